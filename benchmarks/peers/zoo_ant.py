@@ -1,0 +1,92 @@
+"""Time Stable-Baselines3, with the RL Zoo's recipe, until Ant scores 2,500.
+
+Runs in the peers' environment. The clock includes start-up and stops while a checkpoint is scored.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from pathlib import Path
+
+STARTED = time.perf_counter()
+
+import gymnasium  # noqa: E402
+import numpy as np  # noqa: E402
+import pybullet_envs_gymnasium  # noqa: E402, F401
+import stable_baselines3  # noqa: E402
+import torch  # noqa: E402
+from stable_baselines3.common.callbacks import BaseCallback  # noqa: E402
+from stable_baselines3.common.env_util import make_vec_env  # noqa: E402
+from stable_baselines3.common.vec_env import VecNormalize  # noqa: E402
+
+TASK = "AntBulletEnv-v0"
+TARGET = 2500
+CHECKPOINT_STEPS = 98_304
+EVALUATION_SEEDS = range(1000, 1010)
+
+
+class ScoreCheckpoints(BaseCallback):
+    def __init__(self, folder: str, result: Path) -> None:
+        super().__init__()
+        self.folder, self.result = folder, result
+        self.public = gymnasium.make(TASK)
+        self.paused = 0.0
+        self.curve: list[dict[str, float]] = []
+
+    def episode(self, seed: int) -> float:
+        observation, _ = self.public.reset(seed=seed)
+        total, over = 0.0, False
+        while not over:
+            action, _ = self.model.predict(self.training_env.normalize_obs(observation), deterministic=True)
+            observation, reward, terminated, truncated, _ = self.public.step(action)
+            total, over = total + reward, terminated or truncated
+        return total
+
+    def _on_rollout_start(self) -> None:
+        if not self.num_timesteps or self.num_timesteps % CHECKPOINT_STEPS:
+            return
+        self.model.save(f"{self.folder}/model")
+        now, cpu = time.perf_counter(), time.process_time()
+        score = float(np.mean([self.episode(seed) for seed in EVALUATION_SEEDS]))
+        seconds = now - STARTED - self.paused
+        busy = cpu / (now - STARTED)
+        self.curve.append({"step": self.num_timesteps, "seconds": seconds, "score": score, "cpuShare": busy})
+        self.paused += time.perf_counter() - now
+        self.result.write_text(json.dumps({"version": stable_baselines3.__version__, "curve": self.curve}, indent=1))
+
+    def _on_step(self) -> bool:
+        return not self.curve or self.curve[-1]["score"] < TARGET
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("result", type=Path)
+    result = parser.parse_args().result
+    torch.set_num_threads(1)
+    model = stable_baselines3.PPO(
+        "MlpPolicy",
+        VecNormalize(make_vec_env(TASK, n_envs=16, seed=0), gamma=0.99),
+        n_steps=512,
+        batch_size=128,
+        n_epochs=20,
+        gamma=0.99,
+        gae_lambda=0.9,
+        learning_rate=3e-5,
+        clip_range=0.4,
+        use_sde=True,
+        sde_sample_freq=4,
+        policy_kwargs={
+            "log_std_init": -1,
+            "ortho_init": False,
+            "activation_fn": torch.nn.ReLU,
+            "net_arch": {"pi": [256, 256], "vf": [256, 256]},
+        },
+        seed=0,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        model.learn(2_000_000, callback=ScoreCheckpoints(folder, result))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The pydantic models behind validation, the CRD schemas and the reference page."""

@@ -1,0 +1,63 @@
+"""Tuned settings for known tasks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from seedpod_core.errors import InputError
+from seedpod_core.spec.settings import merge
+from seedpod_core.spec.train import TrainSpec
+
+_WALKER = {
+    "steps": 2_000_000,
+    "network": {"policyLayers": [200, 100], "valueLayers": [200, 100], "activation": "relu", "noise": "stateDependent"},
+    "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "learningRate": 3e-4, "gaeLambda": 0.9},
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "ant": {"task": "AntBulletEnv-v0", **_WALKER},
+    "halfcheetah": {"task": "HalfCheetahBulletEnv-v0", **_WALKER},
+    "hopper": {"task": "HopperBulletEnv-v0", **_WALKER},
+    "walker2d": {"task": "Walker2DBulletEnv-v0", **_WALKER},
+    "humanoid": {"task": "HumanoidBulletEnv-v0", **_WALKER, "steps": 10_000_000},
+    "kuka": merge(
+        _WALKER,
+        {
+            "task": "KukaBulletEnv-v0",
+            "steps": 800_000,
+            "environment": {"count": 4},
+            "ppo": {"rolloutSteps": 2048, "discount": 0.995, "gaeLambda": 0.97},
+        },
+    ),
+    "reacher": {"task": "ReacherBulletEnv-v0", **_WALKER, "steps": 1_000_000},
+    "racecar": {"task": "RacecarBulletEnv-v0", "steps": 200_000, "environment": {"count": 4}},
+    "minitaur": {"task": "MinitaurBulletEnv-v0", "steps": 2_000_000, "environment": {"count": 4}},
+    "cartpole": {
+        "task": "CartPole-v1",
+        "steps": 100_000,
+        "ppo": {"rolloutSteps": 64, "learningRate": 1e-3, "discount": 0.98},
+    },
+    "pendulum": {"task": "Pendulum-v1", "steps": 100_000, "ppo": {"learningRate": 2e-3, "discount": 0.95}},
+    "acrobot": {"task": "Acrobot-v1", "steps": 300_000},
+}
+
+
+def preset_for(task: str) -> dict[str, Any]:
+    """The preset of that name, else the first one for that Gymnasium id, else just the task."""
+    by_id = (preset for preset in PRESETS.values() if preset["task"] == task)
+    return PRESETS.get(task) or next(by_id, {"task": task})
+
+
+def resolve(given: Mapping[str, Any]) -> TrainSpec:
+    """The full spec of a `train` block: its own settings over its task's preset over the defaults.
+
+    The result names the task by its id. Store it with `plain()`, and later changes to presets leave it alone.
+    """
+    settings = TrainSpec.parse(given).given()
+    preset = preset_for(settings["task"])
+    spec = TrainSpec.parse({**merge(preset, settings), "task": preset["task"]})
+    if spec.network.memory != "none" and spec.ppo.rollout_steps % spec.ppo.sequence_length:
+        raise InputError(
+            f"ppo.sequenceLength: {spec.ppo.sequence_length} does not divide ppo.rolloutSteps "
+            f"({spec.ppo.rollout_steps}). With memory, make the rollout a whole number of sequences."
+        )
+    return spec

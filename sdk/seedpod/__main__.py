@@ -1,0 +1,3 @@
+from seedpod.cli.main import main
+
+main()

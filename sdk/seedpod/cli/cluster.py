@@ -1,0 +1,5 @@
+"""Commands that talk to a cluster."""
+
+import typer
+
+app = typer.Typer()

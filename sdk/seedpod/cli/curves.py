@@ -1,0 +1,5 @@
+"""The command that opens TensorBoard."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,43 @@
+"""The `seedpod` command: its groups of commands, and how errors become exit statuses."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from seedpod.cli import cluster, curves, runs, studies
+from seedpod_core import __version__
+from seedpod_core.errors import SeedpodError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for group in (runs, studies, curves, cluster):
+    app.add_typer(group.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"seedpod {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _seedpod(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Train PPO over many seeds and settings, on this machine or on Kubernetes."""
+
+
+def main() -> None:
+    """Run the command line."""
+    warnings = logging.StreamHandler()
+    warnings.setFormatter(logging.Formatter("warning: %(message)s"))
+    logging.getLogger("seedpod").addHandler(warnings)
+    logging.getLogger("seedpod").propagate = False
+    try:
+        app(prog_name="seedpod")
+    except SeedpodError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

@@ -1,0 +1,5 @@
+"""Commands for one run."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Environments, collection, PPO, evaluation and rendering."""

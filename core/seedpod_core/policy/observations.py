@@ -1,0 +1,114 @@
+"""From an environment's raw observations to the arrays that the networks read.
+
+An encoded observation maps the name of a *part* to an array with a leading batch axis. `vector` is float32 and each
+`image<N>` is uint8, height x width x channels. Parts whose names start with `private-` reach the value network alone.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+PRIVATE = "private-"
+MASK_KEY = "action_mask"
+
+
+def is_image(part: str) -> bool:
+    return "image" in part
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """One array inside an observation. With `sizes`, its entries are choices, and are encoded one-hot."""
+
+    path: list[str | int]
+    part: str
+    shape: list[int]
+    sizes: list[int] | None = None
+    starts: list[int] | None = None
+    channels_first: bool = False
+
+    @property
+    def name(self) -> str:
+        return "observation" + "".join(f"[{key!r}]" for key in self.path)
+
+    @property
+    def encoded_shape(self) -> tuple[int, ...]:
+        if not is_image(self.part):
+            return (sum(self.sizes) if self.sizes else math.prod(self.shape),)
+        return (*self.shape[1:], self.shape[0]) if self.channels_first else (*self.shape, 1)[:3]
+
+    def _stack(self, observations: Sequence[Any]) -> np.ndarray:
+        try:
+            for key in self.path:
+                observations = [observation[key] for observation in observations]
+            values = np.array(observations, dtype=np.uint8 if is_image(self.part) else np.float32)
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise ValueError(f"{self.name} is missing, or is not an array of shape {tuple(self.shape)}") from error
+        if list(values.shape[1:]) != self.shape:
+            raise ValueError(f"{self.name} has shape {values.shape[1:]}, but its space has {tuple(self.shape)}")
+        return values
+
+    def encode(self, observations: Sequence[Any]) -> np.ndarray:
+        values = self._stack(observations)
+        if is_image(self.part):
+            return np.moveaxis(values, 1, -1) if self.channels_first else values.reshape(-1, *self.encoded_shape)
+        values = values.reshape(len(values), -1)
+        if not np.isfinite(values).all():
+            raise ValueError(f"{self.name} holds NaN or infinity")
+        if self.sizes is None:
+            return values
+        choices = values.astype(np.int64) - np.asarray(self.starts)
+        if ((choices < 0) | (choices >= self.sizes)).any():
+            raise ValueError(f"{self.name} is outside its space")
+        one_hot = np.zeros((len(values), sum(self.sizes)), np.float32)
+        np.put_along_axis(one_hot, choices + np.cumsum([0, *self.sizes[:-1]]), 1, axis=1)
+        return one_hot
+
+
+@dataclass(frozen=True)
+class ObservationLayout:
+    """The leaves of an observation space, in a fixed order, and how many frames are stacked."""
+
+    leaves: list[Leaf]
+    frames: int = 1
+
+    def public(self) -> "ObservationLayout":
+        """Only what the policy sees."""
+        return ObservationLayout([leaf for leaf in self.leaves if not leaf.part.startswith(PRIVATE)], self.frames)
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Each part's shape once frames are stacked along its last axis."""
+        shapes: dict[str, tuple[int, ...]] = {}
+        for leaf in self.leaves:
+            *image, width = leaf.encoded_shape
+            shapes[leaf.part] = (*image, shapes.get(leaf.part, (0,))[-1] + width * self.frames)
+        return shapes
+
+    def encode(self, observations: Sequence[Any]) -> Arrays:
+        """One frame of each observation."""
+        parts: Arrays = {}
+        for leaf in self.leaves:
+            encoded = leaf.encode(observations)
+            parts[leaf.part] = np.concatenate([parts[leaf.part], encoded], -1) if leaf.part in parts else encoded
+        return parts
+
+    def stack(self, earlier: Arrays | None, frame: Arrays, fresh: np.ndarray | None = None) -> Arrays:
+        """Shift `frame` into `earlier`, oldest first. A `fresh` row, or one with no past, repeats its frame."""
+        if self.frames == 1:
+            return frame
+        if earlier is None:
+            return {part: np.tile(new, self.frames) for part, new in frame.items()}
+        stacked = {part: np.concatenate([earlier[part][..., new.shape[-1] :], new], -1) for part, new in frame.items()}
+        if fresh is not None:
+            for part, new in frame.items():
+                stacked[part][fresh] = np.tile(new[fresh], self.frames)
+        return stacked
+
+
+def mask_in(observation: Any) -> Any:
+    """The action mask that an observation carries, if any."""
+    return observation.get(MASK_KEY) if isinstance(observation, Mapping) else None

@@ -1,10 +1,67 @@
 """How a study's runs are placed on a cluster, and how often they are tried."""
 
-from typing import Literal
+import re
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
 from seedpod_core.spec.base import Model, Whole
+
+NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){NAME_PATTERN[1:-1]}/)?{_WORD}")
+_QUANTITY = re.compile(r"^([0-9]{1,18}(?:\.[0-9]{1,9})?)(m|k|M|G|T|Ki|Mi|Gi|Ti)?$")
+_UNITS = {None: 1, "m": Decimal("0.001"), "k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
+_UNITS |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
+_OWN_VARIABLES = ("TF_CONFIG", "SEEDPOD_ORDER", "SEEDPOD_HEARTBEAT", "SEEDPOD_INDEX")
+_OWN_FOLDERS = ("/tmp", "/dev/shm", "/seedpod")
+
+
+def amount(quantity: str) -> Decimal:
+    """A Kubernetes quantity as a number of cores or bytes."""
+    match = _QUANTITY.fullmatch(quantity)
+    if not match or not Decimal(match[1]):
+        raise ValueError(f"{quantity!r} is not a quantity above zero. Write cores as 2 or 500m, and memory as 3Gi")
+    return Decimal(match[1]) * _UNITS[match[2]]
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _quantity(value: str) -> str:
+    amount(value)
+    return value
+
+
+def _keys(mapping: dict[str, str]) -> dict[str, str]:
+    for key in mapping:
+        if not _KEY.fullmatch(key):
+            raise ValueError(f"{key!r} is not a Kubernetes key. Use up to 63 letters, digits, '-', '_' and '.'")
+        if key.startswith("seedpod.dev/"):
+            raise ValueError(f"{key!r} is set by the operator. Use a key outside seedpod.dev/")
+    return mapping
+
+
+def _values(mapping: dict[str, str]) -> dict[str, str]:
+    for key, value in mapping.items():
+        if value and not re.fullmatch(_WORD, value):
+            raise ValueError(f"{key}: {value!r} is not a label value. Use up to 63 letters, digits, '-', '_' and '.'")
+    return mapping
+
+
+Name = Annotated[str, Field(max_length=253, pattern=NAME_PATTERN)]
+Text = Annotated[str, BeforeValidator(_text)]
+Annotations = Annotated[dict[str, Text], AfterValidator(_keys)]
+Labels = Annotated[Annotations, AfterValidator(_values)]
+Quantity = Annotated[
+    Text,
+    AfterValidator(_quantity),
+    WithJsonSchema({"anyOf": [{"type": "integer"}, {"type": "string", "pattern": _QUANTITY.pattern}]}),
+]
 
 
 class RetrySpec(Model):
@@ -12,12 +69,130 @@ class RetrySpec(Model):
 
     failures: Whole = Field(3, ge=0, le=100)
     """Retries after the program's own failures. Evictions and other disruptions do not count."""
+    backoff_seconds: Whole = Field(10, ge=0, le=3600)
+    """On a cluster, the wait before the first retry. It doubles with each failure, up to five minutes."""
+
+
+class Toleration(Model):
+    """A taint of nodes that the pods accept, as in a pod's spec."""
+
+    key: str | None = None
+    """The taint's key. Leave it out, with `operator: Exists`, to accept every taint."""
+    operator: Literal["Equal", "Exists"] = "Equal"
+    """Whether the taint's value must match."""
+    value: Text | None = None
+    """The taint's value."""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
+    """The taint's effect. By default, any."""
+    toleration_seconds: Whole | None = None
+    """How long the pod stays on a node with a `NoExecute` taint."""
+
+
+class Volume(Model):
+    """A folder in the pods, from at most one of `claim`, `configMap` and `secret`. With none, it is empty scratch."""
+
+    mount_path: str = Field(pattern=r"^/[^:]+$", max_length=1024)
+    """Where it appears."""
+    claim: Name | None = None
+    """The name of a PersistentVolumeClaim."""
+    config_map: Name | None = None
+    """The name of a ConfigMap."""
+    secret: Name | None = None
+    """The name of a Secret."""
+    sub_path: str | None = None
+    """Mount only this path of the volume."""
+    read_only: bool = False
+    """Forbid writing."""
+
+    @model_validator(mode="after")
+    def _is_mountable(self) -> Self:
+        if sum(source is not None for source in (self.claim, self.config_map, self.secret)) > 1:
+            raise ValueError("give only one of claim, configMap and secret")
+        if self.mount_path.rstrip("/") in _OWN_FOLDERS or self.mount_path.startswith("/seedpod/"):
+            raise ValueError(f"seedpod mounts {self.mount_path} itself. Choose another mountPath")
+        return self
 
 
 class PodsSpec(Model):
-    """The pods of each run."""
+    """The pods of each run. A study on this machine uses none of the cluster's settings."""
 
     count: Whole = Field(1, ge=1, le=256)
     """Pods that share one run."""
     sharing: Literal["experience", "gradients"] = "gradients"
     """With several pods: gather their experience on the chief, or average their gradients."""
+    image: str | None = Field(None, pattern=r"^\S+$", max_length=512)
+    """The trainer image. By default, the operator's setting."""
+    image_pull_policy: Literal["Always", "IfNotPresent", "Never"] | None = None
+    """When the image is pulled. By default, as Kubernetes decides."""
+    image_pull_secrets: list[Name] = []
+    """Names of Secrets that hold registry credentials."""
+    cpu: Quantity = "1"
+    """Cores requested for each pod. The trainer sizes its processes by this."""
+    cpu_limit: Quantity | None = None
+    """A hard limit on cores, for namespaces whose quota needs one."""
+    memory: Quantity = "2Gi"
+    """Memory of each pod, as both request and limit."""
+    gpu: Whole = Field(0, ge=0, le=64)
+    """GPUs for each training pod. Set `train.device: gpu` too."""
+    gpu_resource: str = Field("nvidia.com/gpu", min_length=1)
+    """The name of the GPU resource."""
+    node_selector: Labels = {}
+    """Labels that a node must have."""
+    tolerations: list[Toleration] = []
+    """Taints that the pods accept."""
+    priority_class_name: Name | None = None
+    """The pods' PriorityClass."""
+    env: dict[str, Text] = {}
+    """Environment variables, passed as written: `$(NAME)` is not expanded."""
+    env_secrets: list[Name] = []
+    """Names of Secrets whose keys become environment variables."""
+    volumes: list[Volume] = []
+    """More folders. The claim of a `pvc://` output is mounted without being listed here."""
+    labels: Labels = {}
+    """Labels of the workloads and their pods, such as `kueue.x-k8s.io/queue-name`."""
+    annotations: Annotations = {}
+    """Annotations of the workloads and their pods."""
+    service_account_name: Name | None = None
+    """The pods' service account, for Workload Identity. Its API token is never mounted."""
+    credentials_secret: Name | None = None
+    """The name of a Secret that holds a Google service account's key."""
+    credentials_key: str = Field("key.json", pattern=r"^[-._a-zA-Z0-9]+$")
+    """The key's entry in `credentialsSecret`."""
+    run_as_user: Whole | None = Field(None, ge=1, lt=2**31)
+    """The user and group id of the pods and their volumes. By default, the operator's setting."""
+    start_deadline_seconds: Whole = Field(1800, ge=1)
+    """How long a pod may wait to start before its run fails. Time in a Kueue queue does not count."""
+    stall_seconds: Whole = Field(600, ge=10)
+    """How long a pod may make no progress before it is restarted."""
+    grace_seconds: Whole = Field(60, ge=1, le=3600)
+    """How long a pod has to save its checkpoint after SIGTERM."""
+
+    @property
+    def cores(self) -> float:
+        """`cpu` as a number."""
+        return float(amount(self.cpu))
+
+    @field_validator("memory")
+    @classmethod
+    def _has_a_unit(cls, memory: str) -> str:
+        if amount(memory) < 16 * 2**20:
+            raise ValueError(f"{memory} is under 16Mi. Give a unit, as in 3Gi")
+        return memory
+
+    @field_validator("env")
+    @classmethod
+    def _are_variables(cls, env: dict[str, str]) -> dict[str, str]:
+        for name in env:
+            if not re.fullmatch(r"[A-Za-z_][-.A-Za-z0-9_]*", name):
+                raise ValueError(f"{name!r} is not a variable's name. Use letters, digits and '_'")
+            if name in _OWN_VARIABLES:
+                raise ValueError(f"{name} is set by the operator. Leave it out")
+        return env
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.cpu_limit and amount(self.cpu_limit) < amount(self.cpu):
+            raise ValueError(f"cpuLimit ({self.cpu_limit}) is below cpu ({self.cpu}). Raise it or leave it out")
+        if len({volume.mount_path for volume in self.volumes}) < len(self.volumes):
+            raise ValueError("two volumes have the same mountPath. Give each its own")
+        return self

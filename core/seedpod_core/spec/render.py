@@ -1,8 +1,11 @@
 """Requests for videos."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from seedpod_core.spec.base import Model, Whole
+from seedpod_core.spec.pods import Name, PodsSpec
 from seedpod_core.spec.train import CheckpointChoice
 
 
@@ -15,3 +18,29 @@ class StudyRenderSpec(Model):
     """Episodes in each video."""
     every: Whole | None = Field(None, ge=1)
     """Also make a video each time a run has trained this many more steps."""
+
+
+class RenderSpec(Model):
+    """Videos of some runs, or of a whole study. Each goes into its run's own folder."""
+
+    study: Name | None = None
+    """A Study in the same namespace. It may still be training."""
+    runs: list[str] = Field([], max_length=500)
+    """With `study`, names of its runs; by default all that have started. Without, `gs://` or `pvc://` URLs of runs."""
+    checkpoint: CheckpointChoice = "best"
+    """`latest`, `best` or a step."""
+    episodes: Whole = Field(1, ge=1, le=100)
+    """Episodes in each video."""
+    trust_code: bool = False
+    """Run the code that the runs name or carry. `study` implies it."""
+    pods: PodsSpec | None = None
+    """The pod that renders. By default, the study's settings."""
+
+    @model_validator(mode="after")
+    def _names_runs(self) -> Self:
+        if self.study is None and not self.runs:
+            raise ValueError("give study, or runs with the URL of each run")
+        for run in self.runs:
+            if self.study is None and not run.startswith(("gs://", "pvc://")):
+                raise ValueError(f"runs: {run!r} is not a gs:// or pvc:// URL. To use runs' names, give study too")
+        return self

@@ -1,0 +1,43 @@
+"""From what a user types to a place."""
+
+import os
+import re
+from collections.abc import Callable
+
+from seedpod_core.errors import InputError
+from seedpod_core.store.folder import FolderPlace
+from seedpod_core.store.place import Place
+
+Location = str | os.PathLike[str] | Place
+
+# One slash is accepted because pathlib makes gs:/bucket of gs://bucket.
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://?(.*)", re.DOTALL)
+
+
+def _open_bucket(url: str) -> Place:
+    from seedpod_core.store.bucket import BucketPlace  # Google's client is slow to import
+
+    return BucketPlace(url)
+
+
+_OPENERS: dict[str, Callable[[str], Place]] = {"gs": _open_bucket}
+
+
+def register_scheme(scheme: str, opener: Callable[[str], Place]) -> None:
+    """Have `opener` open every `scheme://...`. It is given the whole URL."""
+    _OPENERS[scheme] = opener
+
+
+def open_place(location: Location) -> Place:
+    """The place at a folder's path or a URL. Nothing is read or created yet."""
+    if isinstance(location, Place):
+        return location
+    text = os.fspath(location)
+    if not text.strip() or "\0" in text:
+        raise InputError(f"{text!r} is not a place. Give a folder or gs://bucket/prefix.")
+    if not (url := _URL.fullmatch(text)):
+        return FolderPlace(text)
+    scheme = url[1].lower()
+    if scheme not in _OPENERS:
+        raise InputError(f"{text}: {scheme}:// cannot be opened here. Give a folder or gs://bucket/prefix.")
+    return _OPENERS[scheme](f"{scheme}://{url[2]}")

@@ -1,0 +1,174 @@
+"""Find a task by its name, and make it."""
+
+import difflib
+import importlib
+import inspect
+import os
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from types import ModuleType
+from typing import Any
+
+import gymnasium
+
+from seedpod_core.errors import InputError
+from seedpod_core.spec.presets import PRESETS, preset_for
+from seedpod_trainer.tasks import old_gym
+from seedpod_trainer.tasks.native import NativeBatch
+from seedpod_trainer.tasks.pages import zero_pages_released
+from seedpod_trainer.tasks.robots import ROBOTS
+from seedpod_trainer.tasks.silence import silenced
+
+_OWN_TASKS = {
+    "KukaBulletEnv-v0": "seedpod_trainer.tasks.kuka:KukaGrasp",
+    "RacecarBulletEnv-v0": "seedpod_trainer.tasks.old_bullet:racecar",
+    "MinitaurBulletEnv-v0": "seedpod_trainer.tasks.old_bullet:minitaur",
+}
+
+
+def register_tasks() -> None:
+    """Make PyBullet's tasks and seedpod's own known to `gymnasium.make`."""
+    importlib.import_module("pybullet_envs_gymnasium")
+    for name, entry_point in _OWN_TASKS.items():
+        if name not in gymnasium.registry:
+            gymnasium.register(name, entry_point, max_episode_steps=1000)
+
+
+def make_native_batch(task: str, count: int) -> NativeBatch | None:
+    """The batched form of a task, if it has one."""
+    robot = ROBOTS.get(preset_for(task)["task"])
+    if robot is None:
+        return None
+    from seedpod_trainer.tasks.walkers import WalkerBatch
+
+    return WalkerBatch(robot, count)
+
+
+def make_environment(task: str, args: Mapping[str, Any] | None = None, render_mode: str | None = None) -> Any:
+    """A Gymnasium or parallel PettingZoo environment, from a preset, an id, `module:Callable` or `module:EnvId`."""
+    task = preset_for(task)["task"]
+    args = dict(args or {})
+    module_name, _, name = task.rpartition(":")
+    module = _import(task, module_name) if module_name else None
+    factory = _attribute(module, name) if module else None
+    if factory is not None:
+        return _adapted(task, _call(task, factory, args, render_mode), render_mode)
+    if name in gymnasium.registry:
+        return _make_registered(name, args, render_mode)
+    if (old := old_gym.registered(name)) is not None:
+        made = _adapted(task, _call(task, old.factory, old.args | args, render_mode), render_mode)
+        return gymnasium.wrappers.TimeLimit(made, old.time_limit) if old.time_limit else made
+    raise _unknown(task, name, module)
+
+
+def _import(task: str, name: str) -> ModuleType:
+    if os.getcwd() not in sys.path:
+        sys.path.insert(0, os.getcwd())
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise InputError(f"task: {name!r} in {task!r} is not a module's name. Write it as in `import`, with dots.")
+    old_gym.drop_notice()
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name == "gym":
+            raise old_gym.not_installed(task) from None
+        if f"{name}.".startswith(f"{error.name}."):
+            raise InputError(f"task: there is no module {name!r} in {os.getcwd()} or the installed packages.") from None
+        raise InputError(f"task: {name} imports {error.name!r}, which is not installed. Install it.") from None
+
+
+def _attribute(module: ModuleType, name: str) -> Any:
+    found: Any = module
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    return found
+
+
+def _call(task: str, factory: Callable[..., Any], args: dict[str, Any], render_mode: str | None) -> Any:
+    if not callable(factory):
+        raise InputError(f"task: {task} is not a class or a function. Name one that returns an environment.")
+    if render_mode and _accepts(factory, "render_mode"):
+        args = args | {"render_mode": render_mode}
+    _check_arguments(task, factory, args)
+    return factory(**args)
+
+
+def _accepts(factory: Callable[..., Any], name: str) -> bool:
+    parameters = inspect.signature(factory).parameters
+    return name in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+
+
+def _check_arguments(task: str, factory: Callable[..., Any], args: dict[str, Any]) -> None:
+    signature = inspect.signature(factory)
+    try:
+        signature.bind(**args)
+    except TypeError as error:
+        known = ", ".join(name for name in signature.parameters if name != "render_mode") or "none"
+        raise InputError(f"environment.args: {task} {error}. Its arguments are: {known}.") from None
+
+
+def _make_registered(name: str, args: dict[str, Any], render_mode: str | None) -> gymnasium.Env:
+    spec = gymnasium.registry[name]
+    public_bullet = str(spec.entry_point).startswith("pybullet_envs_gymnasium")
+    if public_bullet and render_mode == "human":
+        importlib.import_module("seedpod_trainer.tasks.engine").require_display()
+    try:
+        with silenced() if public_bullet else nullcontext():
+            entry_point = spec.entry_point
+            factory = (
+                gymnasium.envs.registration.load_env_creator(entry_point)
+                if isinstance(entry_point, str)
+                else entry_point
+            )
+        if factory is None:
+            raise InputError(f"task: {name} is registered only as a vector environment. Name a single one.")
+        if render_mode and _accepts(factory, "render_mode"):
+            args = args | {"render_mode": render_mode}
+        own = {key: value for key, value in args.items() if key != "max_episode_steps"}
+        _check_arguments(name, factory, spec.kwargs | own)
+        made = gymnasium.make(name, disable_env_checker=True, **args)
+    except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
+        raise InputError(f"task: {name} needs a package that is not installed. {error}") from None
+    return _QuietStart(made) if public_bullet else made
+
+
+class _QuietStart(gymnasium.Wrapper):
+    """PyBullet's public tasks connect, and print, in their first reset."""
+
+    _started = False
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        if self._started:
+            return self.env.reset(seed=seed, options=options)
+        self._started = True
+        with silenced(), zero_pages_released():
+            return self.env.reset(seed=seed, options=options)
+
+
+def _adapted(task: str, made: Any, render_mode: str | None) -> Any:
+    if isinstance(made, gymnasium.Env):
+        return made
+    if hasattr(made, "possible_agents"):
+        if hasattr(made, "agent_iter"):
+            raise InputError(f"task: {task} has PettingZoo's turn-based API. Name its `parallel_env` instead.")
+        return made
+    if old_gym.is_environment(made):
+        return old_gym.OldGymAdapter(made, render_mode)
+    raise InputError(
+        f"task: {task} returned {type(made).__name__}, which is not a Gymnasium, Gym or parallel PettingZoo environment."
+    )
+
+
+def _unknown(task: str, name: str, module: ModuleType | None) -> InputError:
+    if module is None:
+        known = [*PRESETS, *gymnasium.registry]
+        problem = f"{task!r} is not a preset or a registered Gymnasium id"
+        advice = "`seedpod presets` lists the presets. Name your own as module:Callable or module:EnvId."
+    else:
+        known = [*dir(module), *gymnasium.registry]
+        problem = f"{module.__name__} neither defines nor registers {name!r}"
+        advice = "Name a class, a function or an id that the module registers."
+    by_lower_case = {each.lower(): each for each in known}
+    close = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    return InputError(f"task: {problem}. " + (f"Did you mean {by_lower_case[close[0]]!r}?" if close else advice))

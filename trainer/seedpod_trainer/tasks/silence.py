@@ -1,0 +1,33 @@
+"""Hide what C libraries print."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Discard everything written to the process's standard output and error, by C code too."""
+    _flush()
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    try:
+        with open(os.devnull, "wb") as sink:
+            for descriptor in saved:
+                os.dup2(sink.fileno(), descriptor)
+        yield
+    finally:
+        _flush()
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError, ValueError):
+            stream.flush()
+    if os.name == "posix":
+        # C buffers its own output when it goes to a pipe, and would let it out at exit.
+        ctypes.CDLL(None).fflush(None)

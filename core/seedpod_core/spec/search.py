@@ -1,14 +1,139 @@
-"""Which settings a study tries."""
+"""Which settings a study tries, and how it spends its steps on them."""
 
-from typing import Any, Literal
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
-from seedpod_core.spec.base import Model
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from seedpod_core.spec.base import Model, Real, Whole
+from seedpod_core.spec.settings import canonical_key, kind_of
+
+MAX_RUNS = 2_000
+
+
+class Range(Model):
+    """The numbers between two bounds, which are included."""
+
+    min: Real
+    """The lowest value."""
+    max: Real
+    """The highest value."""
+    scale: Literal["linear", "log"] = "linear"
+    """`log` spreads values evenly over orders of magnitude."""
+    integer: bool | None = None
+    """Take whole numbers only. By default this follows the setting's type, and is false for arguments."""
+    points: Whole | None = Field(None, ge=2, le=MAX_RUNS)
+    """Take only this many evenly spread values. A grid needs it, unless the range is of whole numbers."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min >= self.max or not math.isfinite(self.max - self.min):
+            raise ValueError(f"min ({self.min:g}) must be below max ({self.max:g}), by a finite amount")
+        if self.scale == "log" and self.min <= 0:
+            raise ValueError("a log scale needs a min above 0")
+        return self
+
+
+class HalvingSpec(Model):
+    """Asynchronous successive halving: at each rung, only the best configurations go on."""
+
+    grace_steps: Whole = Field(ge=1)
+    """Steps that every configuration gets. This is the first rung."""
+    factor: Whole = Field(3, ge=2, le=16)
+    """One configuration in this many passes a rung, and the next rung is this many times further."""
+
+
+class PopulationSpec(Model):
+    """Population-based training: weak configurations are replaced by changed copies of strong ones."""
+
+    interval_steps: Whole = Field(ge=1)
+    """Steps between rounds of replacement."""
+    fraction: Real = Field(0.25, gt=0, le=0.5)
+    """The share that is replaced in each round, and the share at the top that is copied."""
+    resample: Real = Field(0.2, ge=0, le=1)
+    """The chance that a copy draws a setting afresh, where it would otherwise move it a little."""
+
+
+class ConfirmSpec(Model):
+    """Train the best configurations again, on seeds that the search never saw."""
+
+    top: Whole = Field(1, ge=1, le=100)
+    """How many configurations, for each task."""
+    seeds: Whole = Field(5, ge=1, le=MAX_RUNS)
+    """Fresh seeds for each."""
+
+
+def _dotted(block: Mapping[Any, Any], prefix: str = "") -> list[tuple[str, Any]]:
+    pairs = []
+    for key, value in block.items():
+        nested = isinstance(value, Mapping) and value and not value.keys() & Range.model_fields.keys()
+        pairs += _dotted(value, f"{prefix}{key}.") if nested else [(canonical_key(f"{prefix}{key}"), value)]
+    return pairs
+
+
+def _checked(key: str, values: Any) -> list[Any] | Range:
+    if isinstance(values, Range) or (isinstance(values, list | tuple) and values):
+        return values if isinstance(values, Range) else list(values)
+    if not isinstance(values, Mapping):
+        raise ValueError(f"{key}: give a list of values, or a range such as {{min: 1e-4, max: 1e-2, scale: log}}")
+    try:
+        return Range.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join((key, *map(str, fault["loc"])))
+        raise ValueError(f"{where}: {fault['msg'].removeprefix('Value error, ')}") from None
 
 
 class SearchSpec(Model):
     """The configurations to compare."""
 
     method: Literal["grid", "random", "tpe"] = "grid"
-    """How configurations are chosen."""
-    parameters: dict[str, Any] = {}
-    """Dotted keys of the `train` block, each with the values to try."""
+    """How configurations are chosen: every combination, at random, or by Optuna's TPE from the scores so far."""
+    parameters: dict[str, list[Any] | Range] = Field(min_length=1, max_length=32)
+    """Dotted keys of the `train` block, each with a list of values or a range: `min`, `max`, `scale`, `points`."""
+    configurations: Whole | None = Field(None, ge=1)
+    """How many configurations `random` and `tpe` try."""
+    seed: Whole = Field(0, ge=0, lt=2**31)
+    """The seed of the search's own choices."""
+    halving: HalvingSpec | None = None
+    """Stop weak configurations early."""
+    population: PopulationSpec | None = None
+    """Replace weak configurations with changed copies of strong ones."""
+
+    @field_validator("parameters", mode="before")
+    @classmethod
+    def _by_key(cls, given: Any) -> Any:
+        """Keys are sorted, because the API server keeps no order and a grid must be the same in both places."""
+        if not isinstance(given, Mapping):
+            return given
+        pairs = sorted(_dotted(given), key=lambda pair: pair[0])
+        for index, (key, _) in enumerate(pairs):
+            for other, _ in pairs[:index]:
+                if f"{key}.".startswith(f"{other}."):
+                    raise ValueError(f"{key} is searched twice (also as {other}). Keep one of them")
+        return {key: _checked(key, values) for key, values in pairs}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if "seed" in self.parameters:
+            raise ValueError("the seed is not searched: every configuration runs on all of `seeds`")
+        if self.method == "grid" and self.configurations:
+            raise ValueError("a grid tries every combination. Remove `configurations`, or use method: random")
+        if self.method != "grid" and not self.configurations:
+            raise ValueError(f"method {self.method} needs `configurations`: how many to try")
+        if self.halving and self.population:
+            raise ValueError("choose one of `halving` and `population`")
+        if (self.halving or self.population) and "steps" in self.parameters:
+            raise ValueError("`halving` and `population` compare at equal steps, so `steps` cannot be searched")
+        if self.population:
+            self._check_population()
+        return self
+
+    def _check_population(self) -> None:
+        if self.method == "tpe":
+            raise ValueError("a population starts all at once, with no scores for tpe. Use grid or random")
+        for key in self.parameters.keys() & {"task", "evaluation", "evaluation.objective", "evaluation.goal"}:
+            raise ValueError(f"a population's scores must be comparable, so {key} cannot be searched")
+        if not any(kind_of(key) == "tunable" for key in self.parameters):
+            raise ValueError("a population needs a setting that a copy can change, such as ppo.learningRate")

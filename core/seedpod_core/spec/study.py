@@ -1,47 +1,82 @@
 """The Study resource."""
 
-from typing import Literal
+from collections import Counter
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
 from seedpod_core.orders import Code
 from seedpod_core.spec.base import Model, Whole
 from seedpod_core.spec.pods import PodsSpec, RetrySpec
 from seedpod_core.spec.render import StudyRenderSpec
-from seedpod_core.spec.search import SearchSpec
+from seedpod_core.spec.search import MAX_RUNS, ConfirmSpec, SearchSpec
 from seedpod_core.spec.train import Seed, TrainSpec
 
 API_VERSION: Literal["seedpod.dev/v1alpha1"] = "seedpod.dev/v1alpha1"
+
+SeedCount = Annotated[Whole, Field(ge=1, le=MAX_RUNS)]
+SeedList = Annotated[list[Seed], Field(min_length=1, max_length=MAX_RUNS)]
+_COUNT: TypeAdapter[int] = TypeAdapter(SeedCount)
+_LIST: TypeAdapter[list[int]] = TypeAdapter(SeedList)
 
 
 class Metadata(Model):
     """The part of Kubernetes' metadata that users write."""
 
     name: str = Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
+    """The study's name: lower-case letters, digits, `-` and `.`."""
     namespace: str | None = None
+    """Its namespace in a cluster."""
     labels: dict[str, str] = {}
+    """Kubernetes labels."""
     annotations: dict[str, str] = {}
+    """Kubernetes annotations."""
 
 
 class StudySpec(Model):
     """Runs over seeds and settings."""
 
-    output: str | None = None
+    output: str | None = Field(None, min_length=1, max_length=1024)
     """Where results go: a folder, `gs://bucket/prefix` or, in a cluster, `pvc://claim/path`."""
     train: TrainSpec
-    seeds: Whole | list[Seed] = 1
-    """A count or a list."""
+    """The settings that all runs share."""
+    seeds: SeedCount | SeedList = 1
+    """The seeds of each configuration: a count, which starts from 0, or a list."""
     search: SearchSpec | None = None
+    """The configurations to compare. Leave it out for plain replicas."""
+    confirm: ConfirmSpec | None = None
+    """Train the best configurations again on fresh seeds."""
     parallelism: Whole | None = Field(None, ge=1)
-    """The most runs at a time."""
+    """The most jobs at a time. By default 16 on a cluster. On one machine, at most one for each core."""
     retries: RetrySpec = RetrySpec()
+    """How often a run is tried again."""
     pods: PodsSpec = PodsSpec()
+    """On a cluster, the pods of each run."""
     render: StudyRenderSpec | None = None
+    """Make a video of each run that trains to the end."""
     code: Code | None = None
+    """The user's code, as `seedpod submit` stored it."""
     tensorboard: bool = False
     """On a cluster, serve the study's curves from a Deployment."""
     suspend: bool = False
     """Stop every run at a checkpoint until this is false again."""
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _count_or_list(cls, given: Any) -> Any:
+        """Judge the form that was meant, where a plain union would complain about both."""
+        try:
+            seeds = _LIST.validate_python(given) if isinstance(given, list | tuple) else _COUNT.validate_python(given)
+        except ValidationError as error:
+            raise ValueError(f"give a count or a list of seeds. {error.errors()[0]['msg']}") from None
+        for seed, count in Counter(seeds if isinstance(seeds, list) else []).items():
+            if count > 1:
+                raise ValueError(f"{seed} is listed twice, which would count one run as two")
+        return seeds
+
+    def seed_list(self) -> list[int]:
+        """The seeds, however they were given."""
+        return self.seeds if isinstance(self.seeds, list) else list(range(self.seeds))
 
 
 class StudyResource(Model):

@@ -1,0 +1,42 @@
+"""A study's ledger, and the pure planner that extends it.
+
+    state = fold(stored_entries)
+    store(advance(spec, state, now))           # before any job starts
+    start(state.segments, state.films)         # those that are not yet running
+    store(state.record([Ended.of(segment, outcome, now)]))
+
+The local runner and the operator differ only in how they store entries and start jobs.
+"""
+
+from seedpod_core.planner.checks import check_study, study_size, study_warnings
+from seedpod_core.planner.edits import check_edit
+from seedpod_core.planner.entries import Ended, Entry, Filmed, Filming, Retried, Started, decode, encode
+from seedpod_core.planner.members import Configuration, Phase, Run
+from seedpod_core.planner.orders import render_order, run_location, segment_order
+from seedpod_core.planner.plan import advance, plan
+from seedpod_core.planner.state import StudyState, fold
+
+__all__ = [
+    "Configuration",
+    "Ended",
+    "Entry",
+    "Filmed",
+    "Filming",
+    "Phase",
+    "Retried",
+    "Run",
+    "Started",
+    "StudyState",
+    "advance",
+    "check_edit",
+    "check_study",
+    "decode",
+    "encode",
+    "fold",
+    "plan",
+    "render_order",
+    "run_location",
+    "segment_order",
+    "study_size",
+    "study_warnings",
+]

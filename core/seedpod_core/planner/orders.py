@@ -1,0 +1,49 @@
+"""From the ledger's owed jobs to the orders that carry them out."""
+
+from seedpod_core.orders import RenderOrder, RunLabels, SegmentOrder
+from seedpod_core.planner.entries import Filming, Started
+from seedpod_core.planner.members import Run
+from seedpod_core.planner.state import StudyState
+from seedpod_core.spec.render import StudyRenderSpec
+from seedpod_core.spec.study import StudySpec
+from seedpod_core.spec.train import TrainSpec
+
+
+def run_location(output: str, run: str) -> str:
+    """The folder or URL of a run within its study's output."""
+    return f"{output.rstrip('/')}/runs/{run}"
+
+
+def train_of(state: StudyState, run: Run, output: str) -> TrainSpec:
+    """The whole `train` block of a run."""
+    if run.parent is None:
+        return state.recipe.train(run.configuration.parameters, seed=run.seed)
+    step = run.parent.results[run.configuration.born].step
+    origin = {"run": run_location(output, run.parent.name), "checkpoint": step, "keep": "everything"}
+    return state.recipe.train(run.configuration.parameters, seed=run.seed, initFrom=origin)
+
+
+def segment_order(state: StudyState, segment: Started, name: str, spec: StudySpec, output: str) -> SegmentOrder:
+    """The order for a segment of the study `name`. `output` is the study's, as the job will see it."""
+    run = state.runs[segment.run]
+    configuration = run.configuration
+    return SegmentOrder(
+        output=run_location(output, run.name),
+        train=train_of(state, run, output),
+        until=segment.until,
+        labels=RunLabels(
+            study=name, run=run.name, configuration=configuration.name, parameters=configuration.parameters
+        ),
+        code=state.spec.code,
+        sharing=spec.pods.sharing,
+    )
+
+
+def render_order(state: StudyState, film: Filming, output: str) -> RenderOrder:
+    """The order for a batch of videos. `output` is the study's, as the job will see it."""
+    render = state.spec.render or StudyRenderSpec()
+    return RenderOrder(
+        runs=[run_location(output, run) for run in film.runs],
+        checkpoint=render.checkpoint if film.step is None else film.step,
+        episodes=render.episodes,
+    )

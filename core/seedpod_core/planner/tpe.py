@@ -1,0 +1,67 @@
+"""Optuna's tree-structured Parzen estimator. One trial is a configuration over all of its seeds.
+
+Each suggestion tells a new sampler all scores so far, so it depends on the ledger and on nothing else.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from typing import Any
+
+from seedpod_core.planner.gates import next_gate
+from seedpod_core.planner.members import Arena, Configuration
+from seedpod_core.planner.space import Dimension, Span, identity
+from seedpod_core.planner.state import StudyState
+
+
+def _shares(state: StudyState) -> dict[Configuration, float]:
+    """For each judged configuration, the share of its task's others that it beats. TPE uses only the order.
+
+    Under halving all are judged at the first rung, the one step that all of them reach.
+    """
+    arenas: dict[Arena, dict[Configuration, tuple[float, float]]] = defaultdict(dict)
+    for configuration in state.configurations.values():
+        until = next_gate(state.spec.search, 0, configuration.steps)
+        if configuration.arrived(until):
+            arenas[configuration.arena][configuration] = configuration.standing(until)
+    shares = {}
+    for standings in arenas.values():
+        ordered = sorted(standings.values())
+        shares |= {one: (bisect_left(ordered, key) + 0.5) / len(ordered) for one, key in standings.items()}
+    return shares
+
+
+def _distribution(dimension: Dimension) -> Any:
+    from optuna import distributions
+
+    if not isinstance(dimension, Span):
+        return distributions.CategoricalDistribution([identity(value) for value in dimension])
+    if dimension.integer:
+        return distributions.IntDistribution(int(dimension.low), int(dimension.high), log=dimension.log)
+    return distributions.FloatDistribution(dimension.low, dimension.high, log=dimension.log)
+
+
+def suggest(state: StudyState, seed: int) -> dict[str, Any] | None:
+    """The next values, or None while there are too few scores to learn from."""
+    shares, dimensions = _shares(state), state.space.dimensions
+    if len(shares) < min(10, max(3, state.space.budget // 3)):
+        return None
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    distributions = {key: _distribution(dimension) for key, dimension in dimensions.items()}
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(n_startup_trials=0, seed=seed))
+    for configuration in state.configurations.values():
+        values = {
+            key: value if isinstance(dimensions[key], Span) else identity(value)
+            for key, value in configuration.parameters.items()
+        }
+        # One that is still training counts as the worst, which keeps parallel suggestions apart.
+        share = shares.get(configuration, 0.0)
+        study.add_trial(optuna.trial.create_trial(params=values, distributions=distributions, value=share))
+    asked = study.ask(distributions).params
+    return {
+        key: dimension.fit(asked[key])
+        if isinstance(dimension, Span)
+        else next(value for value in dimension if identity(value) == asked[key])
+        for key, dimension in dimensions.items()
+    }

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from seedpod_core.errors import InputError
+from seedpod_core.spec.faults import SpecError, faults_of
 
 _NUMBER = re.compile(r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*([kKM]?)")
 _SUFFIXES = {"": 1, "k": 1_000, "K": 1_000, "M": 1_000_000}
@@ -47,8 +47,7 @@ class Model(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-            raise InputError("; ".join(faults)) from None
+            raise SpecError(faults_of(cls, data, error)) from None
 
     def plain(self) -> dict[str, Any]:
         """Every field, as camelCase JSON values."""

@@ -1,6 +1,7 @@
 """Single settings of a `train` block: dotted keys, merging, and which may change when."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
@@ -32,17 +33,27 @@ def _block_of(annotation: Any) -> type[BaseModel] | None:
     return next((option for option in options if isinstance(option, type) and issubclass(option, BaseModel)), None)
 
 
+@cache
+def _blocks_in(block: type[BaseModel]) -> dict[str, type[BaseModel] | None]:
+    return {to_camel(name): _block_of(field.annotation) for name, field in block.model_fields.items()}
+
+
+def _canonical(parts: Iterable[str]) -> tuple[list[str], bool]:
+    """The path in camelCase, and whether it ends at a block of settings rather than in a free-form value."""
+    block: type[BaseModel] | None = TrainSpec
+    path = []
+    for part in parts:
+        if block is not None:
+            fields = _blocks_in(block)
+            part = to_camel(part) if "_" in part and to_camel(part) in fields else part
+            block = fields.get(part)
+        path.append(part)
+    return path, block is not None
+
+
 def canonical_key(key: str) -> str:
     """`ppo.learning_rate` as `ppo.learningRate`. Keys inside free-form maps, such as `args`, stay as written."""
-    block: type[BaseModel] | None = TrainSpec
-    parts = []
-    for part in key.split("."):
-        if block is not None:
-            fields = {to_camel(name): field for name, field in block.model_fields.items()}
-            part = to_camel(part) if "_" in part and to_camel(part) in fields else part
-            block = _block_of(fields[part].annotation) if part in fields else None
-        parts.append(part)
-    return ".".join(parts)
+    return ".".join(_canonical(key.split("."))[0])
 
 
 def flatten(block: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -68,10 +79,11 @@ def with_settings(block: Mapping[str, Any], settings: Mapping[str, Any], prefix:
     for key, value in settings.items():
         if not all(str(key).split(".")):
             raise InputError(f"{key!r} is not a setting. Write its path with dots, as in ppo.learningRate.")
-        if isinstance(value, Mapping) and value:
+        path, is_block = _canonical(f"{prefix}{key}".split("."))
+        if is_block and isinstance(value, Mapping) and value:
             result = with_settings(result, value, f"{prefix}{key}.")
             continue
-        for part in reversed(canonical_key(f"{prefix}{key}").split(".")):
+        for part in reversed(path):
             value = {part: value}
         result = merge(result, value)
     return result

@@ -1,5 +1,6 @@
 """One run's folder."""
 
+import hashlib
 import json
 import logging
 import re
@@ -49,6 +50,11 @@ class RunStore:
         attempts = map(self._attempts.get, range(self._attempts.newest(), 0, -1))
         latest = next(filter(None, attempts), None)
         return first.model_copy(update={"train": latest.train, "provenance": latest.provenance}) if latest else first
+
+    def identity(self) -> str:
+        """A random name that the run gets with its first attempt. A new run in the same place gets another."""
+        first = self._attempts.get(1)
+        return first.token if first else hashlib.sha256(self.place.url.encode()).hexdigest()[:16]
 
     def checkpoints(self) -> list[Checkpoint]:
         """One for each saved step, oldest first."""

@@ -22,8 +22,8 @@ from seedpod_trainer.tasks.silence import silenced
 
 _OWN_TASKS = {
     "KukaBulletEnv-v0": "seedpod_trainer.tasks.kuka:KukaGrasp",
-    "RacecarBulletEnv-v0": "seedpod_trainer.tasks.old_bullet:racecar",
-    "MinitaurBulletEnv-v0": "seedpod_trainer.tasks.old_bullet:minitaur",
+    "RacecarBulletEnv-v0": "seedpod_trainer.tasks.old_bullet:Racecar",
+    "MinitaurBulletEnv-v0": "seedpod_trainer.tasks.old_bullet:Minitaur",
 }
 
 
@@ -65,8 +65,10 @@ def make_environment(task: str, args: Mapping[str, Any] | None = None, render_mo
 def _import(task: str, name: str) -> ModuleType:
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
-    if not all(part.isidentifier() for part in name.split(".")):
-        raise InputError(f"task: {name!r} in {task!r} is not a module's name. Write it as in `import`, with dots.")
+    if name.endswith(".py") or not all(part.isidentifier() for part in name.split(".")):
+        raise InputError(
+            f"task: {name!r} in {task!r} is not a module's name. Write it as in `import`, with dots and without .py."
+        )
     old_gym.drop_notice()
     try:
         return importlib.import_module(name)
@@ -94,13 +96,20 @@ def _call(task: str, factory: Callable[..., Any], args: dict[str, Any], render_m
     return factory(**args)
 
 
+def _signature(factory: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(factory)
+    except ValueError:  # classes written in C have none
+        return inspect.signature(lambda **args: None)
+
+
 def _accepts(factory: Callable[..., Any], name: str) -> bool:
-    parameters = inspect.signature(factory).parameters
+    parameters = _signature(factory).parameters
     return name in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
 
 
 def _check_arguments(task: str, factory: Callable[..., Any], args: dict[str, Any]) -> None:
-    signature = inspect.signature(factory)
+    signature = _signature(factory)
     try:
         signature.bind(**args)
     except TypeError as error:
@@ -156,7 +165,7 @@ def _adapted(task: str, made: Any, render_mode: str | None) -> Any:
     if old_gym.is_environment(made):
         return old_gym.OldGymAdapter(made, render_mode)
     raise InputError(
-        f"task: {task} returned {type(made).__name__}, which is not a Gymnasium, Gym or parallel PettingZoo environment."
+        f"task: {task} returned {type(made).__name__}, not a Gymnasium, Gym or parallel PettingZoo environment."
     )
 
 

@@ -1,7 +1,7 @@
 """Give back memory that a C library filled with zeros and may never use.
 
 Each physics client clears some 18 MB of message buffers, of which stepping touches a few kilobytes. A private page that
-is handed back to Linux reads as zeros again, so releasing pages that hold only zeros changes nothing but the resident size.
+is handed back to Linux reads as zeros again, so releasing pages of zeros changes nothing but the resident size.
 """
 
 import ctypes

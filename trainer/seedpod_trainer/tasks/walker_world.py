@@ -4,6 +4,7 @@ from math import atan2, cos, hypot, sin
 
 import numpy as np
 
+from seedpod_trainer.tasks.camera import hide
 from seedpod_trainer.tasks.engine import asset, bullet, connect
 from seedpod_trainer.tasks.robots import Robot
 
@@ -130,4 +131,5 @@ def _lay_floor(client: int) -> int:
     )
     (floor,) = bullet.loadSDF(asset("plane_stadium.sdf"), physicsClientId=client)
     bullet.changeDynamics(floor, -1, lateralFriction=0.8, restitution=0.5, physicsClientId=client)
+    hide(client, floor)
     return floor

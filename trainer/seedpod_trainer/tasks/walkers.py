@@ -23,6 +23,8 @@ _HEIGHT, _PITCH = 0, 7
 class WalkerBatch:
     """A `NativeBatch` of one kind of walker."""
 
+    observation_space: Box
+    action_space: Box
     max_episode_steps = 1000
     fps = 60
 
@@ -45,7 +47,7 @@ class WalkerBatch:
         self._scale[self._speeds] = JOINT_SPEED_SCALE
         self._distances = np.zeros(count)
         self._rest_heights = np.zeros(count)
-        self._camera = Camera(robot.camera_distance, yaw=20, pitch=-18)
+        self._camera = Camera(robot.camera_distance, yaw=20, pitch=-16, height=robot.camera_height)
 
     def reset(self, index: int, seed: int | None = None) -> np.ndarray:
         world = self.worlds[index]
@@ -73,13 +75,13 @@ class WalkerBatch:
         self._distances[chosen] = readings[:, -1]
         fallen = self._fallen(observations, self._rest_heights[chosen])
         rewards = np.where(fallen, FALLEN_REWARD, self.robot.alive_bonus) + progress - self._costs(actions, unclipped)
-        exploded = np.isnan(observations).any(axis=1)
+        exploded = np.isnan(observations.sum(axis=1))
         return observations, rewards, exploded | fallen if self.robot.ends_on_fall else exploded
 
     def render(self, index: int) -> np.ndarray:
         world = self.worlds[index]
         x, y, _ = world.position()
-        return self._camera.picture(world.client, (x, y, self.robot.camera_height))
+        return self._camera.picture(world.client, x, y)
 
     def close(self) -> None:
         while self.worlds:

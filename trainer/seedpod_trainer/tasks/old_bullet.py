@@ -92,11 +92,11 @@ class Racecar(_OldBulletTask):
         self.camera = Camera(distance=8, yaw=30, pitch=-24, height=0.1)
 
     def _robot(self) -> tuple[Any, int]:
-        return self.old._p, self.old._racecar.racecarUniqueId
+        return self.env._p, self.env._racecar.racecarUniqueId
 
     def close(self) -> None:
-        self.old._p = None  # the client disconnects when its last reference goes
-        self.old._racecar = None
+        self.env._p = None  # the client disconnects when its last reference goes
+        self.env._racecar = None
 
 
 class Minitaur(_OldBulletTask):
@@ -111,8 +111,8 @@ class Minitaur(_OldBulletTask):
         self.camera = Camera(distance=1.2, yaw=20, pitch=-25, height=0.1)
 
     def _robot(self) -> tuple[Any, int]:
-        return self.old._pybullet_client, self.old.minitaur.quadruped
+        return self.env._pybullet_client, self.env.minitaur.quadruped
 
     def close(self) -> None:
-        self.old._pybullet_client = None  # the client disconnects when its last reference goes
-        self.old.minitaur = None
+        self.env._pybullet_client = None  # the client disconnects when its last reference goes
+        self.env.minitaur = None

@@ -73,7 +73,7 @@ class OldGymAdapter(gymnasium.Env):
     """Tells the two APIs apart call by call, since many environments were ported only halfway."""
 
     def __init__(self, old: Any, render_mode: str | None = None) -> None:
-        self.old = old
+        self.env = old
         self.observation_space = convert_space(old.observation_space)
         self.action_space = convert_space(old.action_space)
         self.render_mode = render_mode
@@ -87,27 +87,21 @@ class OldGymAdapter(gymnasium.Env):
         self._reset_takes_seed = "seed" in inspect.signature(inner.reset).parameters
         self._render_takes_mode = hasattr(inner, "render") and "mode" in inspect.signature(inner.render).parameters
 
-    def __getattr__(self, name: str) -> Any:
-        """Hooks and attributes of the environment stay within reach."""
-        if name.startswith("_") or name == "old":
-            raise AttributeError(name)
-        return getattr(self.old, name)
-
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         if self._reset_takes_seed:
-            result = self.old.reset(seed=seed, **({"options": options} if options else {}))
+            result = self.env.reset(seed=seed, **({"options": options} if options else {}))
             has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
             observation, info = result if has_info else (result, {})
         else:
-            if seed is not None and hasattr(self.old, "seed"):
-                self.old.seed(seed)
+            if seed is not None and hasattr(self.env, "seed"):
+                self.env.seed(seed)
             with self._own_global_generators():
-                observation, info = self.old.reset(), {}
+                observation, info = self.env.reset(), {}
         return self._cast(observation), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observation, reward, *ending, info = self.old.step(action)
+        observation, reward, *ending, info = self.env.step(action)
         if len(ending) == 1:
             truncated = bool(ending[0] and info.get("TimeLimit.truncated"))
             ending = [ending[0] and not truncated, truncated]
@@ -116,11 +110,11 @@ class OldGymAdapter(gymnasium.Env):
         return self._cast(observation), float(reward), bool(ending[0]), bool(ending[1]), info
 
     def render(self) -> Any:
-        return self.old.render(mode=self.render_mode) if self._render_takes_mode else self.old.render()
+        return self.env.render(mode=self.render_mode) if self._render_takes_mode else self.env.render()
 
     def close(self) -> None:
-        if hasattr(self.old, "close"):
-            self.old.close()
+        if hasattr(self.env, "close"):
+            self.env.close()
 
     def _cast(self, observation: Any) -> Any:
         space = self.observation_space

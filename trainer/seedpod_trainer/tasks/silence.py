@@ -24,6 +24,20 @@ def silenced() -> Iterator[None]:
             os.close(original)
 
 
+@contextmanager
+def output_diverted() -> Iterator[None]:
+    """Send standard output to standard error, so that an environment's prints stay out of a command's result."""
+    _flush()
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        _flush()
+        os.dup2(original, 1)
+        os.close(original)
+
+
 def _flush() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(AttributeError, OSError, ValueError):

@@ -7,5 +7,5 @@ FOLDERS = {"seedpod": "sdk", "seedpod_core": "core", "seedpod_operator": "operat
 setup(
     packages=[package for folder in FOLDERS.values() for package in find_packages(folder)],
     package_dir={package: f"{folder}/{package}" for package, folder in FOLDERS.items()},
-    package_data={"": ["py.typed", "*.j2", "templates/*"]},
+    package_data={"": ["py.typed", "*.j2", "*.css", "*.js", "templates/*"]},
 )

@@ -5,4 +5,4 @@ os.environ["WANDB_MODE"] = "offline"
 os.environ["WANDB_ERROR_REPORTING"] = "false"
 os.environ["KUBECONFIG"] = os.devnull  # no test may fall into the user's current context
 
-pytest_plugins: list[str] = []
+pytest_plugins = ["tests.gcs"]

@@ -45,6 +45,7 @@ class RenderOrder(Model):
     runs: list[str]
     checkpoint: CheckpointChoice = "best"
     episodes: int = 1
+    trust_code: bool = True
 
 
 Order = Annotated[SegmentOrder | RenderOrder, Field(discriminator="kind")]

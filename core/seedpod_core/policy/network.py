@@ -11,7 +11,7 @@ GATES = {"lstm": 4, "gru": 3}
 
 @dataclass(frozen=True)
 class Layer:
-    """A `dense`, `conv`, `lstm` or `gru` layer. Its weights are `<name>.w`, `<name>.b` and, if recurrent, `<name>.u`."""
+    """A `dense`, `conv`, `lstm` or `gru` layer. Its weights are `NAME.w`, `NAME.b` and, if recurrent, `NAME.u`."""
 
     kind: str
     name: str

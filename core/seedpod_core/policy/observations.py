@@ -88,6 +88,11 @@ class ObservationLayout:
             shapes[leaf.part] = (*image, shapes.get(leaf.part, (0,))[-1] + width * self.frames)
         return shapes
 
+    def blank(self, rows: int) -> Arrays:
+        """One frame of zeros in each row."""
+        shapes = ObservationLayout(self.leaves).shapes().items()
+        return {part: np.zeros((rows, *shape), np.uint8 if is_image(part) else np.float32) for part, shape in shapes}
+
     def encode(self, observations: Sequence[Any]) -> Arrays:
         """One frame of each observation."""
         parts: Arrays = {}

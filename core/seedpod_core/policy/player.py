@@ -12,13 +12,13 @@ class Policy:
     """A deterministic policy. It keeps each agent's memory and stacked frames until `reset`."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        self.snapshot = snapshot
         self._pasts: dict[str, tuple[Arrays, np.ndarray]] = {}
 
     @property
     def step(self) -> int:
         """How many steps it was trained for."""
-        return self._snapshot.step
+        return self.snapshot.step
 
     def reset(self, agent: Any = None) -> None:
         """Forget the episode so far, of every agent or of one. Call it whenever the environment is reset."""
@@ -33,11 +33,11 @@ class Policy:
         `mask` marks the allowed options, and defaults to the observation's `action_mask`. `agent` is needed only
         where there are several.
         """
-        agents = self._snapshot.agents
+        agents = self.snapshot.agents
         agent = next(iter(agents)) if agent is None and len(agents) == 1 else str(agent)
         if agent not in agents:
             raise ValueError(f"agent must be one of {', '.join(agents)}, not {agent}")
-        actor = self._snapshot.actors[agents[agent]]
+        actor = self.snapshot.actors[agents[agent]]
         layout, actions = actor.design.observations.public(), actor.design.actions
         earlier, state = self._pasts.get(agent) or (None, actor.initial_state(1))
         frames = layout.stack(earlier, layout.encode([observation]))

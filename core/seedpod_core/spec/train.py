@@ -36,7 +36,7 @@ class EnvironmentSpec(Model):
     value_only: list[str] = []
     """Keys of a Dict observation that only the value network sees. Nested keys are joined with dots."""
     policies: dict[str, str] = {}
-    """For several agents: agent names or patterns such as `red_*`, each to a policy's name. By default all share one."""
+    """Agent names or patterns such as `red_*`, each to the name of a policy. By default all agents share one."""
     timeout_seconds: Real = Field(120, ge=1)
     """How long an environment may take to be made, reset or stepped before it counts as hung."""
 
@@ -173,3 +173,13 @@ class TrainSpec(Model):
     """Simulator processes in each pod. By default the CPU quota. 0 runs the environments in the learner's process."""
     device: Literal["cpu", "gpu"] = "cpu"
     """Where the learner runs. A GPU that is not found is an error."""
+
+    @property
+    def rollout_size(self) -> int:
+        """The steps that each update adds."""
+        return self.environment.count * self.ppo.rollout_steps
+
+    @property
+    def sequence_length(self) -> int:
+        """The consecutive steps that are learned from together: one, unless there is memory."""
+        return 1 if self.network.memory == "none" else self.ppo.sequence_length

@@ -1,5 +1,102 @@
 """Commands for one run."""
 
+from dataclasses import asdict
+from typing import Annotated
+
 import typer
 
+from seedpod.cli.conventions import Checkpoint, Json, Run, Settings, Task, TrustCode, answer
+from seedpod_core.errors import InputError
+
 app = typer.Typer()
+
+
+@app.command()
+def train(
+    task: Task,
+    out: Annotated[str, typer.Option(metavar="RUN", help="A folder or gs://bucket/prefix. A run there is resumed.")],
+    steps: Annotated[str | None, typer.Option(metavar="N", help="Steps to train for, such as 2M or 1e6.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="S", help="The random seed.")] = None,
+    workers: Annotated[int | None, typer.Option(metavar="N", help="Simulator processes; 0 for a debugger.")] = None,
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Train one run on this machine, or resume or extend it."""
+    from seedpod import runs
+    from seedpod_core.spec.files import parse_assignments
+    from seedpod_trainer.streams import stdout_reserved
+
+    changes = parse_assignments(settings or []) | runs.given(steps=steps, seed=seed, workers=workers)
+    with stdout_reserved():
+        result, signal = runs.train_until_stopped(task, out, changes)
+    data = {"run": result.run, "status": result.status, "steps": result.steps, "score": result.score}
+    data |= {"stepsPerSecond": result.steps_per_second, "resumedFrom": result.resumed_from}
+    if signal:
+        answer(as_json, data, f"Stopped at step {result.steps:,}. The same command resumes.")
+        raise typer.Exit(128 + signal)
+    answer(as_json, data, f"Score {result.score or 0:,.2f} after {result.steps:,} steps. The run is in {result.run}")
+
+
+@app.command("eval")
+def evaluate(
+    run: Run,
+    episodes: Annotated[int | None, typer.Option(metavar="N", help="By default, as many as in training.")] = None,
+    checkpoint: Checkpoint = "latest",
+    settings: Settings = None,
+    gui: Annotated[bool, typer.Option("--gui", help="Show the episodes in a window.")] = False,
+    trust_code: TrustCode = False,
+    as_json: Json = False,
+) -> None:
+    """Score a checkpoint over deterministic episodes."""
+    from seedpod import runs
+    from seedpod_core.spec.files import parse_assignments
+    from seedpod_trainer.streams import stdout_reserved
+
+    changes = parse_assignments(settings or [])
+    with stdout_reserved():
+        result = runs.evaluate(
+            run, episodes=episodes, checkpoint=checkpoint, settings=changes, gui=gui, trust_code=trust_code
+        )
+    returns = result.returns
+    spread = f"{min(returns):,.2f} to {max(returns):,.2f}"
+    lines = [f"Mean return {result.mean:,.2f} over {len(returns)} episodes ({spread}) at step {result.step:,}"]
+    answer(as_json, asdict(result), "\n".join([*lines, *(f"{key}: {value:g}" for key, value in result.info.items())]))
+
+
+@app.command()
+def render(
+    run: Annotated[str, typer.Argument(metavar="RUN|STUDY_OUTPUT", help="With --cluster, also a study's name.")],
+    to: Annotated[str | None, typer.Option(metavar="FILE.mp4", help="By default, the run's renders folder.")] = None,
+    checkpoint: Checkpoint = "latest",
+    episodes: Annotated[int, typer.Option(metavar="N", help="Episodes in each video.")] = 1,
+    on_cluster: Annotated[bool, typer.Option("--cluster", help="Make the videos in a pod.")] = False,
+    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="The namespace, with --cluster.")] = None,
+    trust_code: TrustCode = False,
+    as_json: Json = False,
+) -> None:
+    """Make a video of a run, or of each run of a study. It needs no display."""
+    from seedpod import runs
+    from seedpod_trainer.streams import stdout_reserved
+
+    if on_cluster:
+        from seedpod import cluster
+
+        if to:
+            raise InputError("--to: a pod cannot write to this machine. Leave out --to or --cluster.")
+        videos = cluster.render(
+            run, checkpoint=checkpoint, episodes=episodes, trust_code=trust_code, namespace=namespace
+        )
+    else:
+        with stdout_reserved():
+            videos = runs.render(run, to=to, checkpoint=checkpoint, episodes=episodes, trust_code=trust_code)
+    answer(as_json, {"videos": videos}, "\n".join(videos))
+
+
+@app.command()
+def presets(as_json: Json = False) -> None:
+    """List the presets. With --json, with all their settings."""
+    from seedpod_core.spec.presets import PRESETS, resolve
+
+    specs = {name: resolve({"task": name}) for name in PRESETS}
+    lines = [f"{name:<14}{spec.task:<26}{spec.steps:>12,} steps" for name, spec in specs.items()]
+    answer(as_json, {"presets": {name: spec.plain() for name, spec in specs.items()}}, "\n".join(lines))

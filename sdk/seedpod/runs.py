@@ -1,0 +1,186 @@
+"""One run: train it, evaluate it, film it, and load its policy."""
+
+import os
+import signal
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal
+
+from seedpod_core.errors import InputError
+from seedpod_core.orders import SegmentOrder
+from seedpod_core.policy.player import Policy
+from seedpod_core.spec.files import load_train_block
+from seedpod_core.spec.presets import resolve
+from seedpod_core.spec.settings import merge, with_settings
+from seedpod_core.spec.train import TrainSpec
+from seedpod_core.store import Location, RunStore, open_place
+from seedpod_core.store.policies import load_snapshot, read_snapshot
+
+Task = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    """How `train` ended. `score` is that of the final checkpoint, and `resumed_from` is 0 for a new run."""
+
+    run: str
+    status: Literal["complete", "interrupted"]
+    steps: int
+    score: float | None
+    steps_per_second: float
+    resumed_from: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Deterministic episodes of the checkpoint at `step`. `mean` is the mean return, `score` the mean objective."""
+
+    mean: float
+    returns: list[float]
+    step: int
+    score: float
+    info: dict[str, float]
+    """The mean of each number that the episodes gave in `info`."""
+
+
+def train_block(task: Task, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """What the user said of a run: a task's name or file, with `settings` on top. Presets are not yet applied."""
+    name = os.fspath(task)
+    is_file = not isinstance(task, str) or name.lower().endswith((".yaml", ".yml", ".json"))
+    return with_settings(load_train_block(name) if is_file else {"task": name}, settings or {})
+
+
+def _spec_for(store: RunStore, block: dict[str, Any]) -> TrainSpec:
+    """A run that exists stands in for the preset, which was frozen into it."""
+    given = TrainSpec.parse(block).given()
+    if store.exists() and (stored := store.record().train).task == resolve({"task": given["task"]}).task:
+        frozen = stored.plain()
+        return resolve(merge(frozen, given) | {"task": stored.task})
+    return resolve(given)
+
+
+def train_until_stopped(task: Task, out: Location, settings: Mapping[str, Any]) -> tuple[TrainResult, int | None]:
+    """The result, and the signal that stopped the run, if one did."""
+    from seedpod_trainer.stopping import stop_on_signals
+
+    with stop_on_signals() as stop:
+        from seedpod_trainer.training import Segment
+        from seedpod_trainer.watching import terminal_watcher
+
+        store = RunStore(out)
+        spec = _spec_for(store, train_block(task, settings))
+        code = store.record().code if store.exists() else None
+        order = SegmentOrder(output=store.place.url, train=spec, until=spec.steps, code=code)
+        with terminal_watcher(live=spec.workers != 0) as watcher:  # a bar would draw over the debugger
+            segment = Segment(order, stop, watcher)
+            outcome = segment.run()
+    speed = segment.chronicle.reporter.progress.steps_per_second if segment.chronicle else 0.0
+    complete = outcome.status == "complete"
+    status: Literal["complete", "interrupted"] = "complete" if complete else "interrupted"
+    result = TrainResult(store.place.url, status, outcome.step, outcome.score, speed, segment.resumed_from)
+    return result, None if complete else stop.signal
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """The options that were not left out."""
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def train(
+    task: Task,
+    out: Location,
+    *,
+    steps: int | float | str | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> TrainResult:
+    """Train one run on this machine, or resume or extend the one at `out`.
+
+    `task` is a preset, a Gymnasium id, `module:Callable`, `module:EnvId` or a YAML file with a `train` block.
+    `settings` holds keys of that block, as in `{"ppo.learning_rate": 1e-4}`. Ctrl-C and SIGTERM save a checkpoint,
+    and then take their usual course.
+    """
+    result, number = train_until_stopped(
+        task, out, {**(settings or {}), **given(steps=steps, seed=seed, workers=workers)}
+    )
+    if number:
+        signal.raise_signal(number)
+    return result
+
+
+def evaluate(
+    run: Location,
+    *,
+    episodes: int | None = None,
+    checkpoint: str | int = "latest",
+    settings: Mapping[str, Any] | None = None,
+    gui: bool = False,
+    trust_code: bool = False,
+) -> Evaluation:
+    """Play deterministic episodes on the fixed evaluation seeds.
+
+    `settings` may change the task, the environment or the evaluation. `gui` shows the episodes in a window.
+    """
+    from seedpod_trainer import evaluation, scoring
+    from seedpod_trainer.stored import playable
+
+    settings = {**(settings or {}), **given(**{"evaluation.episodes": episodes})}
+    with playable(RunStore(run), checkpoint, trust_code, settings) as (spec, snapshot):
+        played = (evaluation.show if gui else evaluation.evaluate)(spec, snapshot)
+    returns, score = scoring.scores(played, "return"), fmean(scoring.scores(played, spec.evaluation.objective))
+    means = scoring.means(played, "episode", "info").items()
+    info = {key.removeprefix("info/"): value for key, value in means if key.startswith("info/")}
+    return Evaluation(fmean(returns), returns, snapshot.step, score, info)
+
+
+def _stores_at(location: Location) -> list[RunStore]:
+    """The run there, or the runs of the study there that have a checkpoint."""
+    from seedpod_core.planner.output import StudyOutput
+
+    study = StudyOutput(location)
+    if not study.exists():
+        return [RunStore(location)]
+    stores = [store for store in map(study.run, study.run_names()) if store.exists() and store.checkpoints()]
+    if not stores:
+        raise InputError(f"no run of {open_place(location).url} has a checkpoint yet. Try again when one has.")
+    return stores
+
+
+def render(
+    run: Location,
+    *,
+    to: str | os.PathLike[str] | None = None,
+    checkpoint: str | int = "latest",
+    episodes: int = 1,
+    trust_code: bool = False,
+) -> list[str]:
+    """Make an MP4 of a run, or of each run of a study's output, and return where the videos are.
+
+    They go into each run's `renders` folder, or to the file `to`. For a study, each run's name is added to its stem.
+    """
+    from seedpod_trainer import rendering
+
+    if episodes < 1:
+        raise InputError(f"episodes: {episodes} is too few. Give 1 or more.")
+    file = Path(to).expanduser().absolute() if to else None
+    if file and (file.suffix.lower() != ".mp4" or not file.parent.is_dir()):
+        raise InputError(f"--to: {file} must end in .mp4, and lie in a folder that exists.")
+    stores, videos = _stores_at(run), []
+    for store in stores:
+        name = store.place.url.rpartition("/")[2]
+        own = file.with_stem(f"{file.stem}-{name}") if file and len(stores) > 1 else file
+        videos.append(rendering.render(store, checkpoint, episodes, trust_code, own, lambda: None))
+    return videos
+
+
+def load_policy(run: Location, checkpoint: str | int = "latest") -> Policy:
+    """The deterministic policy of a run, or of an exported `.npz` file.
+
+    It needs NumPy alone, and executes nothing that the run names or carries.
+    """
+    if isinstance(run, str | os.PathLike) and (file := Path(run).expanduser()).is_file():
+        return Policy(read_snapshot(file.read_bytes(), str(file)))
+    return Policy(load_snapshot(RunStore(run), checkpoint))

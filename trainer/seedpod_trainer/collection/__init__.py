@@ -1,0 +1,1 @@
+"""From environments to trajectories. Nothing here knows of PPO or imports TensorFlow."""

@@ -1,0 +1,92 @@
+"""Gymnasium's spaces as the layouts that a policy stores."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from seedpod_core.errors import InputError
+from seedpod_core.policy.actions import ActionLayout
+from seedpod_core.policy.observations import MASK_KEY, PRIVATE, Leaf, ObservationLayout
+
+SMALLEST_IMAGE = 8
+_Path = list[str | int]
+
+
+def _choices(space: spaces.Space[Any]) -> tuple[list[int], list[int]] | None:
+    """The sizes and first values of a space that is made of choices."""
+    if isinstance(space, spaces.Discrete):
+        return [int(space.n)], [int(space.start)]
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.nvec.ravel().tolist(), space.start.ravel().tolist()
+    return None
+
+
+def _walk(space: spaces.Space[Any], path: _Path) -> Iterator[tuple[_Path, spaces.Space[Any]]]:
+    if isinstance(space, spaces.Dict):
+        for key in sorted(space.spaces, key=str):
+            if path or key != MASK_KEY:
+                yield from _walk(space[key], [*path, key])
+    elif isinstance(space, spaces.Tuple):
+        for index, inner in enumerate(space.spaces):
+            yield from _walk(inner, [*path, index])
+    elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        yield path, space
+    else:
+        raise InputError(
+            f"task: the observation space {space}{f' at {_dotted(path)}' if path else ''} is not supported. "
+            "Use Box, Discrete, MultiDiscrete or MultiBinary, alone or in a Dict or Tuple, or convert it in a wrapper."
+        )
+
+
+def _dotted(path: _Path) -> str:
+    return ".".join(map(str, path))
+
+
+def _is_under(path: _Path, key: str) -> bool:
+    return f"{_dotted(path)}.".startswith(f"{key}.")
+
+
+def _leaf(number: int, path: _Path, space: spaces.Space[Any], prefix: str) -> Leaf:
+    shape = [int(size) for size in space.shape or ()]
+    if choices := _choices(space):
+        return Leaf(path, f"{prefix}vector", shape, *choices)
+    channels_first = len(shape) == 3 and shape[0] < min(shape[1:])
+    sides = shape[1:] if channels_first else shape[:2]
+    if space.dtype == np.uint8 and len(shape) in (2, 3) and min(sides) >= SMALLEST_IMAGE:
+        return Leaf(path, f"{prefix}image{number}", shape, channels_first=channels_first)
+    return Leaf(path, f"{prefix}vector", shape)
+
+
+def observation_layout(space: spaces.Space[Any], value_only: Sequence[str] = (), frames: int = 1) -> ObservationLayout:
+    """Dict keys are taken in sorted order. A uint8 Box with two sides of 8 or more is an image."""
+    found = list(_walk(space, []))
+    for key in value_only:
+        if not any(_is_under(path, key) for path, _ in found):
+            keys = ", ".join(_dotted(path) for path, _ in found if path) or "none"
+            raise InputError(f"environment.valueOnly: the observation has no key {key!r}. Its keys: {keys}.")
+    leaves = [
+        _leaf(number, path, inner, PRIVATE if any(_is_under(path, key) for key in value_only) else "")
+        for number, (path, inner) in enumerate(found)
+    ]
+    layout = ObservationLayout(leaves, frames)
+    if not layout.public().leaves:
+        field = "environment.valueOnly" if value_only else "task"
+        raise InputError(f"{field}: nothing of the observation space {space} is left for the policy to see.")
+    return layout
+
+
+def action_layout(space: spaces.Space[Any]) -> ActionLayout:
+    shape, dtype = [int(size) for size in space.shape or ()], str(space.dtype)
+    if isinstance(space, spaces.Box):
+        return ActionLayout(shape, dtype, low=space.low.ravel().tolist(), high=space.high.ravel().tolist())
+    if isinstance(space, spaces.MultiBinary):
+        bits = int(np.prod(shape))
+        return ActionLayout(shape, dtype, sizes=[2] * bits, starts=[0] * bits)
+    if choices := _choices(space):
+        return ActionLayout(shape, dtype, sizes=choices[0], starts=choices[1])
+    raise InputError(
+        f"task: the action space {space} is not supported. "
+        "Use Box, Discrete, MultiDiscrete or MultiBinary, or convert it in a wrapper."
+    )

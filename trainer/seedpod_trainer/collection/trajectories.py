@@ -1,0 +1,102 @@
+"""The experience of one rollout, as fixed-length arrays."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from seedpod_core.policy.archive import nest, pack, under, unpack
+from seedpod_core.policy.observations import Arrays
+from seedpod_trainer.collection.batch import Episode
+
+_DENSE = ("action", "log_probability", "distribution", "mask", "reward", "terminated", "truncated", "valid", "state")
+
+
+@dataclass(frozen=True)
+class Trajectories:
+    """T steps of the S slots of one policy. Row t holds what was seen, the action taken, and what that led to."""
+
+    observation: Arrays
+    """Each part [T + 1, S, ...], not normalised. After an ending, the next row starts a new episode."""
+    action: np.ndarray
+    """[T, S, dimensions], as sampled: before scaling and clipping."""
+    log_probability: np.ndarray
+    """[T, S], of `action`."""
+    distribution: np.ndarray
+    """[T, S, parameters]: masked logits, or means followed by standard deviations."""
+    mask: np.ndarray
+    """[T, S, options]: the options that were allowed. For Box actions it has no columns."""
+    reward: np.ndarray
+    """[T, S]."""
+    terminated: np.ndarray
+    """[T, S]: the episode really ended."""
+    truncated: np.ndarray
+    """[T, S]: the episode was cut off, and its true last observation is in `final`."""
+    valid: np.ndarray
+    """[T, S]: the slot's agent was there and acted. Everything else in an invalid place is filler."""
+    state: np.ndarray
+    """[T / sequence length, S, size]: the policy's memory at the start of each sequence."""
+    final: Arrays
+    """Each part [cuts, ...], in the order of `numpy.nonzero(truncated)`."""
+
+    @property
+    def continues(self) -> np.ndarray:
+        """[T, S]: the next row belongs to the same episode."""
+        return self.valid & ~self.terminated & ~self.truncated
+
+    @classmethod
+    def join(cls, pieces: Sequence["Trajectories"]) -> "Trajectories":
+        """Side by side: the slots of each piece after those of the one before."""
+        parts = pieces[0].observation
+        by_time = np.argsort(np.concatenate([np.nonzero(piece.truncated)[0] for piece in pieces]), kind="stable")
+        return cls(
+            observation={part: np.concatenate([piece.observation[part] for piece in pieces], 1) for part in parts},
+            final={part: np.concatenate([piece.final[part] for piece in pieces])[by_time] for part in parts},
+            **{name: np.concatenate([getattr(piece, name) for piece in pieces], 1) for name in _DENSE},
+        )
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """What one call of the collector gathered."""
+
+    version: int
+    """The step of the snapshot that acted."""
+    trajectories: dict[str, Trajectories]
+    """By policy."""
+    episodes: list[Episode]
+    """Those that finished during the rollout."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """The time spent to `simulate` and to `act`. Once joined, the mean over the pieces."""
+
+    @classmethod
+    def join(cls, pieces: Sequence["Rollout"]) -> "Rollout":
+        first = pieces[0]
+        if len(pieces) == 1:
+            return first
+        return cls(
+            first.version,
+            {name: Trajectories.join([piece.trajectories[name] for piece in pieces]) for name in first.trajectories},
+            [episode for piece in pieces for episode in piece.episodes],
+            {part: sum(piece.seconds[part] for piece in pieces) / len(pieces) for part in first.seconds},
+        )
+
+    def to_bytes(self) -> bytes:
+        arrays: Arrays = {}
+        for index, one in enumerate(self.trajectories.values()):
+            dense = {name: getattr(one, name) for name in _DENSE}
+            arrays |= nest(str(index), dense | nest("observation", one.observation) | nest("final", one.final))
+        return pack([self.version, list(self.trajectories), list(map(asdict, self.episodes)), self.seconds], arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Rollout":
+        (version, names, episodes, seconds), arrays = unpack(data)
+        trajectories = {
+            name: Trajectories(
+                observation=under(f"{index}/observation", arrays),
+                final=under(f"{index}/final", arrays),
+                **{key: arrays[f"{index}/{key}"] for key in _DENSE},
+            )
+            for index, name in enumerate(names)
+        }
+        return cls(version, trajectories, [Episode(**episode) for episode in episodes], seconds)

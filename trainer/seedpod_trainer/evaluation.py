@@ -1,0 +1,35 @@
+"""Evaluating a stored policy: in simulator processes, or in a window."""
+
+import time
+from contextlib import closing
+
+from seedpod_core.policy.snapshot import Snapshot
+from seedpod_core.quota import cpu_quota
+from seedpod_core.spec.train import TrainSpec
+from seedpod_trainer.collection.batch import Episode
+from seedpod_trainer.collection.faults import blamed_on
+from seedpod_trainer.collection.pool import WAVE, Simulators, evaluation_seeds
+
+
+def evaluate(spec: TrainSpec, snapshot: Snapshot) -> list[Episode]:
+    """The same episodes that training scores."""
+    episodes = spec.evaluation.episodes
+    workers = min(-(-episodes // WAVE), cpu_quota() if spec.workers is None else spec.workers)
+    with closing(Simulators(spec, workers, lambda: None)) as simulators:
+        return simulators.evaluate(snapshot, episodes)
+
+
+def show(spec: TrainSpec, snapshot: Snapshot) -> list[Episode]:
+    """Those episodes one after another in the environment's own window, no faster than real time."""
+    from seedpod_trainer.collection.simulator import Simulator  # brings in PyBullet
+
+    episodes = []
+    for seed in evaluation_seeds(spec.evaluation.episodes):
+        with blamed_on(spec.task), Simulator(spec, lambda: None).trial(snapshot, [seed], "human") as collector:
+            due = time.monotonic()
+            for _ in collector.play(snapshot):
+                collector.batch.render()
+                due += 1 / collector.batch.fps
+                time.sleep(max(0.0, due - time.monotonic()))
+            episodes += collector.take_episodes()
+    return episodes

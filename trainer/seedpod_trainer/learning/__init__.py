@@ -1,0 +1,1 @@
+"""From trajectories to better policies. Nothing here knows of environments."""

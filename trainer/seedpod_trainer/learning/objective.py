@@ -1,0 +1,61 @@
+"""PPO's loss on one minibatch.
+
+Every term is a weighted sum whose weights add up to 1 over all pods. So the pods' gradients add up to the very
+gradient of one process, and samples of absent agents, with weight 0, add nothing.
+"""
+
+from dataclasses import dataclass
+
+from seedpod_core.policy.actor import Design
+from seedpod_core.policy.network import Network
+from seedpod_core.spec.train import PpoSpec
+from seedpod_trainer.learning.distributions import Comparison, compare
+from seedpod_trainer.learning.layers import Tensors, forward
+from seedpod_trainer.learning.runtime import tf
+
+MEASURES = ("policyLoss", "valueLoss", "entropy", "kl", "clipFraction", "ratioError")
+_LARGEST_LOG_RATIO = 20.0  # beyond it, exp() heads for infinity and the gradient for NaN
+
+
+def clipped_surrogate(ratio: tf.Tensor, advantage: tf.Tensor, clip_range: float) -> tf.Tensor:
+    """Schulman et al. 2017, as a loss. All are [N]."""
+    return -tf.minimum(ratio * advantage, tf.clip_by_value(ratio, 1 - clip_range, 1 + clip_range) * advantage)
+
+
+def penalty_slope(divergence: tf.Tensor, penalty: tf.Tensor, spec: PpoSpec) -> tf.Tensor:
+    """The derivative of penalty x KL + weight x max(0, KL - cut-off)^2 (Hafner et al. 2017) at the mean KL."""
+    return penalty + 2 * spec.kl_cutoff_weight * tf.nn.relu(divergence - spec.kl_cutoff_factor * spec.kl_target)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A minibatch holds samples [L x B, ...], time first, but `continues` [L, B] and the two states [B, size]."""
+
+    spec: PpoSpec
+    design: Design
+    value: Network
+
+    def compare(self, policy: Tensors, batch: Tensors) -> Comparison:
+        output, hidden = forward(self.design.network, policy, batch, batch["policyState"], batch["continues"])
+        return compare(self.design, policy, output, hidden, batch)
+
+    def loss(
+        self, policy: Tensors, value: Tensors, batch: Tensors, penalty: tf.Tensor, divergence: tf.Tensor | None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The loss and the MEASURES. `divergence` is the mean KL over all pods, or None if this is the only one."""
+        spec, weight = self.spec, batch["weight"]
+        new = self.compare(policy, batch)
+        ratio = tf.exp(tf.minimum(new.log_probability - batch["logProbability"], _LARGEST_LOG_RATIO))
+        if spec.objective == "clip":
+            policy_loss = clipped_surrogate(ratio, batch["advantage"], spec.clip_range)
+        else:
+            divergence = tf.reduce_sum(weight * new.divergence) if divergence is None else divergence
+            slope = tf.stop_gradient(penalty_slope(divergence, penalty, spec))
+            policy_loss = -ratio * batch["advantage"] + slope * new.divergence
+        predicted = forward(self.value, value, batch, batch["valueState"], batch["continues"])[0][:, 0]
+        value_loss = 0.5 * tf.square(predicted - batch["target"])
+        error = tf.abs(ratio - 1)
+        terms = [policy_loss, value_loss, new.entropy, new.divergence, tf.cast(error > spec.clip_range, tf.float32)]
+        means = [tf.reduce_sum(weight * term) for term in terms]
+        loss = means[0] + means[1] - spec.entropy_weight * means[2] if spec.entropy_weight else means[0] + means[1]
+        return loss, tf.stack([*means, tf.reduce_max(error * tf.sign(weight))])

@@ -1,0 +1,22 @@
+"""The user's callables, named as `module:Callable`."""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from seedpod_core.errors import InputError
+
+
+def load_plugin(name: str, field: str) -> Callable[..., Any]:
+    """Import `name`, which the setting `field` gave. The current folder is importable."""
+    if os.getcwd() not in sys.path:
+        sys.path.insert(0, os.getcwd())
+    try:
+        found = pkgutil.resolve_name(name) if ":" in name else None
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{field}: {name} cannot be loaded: {error}. Check its spelling and the folder.") from None
+    if not callable(found):
+        raise InputError(f"{field}: {name} is not a class or function. Write it as module:Callable.")
+    return found

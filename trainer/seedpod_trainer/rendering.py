@@ -1,0 +1,83 @@
+"""Videos of a stored policy, made with no display."""
+
+import itertools
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+
+from seedpod_core.errors import InputError
+from seedpod_core.policy.snapshot import Snapshot
+from seedpod_core.spec.train import TrainSpec
+from seedpod_core.store import RunStore
+from seedpod_trainer.collection.batch import Batch, Pulse
+from seedpod_trainer.collection.faults import blamed_on
+from seedpod_trainer.collection.pool import evaluation_seeds
+from seedpod_trainer.collection.simulator import Simulator
+from seedpod_trainer.stored import playable
+from seedpod_trainer.writers import add_video
+
+FRAMES_PER_SECOND = 20  # at about most: a faster task has steps left out, and keeps its real speed
+LONGEST_EPISODE_SECONDS = 60
+PREVIEW_SECONDS = 10
+
+os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # or pygame complains of machines with no sound card
+
+
+def _picture(task: str, batch: Batch) -> np.ndarray:
+    frame = None
+    with suppress(NotImplementedError):
+        frame = batch.render()
+    if np.ndim(frame) != 3 or np.shape(frame)[2] < 3:  # type: ignore[arg-type]
+        raise InputError(
+            f"task: {task} cannot be filmed. Let it take render_mode='rgb_array', and return an array of "
+            "height x width x 3 bytes from render()."
+        )
+    pixels = np.asarray(frame, np.uint8)[..., :3]
+    return np.pad(pixels, [(0, len(pixels) % 2), (0, pixels.shape[1] % 2), (0, 0)], "edge")  # H.264 needs even sides
+
+
+def _frames(spec: TrainSpec, snapshot: Snapshot, episodes: int, pulse: Pulse) -> Iterator[tuple[np.ndarray, float]]:
+    """Each picture, with the rate at which to show them."""
+    for seed in evaluation_seeds(episodes):
+        with blamed_on(spec.task), Simulator(spec, pulse).trial(snapshot, [seed], "rgb_array") as collector:
+            batch = collector.batch
+            stride = max(1, round(batch.fps / FRAMES_PER_SECOND))
+            for _ in itertools.islice(collector.play(snapshot), 0, int(LONGEST_EPISODE_SECONDS * batch.fps), stride):
+                yield _picture(spec.task, batch), batch.fps / stride
+            yield _picture(spec.task, batch), batch.fps / stride
+
+
+def _encode(frames: Iterable[np.ndarray], size: tuple[int, int], fps: float) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "video.mp4")
+        options = ["-crf", "26", "-preset", "veryfast", "-threads", "1", "-movflags", "+faststart"]
+        encoder = imageio_ffmpeg.write_frames(
+            str(path), size, fps=fps, quality=None, macro_block_size=2, ffmpeg_log_level="error", output_params=options
+        )
+        with closing(encoder):
+            encoder.send(None)
+            for frame in frames:
+                encoder.send(frame)
+        return path.read_bytes()
+
+
+def render(
+    store: RunStore, checkpoint: str | int, episodes: int, trust_code: bool, to: Path | None, pulse: Pulse
+) -> str:
+    """Make an MP4 and return where it is: at `to`, or else in the run, which then shows it in TensorBoard too."""
+    with playable(store, checkpoint, trust_code) as (spec, snapshot):
+        film = _frames(spec, snapshot, episodes, pulse)
+        first, fps = next(film)
+        frames = (frame for frame, _ in film)
+        preview = [first, *itertools.islice(frames, 0 if to else int(PREVIEW_SECONDS * fps))]
+        video = _encode(itertools.chain(preview, frames), (first.shape[1], first.shape[0]), fps)
+    if to:
+        to.write_bytes(video)
+        return str(to)
+    add_video(store, snapshot.step, preview, fps)
+    return store.save_render(f"step-{snapshot.step:012d}.mp4", video)

@@ -1,0 +1,42 @@
+"""A stored run, opened to be played."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from seedpod_core.code import activated
+from seedpod_core.errors import InputError
+from seedpod_core.policy.snapshot import Snapshot
+from seedpod_core.spec.settings import differences, with_settings
+from seedpod_core.spec.train import TrainSpec
+from seedpod_core.store import RunStore
+from seedpod_core.store.policies import load_snapshot
+from seedpod_trainer.provenance import named_code
+
+_CHANGEABLE = ("task", "environment.", "evaluation.", "workers")
+
+
+@contextmanager
+def playable(
+    store: RunStore, checkpoint: str | int, trust_code: bool, settings: Mapping[str, Any] | None = None
+) -> Iterator[tuple[TrainSpec, Snapshot]]:
+    """The run's spec with `settings` applied, and a checkpoint's snapshot, with the run's shipped code in place."""
+    record = store.record()
+    code = [*named_code(record.train), *(["a shipped folder"] if record.code else [])]
+    if code and not trust_code:
+        raise InputError(
+            f"{store.place.url} would run code of its author's ({', '.join(code)}). "
+            "If you trust it, add --trust-code, or trust_code=True in Python."
+        )
+    # What the user asks for now must win over the evaluation's own stored arguments.
+    stored = with_settings(record.train.plain(), {"environment.args": record.train.evaluation.args})
+    stored["evaluation"] = stored["evaluation"] | {"args": {}}
+    spec = TrainSpec.parse(with_settings(stored, settings or {}))
+    for key in differences(TrainSpec.parse(stored), spec):
+        if not key.startswith(_CHANGEABLE):
+            raise InputError(
+                f"{key}: a trained policy cannot change it. Set only task, environment or evaluation keys."
+            )
+    snapshot = load_snapshot(store, checkpoint)
+    with activated(store.place, record.code):
+        yield spec, snapshot

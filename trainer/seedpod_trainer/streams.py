@@ -1,0 +1,63 @@
+"""Taming what C libraries and environments print."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TextIO
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Discard everything written to the process's standard output and error, by C code too."""
+    _flush()
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    try:
+        with open(os.devnull, "wb") as sink:
+            for descriptor in saved:
+                os.dup2(sink.fileno(), descriptor)
+        yield
+    finally:
+        _flush()
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+
+
+@contextmanager
+def output_diverted() -> Iterator[None]:
+    """Send standard output to standard error, so that an environment's prints stay out of a command's result."""
+    _flush()
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        _flush()
+        os.dup2(original, 1)
+        os.close(original)
+
+
+@contextmanager
+def stdout_reserved() -> Iterator[TextIO]:
+    """Send all that is printed, by C code too, to standard error. What is written to the result still goes out."""
+    _flush()
+    real = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    try:
+        yield real
+    finally:
+        _flush()
+        os.dup2(real.fileno(), 1)
+        with suppress(BrokenPipeError):
+            real.close()
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError, ValueError):
+            stream.flush()
+    if os.name == "posix":
+        # C buffers its own output when it goes to a pipe, and would let it out at exit.
+        ctypes.CDLL(None).fflush(None)

@@ -1,0 +1,123 @@
+"""The training loop."""
+
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from threadpoolctl import threadpool_limits
+
+from seedpod_core.code import activated
+from seedpod_core.errors import InputError
+from seedpod_core.orders import Outcome, SegmentOrder
+from seedpod_core.quota import cpu_quota
+from seedpod_core.spec.train import TrainSpec
+from seedpod_core.store import RunStore, open_place
+from seedpod_trainer.chronicle import Chronicle
+from seedpod_trainer.collection.batch import Pulse, Team
+from seedpod_trainer.collection.pool import Simulators, share_of
+from seedpod_trainer.group import Group, join_group
+from seedpod_trainer.learning.beginning import new_state, taken_over
+from seedpod_trainer.learning.state import TrainingState
+from seedpod_trainer.opening import Opening, open_run
+from seedpod_trainer.sharing import SharedLearning
+from seedpod_trainer.stopping import Stop, Stopped
+from seedpod_trainer.timing import Stopwatch
+from seedpod_trainer.watching import Watcher
+
+
+@dataclass
+class Segment:
+    """One pod's part in training a run up to `order.until`."""
+
+    order: SegmentOrder
+    stop: Stop
+    watcher: Watcher
+    resumed_from: int = 0
+    step: int = 0
+    chronicle: Chronicle | None = None
+    """Only the chief has one, and so only the chief writes."""
+
+    def run(self) -> Outcome:
+        """Train, or on a stop, save the last finished update. Failures are raised."""
+        self._stopwatch, group = Stopwatch(), Group()
+        self.order = self.order.model_copy(update={"output": open_place(self.order.output).url})
+        try:
+            group = join_group(self.stop, self._pulse)
+            opening = open_run(RunStore(self.order.output), self.order) if group.is_chief else Opening()
+            opening = Opening.from_bytes(group.broadcast(opening.to_bytes()))
+            self.step, self.resumed_from = opening.step, opening.step if opening.parent_step is None else 0
+            outcome = opening.finished or self._train(group, opening)
+        except Stopped:
+            outcome = Outcome(status="interrupted", step=self.step, error=self.stop.reason)
+        group.close()
+        return outcome
+
+    def _pulse(self) -> None:
+        self.stop.check()
+        self.watcher.pulse()
+
+    def _train(self, group: Group, opening: Opening) -> Outcome:
+        order, spec = self.order, self.order.train
+        environments = _own_environments(spec, group)
+        # NumPy's threads would only spin beside the simulators and TensorFlow.
+        with (
+            activated(order.output, order.code, self.watcher.pulse),
+            threadpool_limits(1),
+            closing(_simulators(spec, environments, self._pulse)) as simulators,
+        ):
+            state, seconds = _first_state(spec, simulators.start(environments, opening.step), opening)
+            learning = SharedLearning(order, group, state, environments)
+            if group.is_chief:
+                self.chronicle = Chronicle(order, opening, seconds, self.watcher, self._stopwatch)
+            self._stopwatch.lap("start")
+            try:
+                self._loop(group, learning, simulators)
+                outcome = self.chronicle.complete(learning, simulators) if self.chronicle else None
+            except BaseException as cause:
+                if self.chronicle:
+                    self.step = learning.state.step
+                    self.chronicle.cut_short(learning, cause, self.stop.reason)
+                raise
+        if self.chronicle:
+            self.chronicle.close()
+        with suppress(Stopped):  # all is stored by now
+            group.broadcast(b"")  # the workers wait here, so that the group ends as one
+        return outcome or Outcome(status="complete", step=self.step)
+
+    def _loop(self, group: Group, learning: SharedLearning, simulators: Simulators) -> None:
+        spec, until, stopwatch, chronicle = self.order.train, self.order.until, self._stopwatch, self.chronicle
+        under_way = None
+        for step in range(self.step, until, spec.rollout_size):
+            rollout = (under_way or simulators.collect(learning.snapshot, step))()
+            stopwatch.lap_rollout(rollout.seconds)
+            self.step = step + spec.rollout_size
+            more = self.step < until
+            under_way = simulators.collect(learning.snapshot, self.step) if spec.ppo.overlap and more else None
+
+            episodes, measures = learning.learn(rollout)
+            if chronicle:
+                chronicle.note(episodes, measures | group.take_traffic())
+            learning.publish()
+            stopwatch.lap("update")
+
+            if chronicle and more:
+                chronicle.after_update(learning, simulators)
+
+
+def _own_environments(spec: TrainSpec, group: Group) -> range:
+    if spec.environment.count < group.size:
+        raise InputError(f"environment.count: {spec.environment.count} is too few for {group.size} pods. Raise it.")
+    return share_of(range(spec.environment.count), group.rank, group.size)
+
+
+def _simulators(spec: TrainSpec, environments: range, pulse: Pulse) -> Simulators:
+    return Simulators(spec, min(len(environments), cpu_quota() if spec.workers is None else spec.workers), pulse)
+
+
+def _first_state(spec: TrainSpec, teams: dict[str, Team], opening: Opening) -> tuple[TrainingState, float]:
+    """The state to start from, and the wall time that went into it."""
+    state = new_state(spec, teams)
+    if not opening.files:
+        return state, 0.0
+    stored, seconds = TrainingState.from_files(opening.files)
+    everything = opening.resumes or (spec.init_from is not None and spec.init_from.keep == "everything")
+    return taken_over(state, stored, everything, "task" if opening.resumes else "initFrom"), seconds * everything

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
@@ -61,7 +62,7 @@ def select(folder: str | os.PathLike[str], include: Sequence[str] = ()) -> Selec
 def _read_rules(folder: Path, name: str = ".gitignore") -> Rules:
     if not (folder / name).is_file():
         return []
-    patterns = []
+    patterns: list[Any] = []
     for line in (folder / name).read_text("utf-8-sig", errors="replace").splitlines():
         try:
             patterns += GitIgnoreSpec.from_lines([line]).patterns

@@ -1,0 +1,12 @@
+"""Importing this lets every command open `pvc://`. The cluster client is loaded only when one is opened."""
+
+from seedpod_core.store import Place, register_scheme
+
+
+def _open(url: str) -> Place:
+    from seedpod.cluster.volumes import open_claim
+
+    return open_claim(url)
+
+
+register_scheme("pvc", _open)

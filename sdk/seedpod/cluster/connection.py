@@ -1,0 +1,70 @@
+"""One namespace of one cluster."""
+
+import difflib
+import os
+import re
+from dataclasses import dataclass
+
+from seedpod_core.errors import InputError
+from seedpod_core.spec.pods import PodsSpec
+from seedpod_operator import names
+from seedpod_operator.api import POD, STUDY, Api, ApiError, Object
+
+NOT_INSTALLED = "seedpod is not installed on this cluster. Ask an administrator to run `make deploy` (docs/install.md)."
+
+
+@dataclass(frozen=True)
+class Connection:
+    api: Api
+    namespace: str
+
+    def study(self, name: str) -> Object:
+        """The Study, or an InputError that says what is there instead."""
+        if not name.strip():
+            raise InputError("Give a study's name. `seedpod status` lists them.")
+        if study := self.api.get(STUDY, self.namespace, name):
+            return study
+        known = [study["metadata"]["name"] for study in self.studies()]
+        close = difflib.get_close_matches(name, known, n=1)
+        hint = f"Did you mean {close[0]}?" if close else "`seedpod status` lists them, and --namespace picks another."
+        raise InputError(f"There is no study {name!r} in the namespace {self.namespace}. {hint}")
+
+    def studies(self) -> list[Object]:
+        try:
+            return self.api.list(STUDY, self.namespace)
+        except ApiError as error:
+            if error.status == 404:
+                raise InputError(NOT_INSTALLED) from None
+            raise
+
+    def pods(self, owner: Object, role: names.Role) -> list[Object]:
+        """The owner's pods in that role, oldest first. Those of a deleted study of the same name are not among them."""
+        pods = self.api.list(POD, self.namespace, {names.OWNER: owner["metadata"]["uid"], names.ROLE: role})
+        return sorted(pods, key=lambda pod: pod["metadata"]["creationTimestamp"])
+
+
+def connect(namespace: str | None = None, context: str | None = None) -> Connection:
+    """Read the configuration. Nothing is sent yet."""
+    api = Api.connect(context=context)
+    namespace = namespace or os.environ.get("SEEDPOD_NAMESPACE") or api.namespace
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
+        raise InputError(f"namespace: {namespace!r} is not a name. Use lower-case letters, digits and '-'.")
+    return Connection(api, namespace)
+
+
+def is_passing(error: ApiError) -> bool:
+    """Whether the same request may work in a moment, as when the API server restarts."""
+    return error.status in (0, 429) or error.status >= 500
+
+
+def pod_settings(study: Object) -> PodsSpec:
+    """A study's `pods`, or the defaults if they are wrong: its results must stay reachable all the same."""
+    try:
+        return PodsSpec.parse(study["spec"].get("pods", {}))
+    except InputError:
+        return PodsSpec()
+
+
+def run_of(pod: Object) -> str:
+    metadata = pod["metadata"]
+    return metadata.get("annotations", {}).get(names.RUN) or metadata["labels"].get(names.RUN, "")

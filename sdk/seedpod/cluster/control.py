@@ -1,0 +1,64 @@
+"""Looking at, pausing and removing a submitted study."""
+
+from typing import Any
+
+from seedpod.cluster.connection import Connection, connect, pod_settings
+from seedpod.cluster.volumes import open_output
+from seedpod_core.errors import InputError
+from seedpod_core.spec.study import StudyResource
+from seedpod_core.store import Place
+from seedpod_operator import names
+from seedpod_operator.api import JOB, STUDY, TFJOB, Object
+
+
+def get(name: str, *, namespace: str | None = None, context: str | None = None) -> StudyResource:
+    """The study as it was submitted."""
+    study = connect(namespace, context).study(name)
+    metadata = {key: study["metadata"][key] for key in ("name", "namespace", "labels") if key in study["metadata"]}
+    return StudyResource.parse({"metadata": metadata, "spec": study["spec"]})
+
+
+def output_of(connection: Connection, study: Object) -> Place:
+    url = study["spec"].get("output", "")
+    if not url.startswith(("gs://", "pvc://")):
+        raise InputError(
+            f"The output of {study['metadata']['name']}, {url!r}, cannot be reached from outside its pods."
+        )
+    return open_output(url, connection, pod_settings(study))
+
+
+def output(name: str, *, namespace: str | None = None, context: str | None = None) -> Place:
+    """The study's output, for `seedpod.report` and the like."""
+    connection = connect(namespace, context)
+    return output_of(connection, connection.study(name))
+
+
+def workloads(name: str, *, namespace: str | None = None, context: str | None = None) -> list[dict[str, Any]]:
+    """The TFJobs or Jobs that are training the study's runs now."""
+    connection = connect(namespace, context)
+    labels = {names.OWNER: connection.study(name)["metadata"]["uid"], names.ROLE: names.Role.TRAIN}
+    kinds = filter(connection.api.serves, (TFJOB, JOB))
+    return [item for kind in kinds for item in connection.api.list(kind, connection.namespace, labels)]
+
+
+def _set_suspended(connection: Connection, name: str, suspended: bool) -> None:
+    if connection.study(name)["spec"].get("suspend", False) != suspended:
+        connection.api.patch(STUDY, connection.namespace, name, {"spec": {"suspend": suspended}})
+
+
+def suspend(name: str, *, namespace: str | None = None, context: str | None = None) -> None:
+    """Have every run save a checkpoint and give up its pods."""
+    _set_suspended(connect(namespace, context), name, True)
+
+
+def resume(name: str, *, namespace: str | None = None, context: str | None = None) -> None:
+    """Let a suspended study go on from its checkpoints."""
+    _set_suspended(connect(namespace, context), name, False)
+
+
+def delete(name: str, *, namespace: str | None = None, context: str | None = None) -> str:
+    """Remove the study and its pods, and return its output, where the stored results stay."""
+    connection = connect(namespace, context)
+    study = connection.study(name)
+    connection.api.delete(STUDY, connection.namespace, name)
+    return study["spec"].get("output", "")

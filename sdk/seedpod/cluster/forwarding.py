@@ -1,0 +1,94 @@
+"""A study's TensorBoard on a port of this machine."""
+
+import logging
+import socket
+import socketserver
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from seedpod.cluster.connection import Connection, connect
+from seedpod.cluster.tunnel import Tunnel
+from seedpod.cluster.watching import POLL_SECONDS
+from seedpod_core.errors import InputError, SeedpodError
+from seedpod_operator import names
+from seedpod_operator.api import Object
+from seedpod_operator.workloads import condition
+
+_READY_SECONDS = 300
+_CHUNK = 65536
+
+
+def _ready_pod(connection: Connection, study: Object) -> str:
+    deadline = time.monotonic() + _READY_SECONDS
+    while time.monotonic() < deadline:
+        for pod in connection.pods(study, names.Role.TENSORBOARD):
+            if condition(pod, "Ready") and "deletionTimestamp" not in pod["metadata"]:
+                return pod["metadata"]["name"]
+        time.sleep(POLL_SECONDS)
+    raise SeedpodError(
+        f"The TensorBoard of {study['metadata']['name']} is not ready after {_READY_SECONDS // 60} minutes. See "
+        f"`kubectl describe pods -n {connection.namespace} -l {names.ROLE}={names.Role.TENSORBOARD}`."
+    )
+
+
+def _join(local: socket.socket, tunnel: Tunnel) -> None:
+    """Copy both ways until either side closes."""
+
+    def upstream() -> None:
+        with suppress(OSError), tunnel:
+            while data := local.recv(_CHUNK):
+                tunnel.send(data)
+
+    threading.Thread(target=upstream, daemon=True).start()
+    with suppress(OSError), tunnel:
+        while data := tunnel.read(_CHUNK):
+            local.sendall(data)
+
+
+class _Forwarder(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    allow_reuse_address = True
+
+    def __init__(self, connection: Connection, study: Object, port: int) -> None:
+        self.connection = connection
+        self.study = study
+        self.pod = _ready_pod(connection, study)
+        self._tunnel().close()  # a lack of permission shows now, and not as an empty page
+        try:
+            super().__init__(("127.0.0.1", port), socketserver.BaseRequestHandler)
+        except (OSError, OverflowError) as error:
+            raise InputError(f"port: {port} cannot be used ({error}). Choose another.") from None
+
+    def _tunnel(self) -> Tunnel:
+        try:
+            return Tunnel(self.connection, self.pod, names.TENSORBOARD_PORT, None)
+        except ConnectionError:  # the pod has been replaced
+            self.pod = _ready_pod(self.connection, self.study)
+            return Tunnel(self.connection, self.pod, names.TENSORBOARD_PORT, None)
+
+    def finish_request(self, request: object, client_address: object) -> None:
+        assert isinstance(request, socket.socket)
+        try:
+            _join(request, self._tunnel())
+        except (OSError, SeedpodError) as error:
+            logging.getLogger("seedpod").warning("TensorBoard cannot be reached: %s", error)
+
+
+@contextmanager
+def tensorboard(name: str, port: int = 0, *, namespace: str | None = None, context: str | None = None) -> Iterator[str]:
+    """Yield a loopback URL for the TensorBoard of a study with `tensorboard: true`. Port 0 is any free one."""
+    connection = connect(namespace, context)
+    study = connection.study(name)
+    if not study["spec"].get("tensorboard"):
+        raise InputError(
+            f"The study {name} serves no TensorBoard. Set `tensorboard: true` in it, "
+            f"or run `seedpod tensorboard {study['spec'].get('output')}`."
+        )
+    with _Forwarder(connection, study, port) as forwarder:
+        threading.Thread(target=forwarder.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{forwarder.server_address[1]}/"
+        finally:
+            forwarder.shutdown()

@@ -1,0 +1,74 @@
+"""The program of a transfer pod: it serves a mounted claim on the pod's own loopback, and exits when it is idle.
+
+The client sends this file as the pod's command, so that both ends always speak the same version. A message is one
+line of JSON, whose `sizes` are those of the byte strings that follow it.
+"""
+
+import json
+import socketserver
+import time
+from collections.abc import Sequence
+from io import BufferedIOBase
+from typing import Any
+
+from seedpod_core.errors import SeedpodError
+from seedpod_core.store.folder import FolderPlace
+
+PORT = 7070
+IDLE_SECONDS = 300
+
+
+def encode(header: dict[str, Any], contents: Sequence[bytes] = ()) -> bytes:
+    return b"".join([json.dumps(header | {"sizes": list(map(len, contents))}).encode(), b"\n", *contents])
+
+
+def decode(stream: BufferedIOBase) -> tuple[dict[str, Any], list[bytes]]:
+    """The next message. One that is cut short is an error, so that half a file is never taken for a whole one."""
+    line = stream.readline()
+    if line.endswith(b"\n"):
+        header = json.loads(line)
+        contents = [stream.read(size) for size in header["sizes"]]
+        if list(map(len, contents)) == header["sizes"]:
+            return header, contents
+    raise ConnectionError("the connection was closed")
+
+
+def answer(request: dict[str, Any], contents: list[bytes]) -> bytes:
+    """Call one method of the folder's place."""
+    try:
+        method = getattr(FolderPlace(request["folder"]), request["method"])
+        result = method(*request["arguments"], *contents)
+    except (FileNotFoundError, SeedpodError) as error:
+        return encode({"error": type(error).__name__, "message": str(error)})
+    return encode({}, result) if request["method"] == "read_many" else encode({"result": result})
+
+
+class Server(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    timeout = 1
+
+    def __init__(self, port: int) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.last_used = time.monotonic()
+
+    def serve_until_idle(self, seconds: float) -> None:
+        while time.monotonic() < self.last_used + seconds:
+            self.handle_request()
+
+
+class _Handler(socketserver.StreamRequestHandler):
+    server: Server
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        while True:
+            try:
+                request = decode(self.rfile)
+                self.server.last_used = time.monotonic()
+                self.wfile.write(answer(*request))
+            except OSError:
+                return
+
+
+if __name__ == "__main__":
+    Server(PORT).serve_until_idle(IDLE_SECONDS)

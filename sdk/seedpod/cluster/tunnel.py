@@ -1,0 +1,75 @@
+"""A TCP connection to a port of a pod, through the API server."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from seedpod.cluster.connection import Connection
+from seedpod_operator.api import POD, ApiError
+
+_DATA, _ERRORS = 0, 1  # each message starts with its channel, and each channel with two bytes for the port
+_MESSAGE_BYTES = 256 * 1024
+
+
+@contextmanager
+def _as_connection_errors() -> Iterator[None]:
+    from websocket import WebSocketException
+
+    try:
+        yield
+    except WebSocketException as error:
+        if (status := getattr(error, "status_code", None)) in (401, 403):
+            raise ApiError(status, "You may not use pods/portforward here. Run `seedpod doctor`.") from None
+        raise ConnectionError(str(error)[:300]) from None
+
+
+class Tunnel(io.RawIOBase):
+    """Read and write it like a socket's file. A connection that breaks raises an OSError."""
+
+    def __init__(self, connection: Connection, pod: str, port: int, timeout: float | None) -> None:
+        from kubernetes.stream.ws_client import create_websocket
+
+        self._socket: Any = None
+        self._unread = memoryview(b"")
+        self._opened: set[int] = set()
+        configuration = connection.api.client.configuration
+        headers = {each["key"]: each["value"] for each in configuration.auth_settings().values() if each["value"]}
+        headers["sec-websocket-protocol"] = "v4.channel.k8s.io"
+        url = f"ws{configuration.host.removeprefix('http')}{POD.path(connection.namespace, pod)}/portforward"
+        with _as_connection_errors():
+            self._socket = create_websocket(configuration, f"{url}?ports={port}", headers)
+        self._socket.settimeout(timeout)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._unread:
+            with _as_connection_errors():
+                message = self._socket.recv()
+            if not message:
+                return 0
+            channel = message[0]
+            content = memoryview(message)[1 if channel in self._opened else 3 :]
+            self._opened.add(channel)
+            if channel == _DATA:
+                self._unread = content
+            elif channel == _ERRORS and content:
+                raise ConnectionError(bytes(content).decode(errors="replace"))
+        size = min(len(buffer), len(self._unread))
+        buffer[:size], self._unread = self._unread[:size], self._unread[size:]
+        return size
+
+    def send(self, data: bytes) -> None:
+        with _as_connection_errors():
+            for start in range(0, len(data), _MESSAGE_BYTES):
+                self._socket.send_binary(bytes([_DATA]) + data[start : start + _MESSAGE_BYTES])
+
+    def close(self) -> None:
+        """Drop the connection, which also wakes a thread that is reading."""
+        if self._socket is not None and not self.closed:
+            with suppress(OSError):
+                self._socket.abort()
+            self._socket.shutdown()
+        super().close()

@@ -103,6 +103,8 @@ class Run:
     """Disruptions in a row that came before any progress."""
     not_before: float = 0.0
     failed: bool = False
+    invalid: bool = False
+    """Whether its last failure was bad input, which no retry can mend."""
     error: str | None = None
     filmed: bool = False
 

@@ -128,7 +128,8 @@ class StudyState:
         for seed in seeds:
             name = f"{configuration.name}-s{seed}" if self.spec.search else f"seed{seed}"
             run = self.runs[name] = Run(name, configuration, seed, fresh)
-            run.failed, run.error = configuration.error is not None, configuration.error
+            run.failed = run.invalid = configuration.error is not None
+            run.error = configuration.error
             if configuration.parent and not fresh:
                 # Each seed goes on from the same seed, so that seeds stay independent of each other where they can.
                 donors = [
@@ -158,7 +159,7 @@ class StudyState:
         if segment is None or segment.number != entry.number:
             return
         run = self.runs[entry.run]
-        run.segment = None
+        run.segment, run.invalid = None, entry.status == "invalid"
         del self.segments[run.name]
         if entry.status == "complete":
             self._complete(run, segment.until, Result(entry.step, entry.score))
@@ -185,7 +186,7 @@ class StudyState:
             run.failed, run.error = run.losses > _MAX_LOSSES, "The job ended without reporting its outcome."
         else:
             run.failures = waits = run.failures + 1
-            run.failed = entry.status == "invalid" or run.failures > self.spec.retries.failures
+            run.failed = run.invalid or run.failures > self.spec.retries.failures
         wait = self.spec.retries.backoff_seconds * 2 ** min(waits - 1, 20) if waits > 0 else 0
         run.not_before = entry.at + min(wait, _MAX_WAIT_SECONDS)
 

@@ -23,7 +23,7 @@ def _shares(state: StudyState) -> dict[Configuration, float]:
         until = next_gate(state.spec.search, 0, configuration.steps)
         if configuration.arrived(until):
             arenas[configuration.arena][configuration] = configuration.standing(until)
-    shares = {}
+    shares: dict[Configuration, float] = {}
     for standings in arenas.values():
         ordered = sorted(standings.values())
         shares |= {one: (bisect_left(ordered, key) + 0.5) / len(ordered) for one, key in standings.items()}

@@ -1,0 +1,86 @@
+"""Does halving find what the full grid finds, and does population-based training rescue a bad population?
+
+    python benchmarks/search.py [--out FOLDER]
+
+Four real studies on Pendulum. They count steps, not seconds, so a busy machine only makes them slower.
+A second call goes on where the first stopped. The exit status says whether both claims held.
+"""
+
+import argparse
+import json
+import platform
+import sys
+from pathlib import Path
+
+from seedpod.local import run
+from seedpod.local.display import display
+
+ROLLOUT = 2048  # whole rollouts, so that no rung is rounded up
+STEPS = 40 * ROLLOUT
+GRID = {"ppo.learningRate": [1e-4, 3e-4, 1e-3, 3e-3], "ppo.discount": [0.9, 0.95, 0.98, 0.99]}
+HALF_HOPELESS = {"ppo.learningRate": [1e-7, 1e-6, 1e-3, 3e-3]}
+STUDIES = {
+    "halving": {"search": {"parameters": GRID, "halving": {"graceSteps": STEPS // 5}}, "confirm": {"seeds": 5}},
+    "population": {"search": {"parameters": HALF_HOPELESS, "population": {"intervalSteps": STEPS // 5}}},
+    "grid": {"search": {"parameters": GRID}, "confirm": {"seeds": 5}},
+    "no-population": {"search": {"parameters": HALF_HOPELESS}},
+}
+MOST_STEPS = 0.4
+LEAST_RESCUE = 0.8
+
+
+def train(name, folder):
+    spec = {"train": {"task": "pendulum", "steps": STEPS, "workers": 0}, "seeds": 3, "parallelism": 1, **STUDIES[name]}
+    with display() as on_progress:
+        results = run({"metadata": {"name": name}, "spec": spec}, folder / name, on_progress=on_progress)
+    if results.status != "complete":
+        sys.exit(f"{name} has failed runs:\n{results.table()}")
+    return results
+
+
+def summary(results):
+    """The search's steps leave out the fresh seeds, which are this benchmark's yardstick."""
+    best = results.best
+    return {
+        "searchSteps": sum(one.trained for one in results.runs if not one.fresh),
+        "best": best.parameters,
+        "fresh": best.confirmed and vars(best.confirmed),
+        "configs": [
+            {key: getattr(config, key) for key in ("name", "parameters", "parent", "born", "steps", "scores", "iqm")}
+            for config in results.configs
+        ],
+    }
+
+
+def judge_halving(grid, halving):
+    share = halving["searchSteps"] / grid["searchSteps"]
+    as_good = halving["fresh"]["iqm"] >= grid["fresh"]["interval"][0]
+    return {"shareOfSteps": share, "asGood": as_good, "held": as_good and share <= MOST_STEPS}
+
+
+def judge_population(control, population):
+    """How far the worst member at the end has come, from the control's worst (0) to its best (1)."""
+    worst, best = control["configs"][-1]["iqm"], control["configs"][0]["iqm"]
+    rescued = min(config["iqm"] for config in population["configs"] if config["steps"] == STEPS)
+    rescue = (rescued - worst) / (best - worst)
+    return {"worstWithout": worst, "worstWith": rescued, "rescue": rescue, "held": rescue >= LEAST_RESCUE}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--out", type=Path, default=Path("runs/benchmarks/search"))
+    folder = parser.parse_args().out
+    studies = {name: summary(train(name, folder)) for name in STUDIES}
+    claims = {
+        "halving": judge_halving(studies["grid"], studies["halving"]),
+        "population": judge_population(studies["no-population"], studies["population"]),
+    }
+    file = Path(__file__).with_name("results") / "search.json"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps({"machine": platform.machine(), **claims, "studies": studies}, indent=1) + "\n")
+    print(json.dumps(claims, indent=1))
+    return 0 if all(claim["held"] for claim in claims.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

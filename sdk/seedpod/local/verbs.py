@@ -1,0 +1,118 @@
+"""`seedpod.run` and `seedpod.validate`."""
+
+import fcntl
+import logging
+import os
+import signal
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from seedpod.local.progress import StudyProgress
+from seedpod.local.runner import Runner
+from seedpod.reports import Results, report
+from seedpod_core.errors import InputError
+from seedpod_core.planner import Entry, StudyState, advance, check_study, study_size, study_warnings
+from seedpod_core.planner.output import StudyOutput
+from seedpod_core.planner.proposals import proposal
+from seedpod_core.spec.files import load_study
+from seedpod_core.spec.study import StudyResource
+from seedpod_core.store import Location
+from seedpod_core.store.folder import FolderPlace
+
+StudySource = StudyResource | Mapping[str, Any] | str | os.PathLike[str]
+OnProgress = Callable[[StudyProgress], None]
+
+_log = logging.getLogger("seedpod")
+
+
+def _opened(study: StudySource) -> tuple[StudyResource, StudyState]:
+    """The study, checked as far as can be without training: here there is time to try each combination of a grid."""
+    if isinstance(study, Mapping):
+        study = StudyResource.parse(study)
+    elif not isinstance(study, StudyResource):
+        study = load_study(study, check=lambda resource: check_study(resource.spec))
+    state = StudyState()
+    advance(study.spec.model_copy(update={"suspend": True}), state)
+    if study.spec.search and study.spec.search.method == "grid":
+        faults = [proposal(state, index, state.space.point(index)) for index in range(state.space.budget)]
+        faults = [entry for entry in faults if entry.error]
+        if len(faults) == state.space.budget:
+            raise InputError(f"search.parameters: no combination is valid. {faults[0].error}")
+        if faults:
+            _log.warning("%d combinations will fail, such as %s: %s", len(faults), faults[0].name, faults[0].error)
+    for warning in study_warnings(study.spec):
+        _log.warning("%s", warning)
+    return study, state
+
+
+def validate(study: StudySource) -> dict[str, Any]:
+    """The study as it is understood, with every default filled in. Raises InputError for a wrong one.
+
+    The answer holds the `study`, and how many `configurations` and `runs` it makes.
+    """
+    resource, state = _opened(study)
+    understood = resource.plain()
+    searches_task = resource.spec.search and "task" in resource.spec.search.parameters
+    # Each task of a search brings its own preset, which filling in any one of them would override.
+    understood["spec"]["train"] = resource.spec.train.given() if searches_task else state.recipe.block({})
+    return {"study": understood, **study_size(state)._asdict()}
+
+
+@contextmanager
+def _alone(output: StudyOutput) -> Iterator[None]:
+    """A lock on a folder, which dies with its holder. In a bucket, a second runner is caught at its first entry."""
+    if not isinstance(output.place, FolderPlace):
+        yield
+        return
+    output.place.create(".lock", b"")
+    with Path(output.place.url, ".lock").open("r+b") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"Another process is running the study in {output.place.url}.") from None
+        except OSError:
+            _log.debug("%s cannot be locked", output.place.url)
+        yield
+
+
+def _claim(output: StudyOutput, study: StudyResource) -> list[Entry]:
+    """A mistake such as a misspelt task stores no run, and so must not tie the output to the wrong settings."""
+    with suppress(InputError):
+        return output.claim(study.metadata.name, study.spec)
+    if output.exists() and output.name() == study.metadata.name and not output.run_names():
+        output.release()
+    return output.claim(study.metadata.name, study.spec)
+
+
+def sit(
+    study: StudySource, out: Location | None, on_progress: OnProgress | None
+) -> tuple[Results, signal.Signals | None]:
+    """Run the study until it is finished or a signal comes. Returns the results so far, and that signal."""
+    resource, _ = _opened(study)
+    name, spec = resource.metadata.name, resource.spec
+    out = out or spec.output or f"runs/{name}"
+    if spec.suspend:
+        raise InputError("suspend: a suspended study does not run. Remove the field. Here, Ctrl-C stops a study.")
+    if str(out).startswith("pvc:"):
+        raise InputError(f"output: only pods can write to {out}. Give --out a folder, or use `seedpod submit`.")
+    output = StudyOutput(out)
+    with _alone(output):
+        stopped_by = Runner(name, spec, output, _claim(output, resource), on_progress).run()
+    results = report(output.place)
+    if stopped_by is None:
+        output.place.write("report.html", results.html().encode())
+    return results, stopped_by
+
+
+def run(study: StudySource, out: Location | None = None, *, on_progress: OnProgress | None = None) -> Results:
+    """Run a study on this machine, within its CPU quota. Called again, it goes on where it stopped.
+
+    `out` replaces the study's `output`, and with neither it is `runs/NAME`. Runs that fail are flagged in the results.
+    Ctrl-C saves checkpoints and then raises KeyboardInterrupt. SIGTERM does the same with SystemExit.
+    """
+    results, stopped_by = sit(study, out, on_progress)
+    if stopped_by is not None:
+        raise KeyboardInterrupt if stopped_by == signal.SIGINT else SystemExit(128 + stopped_by)
+    return results

@@ -1,0 +1,6 @@
+"""What a study found: rankings over seeds, curves and videos, built from its output alone."""
+
+from seedpod.reports.records import ConfigResult, Point, RunResult, StudyInfo, Summary
+from seedpod.reports.results import Results, report
+
+__all__ = ["ConfigResult", "Point", "Results", "RunResult", "StudyInfo", "Summary", "report"]

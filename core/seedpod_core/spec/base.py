@@ -10,6 +10,8 @@ from pydantic.alias_generators import to_camel
 
 from seedpod_core.spec.faults import SpecError, faults_of
 
+LONGEST_NUMBER = 100
+
 _NUMBER = re.compile(r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*([kKM]?)")
 _SUFFIXES = {"": 1, "k": 1_000, "K": 1_000, "M": 1_000_000}
 
@@ -18,7 +20,7 @@ def number(value: Any) -> Any:
     """Read `1e6`, `1_000_000`, `2M` and `500k`, quoted or not. Anything else is left for pydantic to judge."""
     if isinstance(value, bool):
         raise ValueError("expected a number, not true or false")
-    if isinstance(value, str) and (match := _NUMBER.fullmatch(value.strip())):
+    if isinstance(value, str) and len(value) <= LONGEST_NUMBER and (match := _NUMBER.fullmatch(value.strip())):
         exact = Decimal(match[1].replace("_", "")) * _SUFFIXES[match[2]]
         return int(exact) if exact == exact.to_integral_value() else float(exact)
     return value

@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 
 from seedpod_core.errors import InputError
+from seedpod_core.spec.base import LONGEST_NUMBER
 from seedpod_core.spec.faults import KeyPath, value_at
 
 MOST_DEPTH = 32
@@ -30,8 +31,8 @@ _INTEGER = re.compile(rf"[-+]?{_DIGITS}")
 _OTHER_BASE = re.compile(r"0x[0-9a-fA-F]+|0o[0-7]+")
 _FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
-_LONGEST_NUMBER = 100
-_SURROGATES = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w")
+_JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_TOO_DEEP = f"this is nested more than {MOST_DEPTH} levels deep, which is the limit."
 _STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")}
 
 
@@ -60,7 +61,7 @@ def scalar(text: str) -> Any:
     """What unquoted text means in YAML 1.2, with 1_000 as a number too. Raises ValueError for infinity and NaN."""
     if text in _WORDS:
         return _WORDS[text]
-    if len(text) > _LONGEST_NUMBER:
+    if len(text) > LONGEST_NUMBER:
         return text
     if _INTEGER.fullmatch(text):
         return int(text)
@@ -86,18 +87,26 @@ def parse_documents(text: str, source: str) -> list[Document]:
 
 
 def _json_as_yaml(text: str) -> str:
-    """JSON is YAML but for its tabs, and for its way of escaping rare characters in two halves."""
+    """JSON is YAML but for its tabs, and for the rare characters that it allows, or escapes in two halves."""
     try:
         json.loads(text)
     except (ValueError, RecursionError):
         return text
-    return _SURROGATES.sub(lambda m: m[0] if len(m[0]) == 2 else json.loads(f'"{m[0]}"'), text.replace("\t", " "))
+    return _JSON_TEXT.sub(_requoted, text.replace("\t", " "))
+
+
+def _requoted(match: re.Match[str]) -> str:
+    if match[0].isascii() and match[0].isprintable() and "\\" not in match[0]:
+        return match[0]
+    return '"' + json.loads(match[0]).encode("unicode_escape").decode().replace('"', '\\"') + '"'
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str, source: str) -> str:
     lines = text.split("\n")
     index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     where = f"{source}, line {index + 1}"
+    if "nesting depth" in str(error.problem):
+        return f"{where}: {_TOO_DEEP}"
     if re.match(r" *\t", lines[index]):
         return f"{where}: YAML cannot be indented with tabs. Use spaces."
     if "escape" in str(error.problem) or "hex" in str(error.problem):
@@ -134,7 +143,7 @@ class _Reader:
         self._values += 1
         self._characters += len(text) if isinstance(text, str) else 0
         if depth > MOST_DEPTH:
-            raise self._refusal(f"this is nested more than {MOST_DEPTH} levels deep, which is the limit.")
+            raise self._refusal(_TOO_DEEP)
         if self._values > MOST_VALUES or self._characters > MOST_CHARACTERS:
             raise self._refusal(
                 f"with aliases expanded, the file passes the limit of {MOST_VALUES:,} keys and values or "

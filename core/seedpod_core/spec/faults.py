@@ -21,6 +21,7 @@ _BLOCK = "a block of keys and values"
 _EXPECTED = {
     "int_type": _WHOLE,
     "int_parsing": _WHOLE,
+    "int_parsing_size": _WHOLE,
     "int_from_float": _WHOLE,
     "float_type": "a number",
     "float_parsing": "a number, such as 0.99 or 3e-4",

@@ -20,6 +20,7 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 _INDENTATION = re.compile(r"^[ \xa0]+(?:-\xa0+)?|(?<=:)\xa0+", re.MULTILINE)
+_IDLE_TABS = re.compile(r"^ *\t[ \t]*+(?=#|$)", re.MULTILINE)
 _log = logging.getLogger("seedpod")
 
 
@@ -28,6 +29,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
     text = _decoded(_read(path), path)
     text = re.sub(r"\r{1,2}\n|\r", "\n", text).rstrip("\x1a\0")  # DOS tools end a file with Ctrl-Z
     text = re.sub(r"^\ufeff+", "", text, flags=re.MULTILINE)  # each of several joined files brings its own mark
+    text = _IDLE_TABS.sub(lambda blank: blank[0].expandtabs(), text)
     return _INDENTATION.sub(lambda spaces: spaces[0].replace("\xa0", " "), text)  # as copied from a web page
 
 

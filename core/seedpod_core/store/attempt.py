@@ -5,7 +5,7 @@ import json
 import math
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -42,6 +42,7 @@ class Attempt:
         self._checkpoints = Checkpoints(place, self._attempts)
         self._serials = itertools.count(1)
         self._buffers = {stream: bytearray() for stream in (METRICS, EVENTS, LOG)}
+        self._chunks: dict[str, bytes] = {}
         self._lock = threading.RLock()
         self._started = self._flushed = time.monotonic()
         self._uploader = Uploader(place.url, self._flush_if_due)
@@ -69,7 +70,6 @@ class Attempt:
         self._check()
         finite_score = float(score) if score is not None and math.isfinite(score) else None
         checkpoint = Checkpoint(int(step), self.number, finite_score, pinned)
-        self._flush()
         store = partial(self._store_checkpoint, checkpoint, next(self._serials), dict(files))
         self._uploader.put(Upload(store, sum(map(len, files.values())), checkpoint))
         self._uploader.thin(self._spare)
@@ -77,14 +77,17 @@ class Attempt:
     def save_result(self, until: int, outcome: Outcome) -> None:
         """Store how the segment that ends at `until` went, after everything before it."""
         self._check()
-        self._flush()
         name = f"results/{until:012d}-{self.number:04d}.json"
+        self._uploader.put(Upload(self._flush))
         self._uploader.put(Upload(partial(self._place.write, name, encode(outcome))))
 
-    def close(self, timeout: float | None = None) -> None:
-        """Wait until everything is stored. Raises SeedpodError if that fails or takes longer than `timeout`."""
-        self._flush()
-        self._uploader.close(timeout)
+    def close(self, timeout: float | None = None, pulse: Callable[[], None] | None = None) -> None:
+        """Wait until everything is stored. Raises SeedpodError if that fails or takes longer than `timeout`.
+
+        `pulse` is called each second meanwhile. If it raises, the uploads go on, and `close` may be called again.
+        """
+        self._uploader.put(Upload(self._flush))
+        self._uploader.close(timeout, pulse)
 
     def _check(self) -> None:
         self._uploader.check(sum(map(len, self._buffers.values())))
@@ -94,20 +97,26 @@ class Attempt:
             self._buffers[stream] += data
 
     def _flush(self) -> None:
+        """Chunks are cut only when they can be sent, so an outage leaves a few large ones and not many small ones."""
+        self._send_chunks()
         with self._lock:
             self._flushed = time.monotonic()
-            serial = next(self._serials)
-            for stream, buffer in self._buffers.items():
-                if buffer:
-                    name = stream.format(f"{self.number:04d}-{serial:07d}")
-                    self._uploader.put(Upload(partial(self._place.write, name, bytes(buffer)), len(buffer)))
-                    buffer.clear()
+            label = f"{self.number:04d}-{next(self._serials):07d}"
+            self._chunks = {stream.format(label): bytes(buffer) for stream, buffer in self._buffers.items() if buffer}
+            for buffer in self._buffers.values():
+                buffer.clear()
+        self._send_chunks()
+
+    def _send_chunks(self) -> None:
+        for name in list(self._chunks):
+            self._place.write(name, self._chunks[name])
+            del self._chunks[name]
 
     def _flush_if_due(self) -> None:
         shortest, longest = _FLUSH_SECONDS
         interval = min(longest, max(shortest, (self._flushed - self._started) * _FLUSH_SHARE_OF_AGE))
         if time.monotonic() - self._flushed >= interval:
-            self._flush()
+            self._uploader.put(Upload(self._flush))
 
     def _spare(self, waiting: list[Checkpoint]) -> list[Checkpoint]:
         """When uploads fall behind, only the newest, the best and the pinned are worth their memory."""
@@ -116,6 +125,7 @@ class Attempt:
         return [c for c in waiting if not c.pinned and not any(c is other for other in needed)]
 
     def _store_checkpoint(self, checkpoint: Checkpoint, serial: int, files: Mapping[str, bytes]) -> None:
+        self._flush()
         self._checkpoints.save(checkpoint, serial, files)
         if (newest := self._attempts.newest()) > self.number:
             raise SeedpodError(

@@ -22,6 +22,7 @@ from seedpod_core.store.place import Place, UnavailableError, checked, is_safe
 # The client's own 60 s for a request would let one stalled connection use up a pod's whole grace period.
 REQUEST_SECONDS = 6.0
 RETRY_SECONDS = 60.0
+FIRST_PAUSE_SECONDS = 0.25
 _SLOWEST_BYTES_PER_SECOND = 1_000_000
 _BUCKET = re.compile(r"[a-z0-9][-a-z0-9_.]{1,220}[a-z0-9]")
 
@@ -37,7 +38,9 @@ def _client(emulator: str | None) -> Client:
 def _patience(size: int = 0, **retry: Any) -> dict[str, Any]:
     return {
         "timeout": REQUEST_SECONDS + size / _SLOWEST_BYTES_PER_SECOND,
-        "retry": type(DEFAULT_RETRY)(_is_transient, initial=0.25, maximum=4, timeout=RETRY_SECONDS, **retry),
+        "retry": type(DEFAULT_RETRY)(
+            _is_transient, initial=FIRST_PAUSE_SECONDS, maximum=4, timeout=RETRY_SECONDS, **retry
+        ),
     }
 
 

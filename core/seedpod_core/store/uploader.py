@@ -1,6 +1,7 @@
 """A thread that stores things in order, and outlasts an outage."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -69,11 +70,15 @@ class Uploader:
                 "Run this again when the storage keeps up: it resumes from the last stored checkpoint."
             )
 
-    def close(self, timeout: float | None) -> None:
+    def close(self, timeout: float | None, pulse: Callable[[], None] | None) -> None:
         with self._changed:
             self._closing = True
             self._changed.notify()
-        self._thread.join(timeout)
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while self._thread.is_alive() and (left := deadline - time.monotonic()) > 0:
+            self._thread.join(min(left, _PAUSE_SECONDS))
+            if pulse and self._thread.is_alive():
+                pulse()
         if self._thread.is_alive():
             self._failure = SeedpodError(
                 f"{self._url} did not take the last uploads within {timeout:g} s. "

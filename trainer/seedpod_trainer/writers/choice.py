@@ -1,9 +1,6 @@
 """The writers of a run: its own two, and those that `logging.writers` names."""
 
 import logging
-import os
-import pkgutil
-import sys
 from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any
@@ -14,6 +11,7 @@ from seedpod_core.errors import InputError
 from seedpod_core.spec.settings import flatten
 from seedpod_core.spec.train import Plugin
 from seedpod_core.store import Attempt, RunRecord, RunStore
+from seedpod_trainer.plugins import load_plugin
 from seedpod_trainer.writers.protocol import RunInfo, Writer
 from seedpod_trainer.writers.stored import JsonLinesWriter, TensorBoardWriter
 
@@ -45,10 +43,9 @@ def _open(plugin: Plugin, run: RunInfo) -> Any:
         raise InputError(f"{what} is not installed. Install it with `pip install 'seedpod[wandb]'`.")
     if plugin.name != "wandb" and ":" not in plugin.name:
         raise InputError(f"{what} is not a writer. Write wandb, or module:Callable for your own.")
-    if os.getcwd() not in sys.path:
-        sys.path.insert(0, os.getcwd())
+    make = load_plugin(_WANDB if plugin.name == "wandb" else plugin.name, "logging.writers")
     try:
-        writer = pkgutil.resolve_name(_WANDB if plugin.name == "wandb" else plugin.name)(run, **plugin.args)
+        writer = make(run, **plugin.args)
     except Exception as error:
         raise InputError(f"{what} could not be opened: {type(error).__name__}: {error}") from error
     if not hasattr(writer, "scalars"):

@@ -1,0 +1,5 @@
+"""TensorBoard on a run or a study, wherever it is stored."""
+
+from seedpod.curves.viewer import TensorBoard, tensorboard
+
+__all__ = ["TensorBoard", "tensorboard"]

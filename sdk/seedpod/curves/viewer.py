@@ -1,0 +1,119 @@
+"""Start and stop TensorBoard."""
+
+import atexit
+import html
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Self
+
+from seedpod.curves.mirror import Mirror
+from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.planner.output import StudyOutput
+from seedpod_core.store import Location, Place, RunStore, open_place
+
+_PAUSE_SECONDS = 3.0
+# A large study in a bucket takes a listing for each run, so the mirror rests for a multiple of what a pass took.
+_PAUSE_PER_SECOND_OF_WORK = 4
+
+
+class TensorBoard:
+    """A running TensorBoard, at `url`. A notebook shows it in place. It runs until `close` or the end of Python."""
+
+    url: str
+
+    def __init__(self, place: Place, host: str, port: int | None) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="seedpod-curves-"))
+        self._mirror = Mirror(place, self._folder / "runs")
+        self._closed = threading.Event()
+        self._follower = threading.Thread(target=self._follow, name="seedpod-curves", daemon=True)
+        self._server = self._start(host, port)
+        atexit.register(self.close)
+        self._follower.start()
+        try:
+            self.url = self._address()
+        except BaseException:
+            self.close()
+            raise
+
+    def wait(self) -> None:
+        """Block for as long as TensorBoard runs."""
+        status = self._server.wait()
+        if not self._closed.is_set():
+            raise SeedpodError(f"TensorBoard stopped by itself, with status {status}. {self._last_words()}")
+
+    def close(self) -> None:
+        """Stop TensorBoard, and remove its copy of the events."""
+        if self._closed.is_set():
+            return
+        self._closed.set()
+        atexit.unregister(self.close)
+        self._server.terminate()
+        self._server.communicate()
+        self._follower.join(_PAUSE_SECONDS)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<TensorBoard at {self.url}>"
+
+    def _repr_html_(self) -> str:
+        return f'<iframe src="{html.escape(self.url)}" width="100%" height="800" frameborder="0"></iframe>'
+
+    def _start(self, host: str, port: int | None) -> subprocess.Popen[bytes]:
+        (self._folder / "runs").mkdir()
+        flags = [f"--logdir={self._folder / 'runs'}", f"--host={host}", "--reload_interval=2"]
+        flags += [] if port is None else [f"--port={port}"]
+        with (self._folder / "log").open("wb") as log:
+            return subprocess.Popen(
+                [sys.executable, "-P", str(Path(__file__).with_name("server.py")), *flags],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,  # interrupting a notebook's cell must not stop it
+            )
+
+    def _address(self) -> str:
+        assert self._server.stdout
+        answer = json.loads(self._server.stdout.readline() or "{}")
+        if "error" in answer:
+            raise InputError(f"{answer['error']}. Choose another --port or --host.")
+        if "url" not in answer:
+            raise SeedpodError(f"TensorBoard did not start. {self._last_words()}")
+        return str(answer["url"])
+
+    def _last_words(self) -> str:
+        return (self._folder / "log").read_text(errors="replace")[-2000:]
+
+    def _follow(self) -> None:
+        pause = 0.0
+        while not self._closed.wait(pause):
+            started = time.monotonic()
+            try:
+                self._mirror.refresh()
+            except (SeedpodError, OSError) as error:
+                self._mirror.complain(error)
+            pause = max(_PAUSE_SECONDS, _PAUSE_PER_SECOND_OF_WORK * (time.monotonic() - started))
+
+
+def tensorboard(
+    location: Location, *, host: str = "localhost", port: int | None = None, wait: bool = False
+) -> TensorBoard:
+    """Serve the curves of a run or of a study's output, and follow them as they grow. Returns once it is up.
+
+    The port is by default the first free one from 6006. With `wait`, a place that holds nothing yet is not an error.
+    """
+    place = open_place(location)
+    if not wait and not StudyOutput(place).exists():
+        RunStore(place).record()  # says why it is not a run
+    return TensorBoard(place, host, port)

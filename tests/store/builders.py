@@ -1,0 +1,59 @@
+"""Runs whose checkpoints and metrics say which step and attempt wrote them."""
+
+import time
+
+from seedpod_core.spec.train import TrainSpec
+from seedpod_core.store import RunStore
+from seedpod_core.store.uploader import Upload
+
+TRAIN = TrainSpec(task="CartPole-v1")
+
+
+def new_run(location, train=TRAIN, **record):
+    store = RunStore(location)
+    store.create(train, **record)
+    return store
+
+
+def files(step, attempt=1, size=0):
+    return {"policy.npz": f"policy {step} {attempt}".encode(), "learner.npz": f"learner {step}".encode() + bytes(size)}
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+    return value
+
+
+def stored(attempt):
+    """Wait until the attempt's thread has done all that it was given, or has failed."""
+    done = []
+    attempt._uploader.put(Upload(attempt._flush))
+    attempt._uploader.put(Upload(lambda: done.append(True)))
+    eventually(lambda: done or not attempt._uploader._thread.is_alive())
+
+
+def advance(attempt, steps, scores=None, pinned=()):
+    """Report and save each of `steps`, as a trainer does that is slower than its storage."""
+    for step in steps:
+        attempt.add_metrics({"step": step, "attempt": attempt.number})
+        attempt.save_checkpoint(step, files(step, attempt.number), (scores or {}).get(step), step in pinned)
+        stored(attempt)
+
+
+def train(store, steps, resumed_from=0, **options):
+    attempt = store.begin_attempt(store.record().train, resumed_from, {})
+    advance(attempt, steps, **options)
+    attempt.close(None)
+    return store
+
+
+def saved_steps(store):
+    return [checkpoint.step for checkpoint in RunStore(store.place).checkpoints()]
+
+
+def authors(store):
+    """The attempt that each row of metrics came from, by step."""
+    return {row["step"]: row["attempt"] for row in RunStore(store.place).metrics()}

@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 _COLUMNS = ("RUN", "STATE", "STEP", "SCORE", "STEPS/S", "NOTE")
 
 
+def _one_line(message: str | None) -> str:
+    """A message can quote a user's program, so it may hold anything, also codes that steer a terminal."""
+    return " ".join("".join(char if char.isprintable() else " " for char in message or "").split())
+
+
 class RunState(Model):
     """One run. While it trains, the figures are those of its pod's latest report."""
 
@@ -31,14 +36,14 @@ class RunState(Model):
 
     def cells(self) -> tuple[str, ...]:
         counts = {"failures": self.failures, "disruptions": self.disruptions}
-        notes = [f"{what}: {count}." for what, count in counts.items() if count] + (self.message or "").split()
+        notes = [f"{what}: {count}." for what, count in counts.items() if count] + [_one_line(self.message)]
         return (
             self.name,
             self.state,
             f"{self.step:,}" + (f"/{self.steps:,}" if self.steps else ""),
             "" if self.score is None else f"{self.score:,.6g}",
             f"{self.steps_per_second:,.0f}" if self.steps_per_second else "",
-            " ".join(notes),
+            " ".join(notes).strip(),
         )
 
 
@@ -70,7 +75,7 @@ class StudyState(Model):
             raise SeedpodError(f"The study {self.name} failed: {self.message} See `seedpod logs {self.name}`.")
 
     def headline(self) -> str:
-        return f"{self.name}: {self.phase}. {self.message}".strip()
+        return f"{self.name}: {self.phase}. {_one_line(self.message)}".strip()
 
     def _footnotes(self) -> list[str]:
         unlisted = self.counts.total - len(self.runs)

@@ -8,15 +8,16 @@ from typing import Any, Literal
 
 from seedpod.cluster import shipping
 from seedpod.cluster.connection import NOT_INSTALLED, Connection, connect
-from seedpod.cluster.volumes import open_output, require_claim
+from seedpod.cluster.volumes import claim_url, open_output, require_claim
 from seedpod_core.code import Selection
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Code
 from seedpod_core.planner import StudyState, advance, check_edit, check_study, study_warnings
 from seedpod_core.spec.files import load_study
 from seedpod_core.spec.study import API_VERSION, StudyResource, StudySpec
+from seedpod_core.store import open_place
 from seedpod_operator.api import STUDY, ApiError, Object
-from seedpod_operator.pods import claim_of, in_pod
+from seedpod_operator.pods import claim_of
 
 StudySource = StudyResource | Mapping[str, Any] | str | os.PathLike[str]
 Action = Literal["created", "updated", "unchanged", "checked"]
@@ -72,7 +73,10 @@ def check_output(output: str | None) -> None:
     if not output or not output.startswith(("gs://", "pvc://")):
         found = f"pods cannot keep results in {output!r}" if output else "the study has none"
         raise InputError(f"output: {found}. Write gs://BUCKET/PREFIX or pvc://CLAIM/PATH there, or give it as --out.")
-    in_pod(output)
+    if claim_of(output) is None:
+        open_place(output)
+    else:
+        claim_url(output)
 
 
 def manifests(

@@ -28,6 +28,14 @@ _BATCH = 32  # files in one answer, which the pod holds in memory
 _ERRORS = {"FileNotFoundError": FileNotFoundError, "InputError": InputError}
 
 
+def claim_url(url: str) -> str:
+    """`url` without spare slashes, or an InputError."""
+    parts = [part for part in url.removeprefix("pvc://").split("/") if part]
+    if not parts or not re.fullmatch(NAME_PATTERN, parts[0]) or not is_safe("/".join(parts)):
+        raise InputError(f"{url!r} is not a place in a claim. Write pvc://CLAIM/PATH, with no '..'.")
+    return "pvc://" + "/".join(parts)
+
+
 def require_claim(connection: Connection, name: str) -> Object:
     if claim := connection.api.get(CLAIM, connection.namespace, name):
         return claim
@@ -166,16 +174,14 @@ def open_claim(url: str, connection: Connection | None = None, pods: PodsSpec | 
 
     A URL has no room for a namespace, and this keeps the URLs in a study's results working in the same process.
     """
-    parts = [part for part in url.removeprefix("pvc://").split("/") if part]
-    if not parts or not re.fullmatch(NAME_PATTERN, parts[0]) or not is_safe("/".join(parts)):
-        raise InputError(f"{url!r} is not a place in a claim. Write pvc://CLAIM/PATH, with no '..'.")
-    claim = parts[0]
+    url = claim_url(url)
+    claim = claim_of(url) or ""
     if connection or claim not in _latest:
         connection = connection or connect()
         key = (connection.api.client.configuration.host, connection.namespace, claim)
         _latest[claim] = _transfers.setdefault(key, _Transfer(connection, claim))
     _latest[claim].pods = pods or _latest[claim].pods
-    return ClaimPlace("pvc://" + "/".join(parts), _latest[claim])
+    return ClaimPlace(url, _latest[claim])
 
 
 def open_output(url: str, connection: Connection, pods: PodsSpec | None = None) -> Place:

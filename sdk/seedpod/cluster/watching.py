@@ -106,12 +106,13 @@ def polled(look: Callable[[], _T], what: str, timeout: float | None) -> Iterator
         try:
             seen = look()
         except ApiError as error:
-            if away_since is None and is_passing(error):
-                _log.warning("%s Still waiting.", f"{str(error).rstrip('.')}.")
-            away_since = away_since or time.monotonic()
             # A server that has just restarted refuses everybody until it has read its roles.
-            was_away = time.monotonic() - away_since > POLL_SECONDS / 2 and error.status in (401, 403)
-            if not (is_passing(error) or was_away) or time.monotonic() > away_since + _OUTAGE_SECONDS:
+            if not is_passing(error) and not (away_since and error.status == 403):
+                raise
+            if away_since is None:
+                _log.warning("%s. Still waiting.", str(error).rstrip("."))
+                away_since = time.monotonic()
+            elif time.monotonic() > away_since + _OUTAGE_SECONDS:
                 raise
         else:
             away_since = None

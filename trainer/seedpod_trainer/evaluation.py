@@ -4,7 +4,6 @@ import time
 from contextlib import closing
 
 from seedpod_core.policy.snapshot import Snapshot
-from seedpod_core.quota import cpu_quota
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.batch import Episode
 from seedpod_trainer.collection.faults import blamed_on
@@ -14,8 +13,7 @@ from seedpod_trainer.collection.pool import WAVE, Simulators, evaluation_seeds
 def evaluate(spec: TrainSpec, snapshot: Snapshot) -> list[Episode]:
     """The same episodes that training scores."""
     episodes = spec.evaluation.episodes
-    workers = min(-(-episodes // WAVE), cpu_quota() if spec.workers is None else spec.workers)
-    with closing(Simulators(spec, workers, lambda: None)) as simulators:
+    with closing(Simulators(spec, -(-episodes // WAVE), lambda: None)) as simulators:
         return simulators.evaluate(snapshot, episodes)
 
 

@@ -28,17 +28,17 @@ PREVIEW_SECONDS = 10
 os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # or pygame complains of machines with no sound card
 
 
-def _picture(task: str, batch: Batch) -> np.ndarray:
-    frame = None
+def _pictures(task: str, batch: Batch) -> list[np.ndarray]:
+    frames = []
     with suppress(NotImplementedError):
-        frame = batch.render()
-    if np.ndim(frame) != 3 or np.shape(frame)[2] < 3:  # type: ignore[arg-type]
+        frames = batch.render()
+    if not frames or any(np.ndim(frame) != 3 or np.shape(frame)[2] < 3 for frame in frames):
         raise InputError(
             f"task: {task} cannot be filmed. Let it take render_mode='rgb_array', and return an array of "
             "height x width x 3 bytes from render()."
         )
-    pixels = np.asarray(frame, np.uint8)[..., :3]
-    return np.pad(pixels, [(0, len(pixels) % 2), (0, pixels.shape[1] % 2), (0, 0)], "edge")  # H.264 needs even sides
+    even = [(0, size % 2) for size in np.shape(frames[0])[:2]]  # H.264 needs even sides
+    return [np.pad(np.asarray(frame, np.uint8)[..., :3], [*even, (0, 0)], "edge") for frame in frames]
 
 
 def _frames(spec: TrainSpec, snapshot: Snapshot, episodes: int, pulse: Pulse) -> Iterator[tuple[np.ndarray, float]]:
@@ -47,9 +47,9 @@ def _frames(spec: TrainSpec, snapshot: Snapshot, episodes: int, pulse: Pulse) ->
         with blamed_on(spec.task), Simulator(spec, pulse).trial(snapshot, [seed], "rgb_array") as collector:
             batch = collector.batch
             stride = max(1, round(batch.fps / FRAMES_PER_SECOND))
-            for _ in itertools.islice(collector.play(snapshot), 0, int(LONGEST_EPISODE_SECONDS * batch.fps), stride):
-                yield _picture(spec.task, batch), batch.fps / stride
-            yield _picture(spec.task, batch), batch.fps / stride
+            moments = itertools.islice(collector.play(snapshot), 0, int(LONGEST_EPISODE_SECONDS * batch.fps), stride)
+            for _ in itertools.chain(moments, ["the end"]):
+                yield from ((picture, batch.fps / stride) for picture in _pictures(spec.task, batch))
 
 
 def _encode(frames: Iterable[np.ndarray], size: tuple[int, int], fps: float) -> bytes:

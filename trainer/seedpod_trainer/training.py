@@ -1,5 +1,6 @@
 """The training loop."""
 
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
@@ -8,12 +9,12 @@ from threadpoolctl import threadpool_limits
 from seedpod_core.code import activated
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Outcome, SegmentOrder
-from seedpod_core.quota import cpu_quota
 from seedpod_core.spec.train import TrainSpec
 from seedpod_core.store import RunStore, open_place
 from seedpod_trainer.chronicle import Chronicle
-from seedpod_trainer.collection.batch import Pulse, Team
+from seedpod_trainer.collection.batch import Team
 from seedpod_trainer.collection.pool import Simulators, share_of
+from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.group import Group, join_group
 from seedpod_trainer.learning.beginning import new_state, taken_over
 from seedpod_trainer.learning.state import TrainingState
@@ -62,7 +63,7 @@ class Segment:
         with (
             activated(order.output, order.code, self.watcher.pulse),
             threadpool_limits(1),
-            closing(_simulators(spec, environments, self._pulse)) as simulators,
+            closing(Simulators(spec, len(environments), self._pulse)) as simulators,
         ):
             state, seconds = _first_state(spec, simulators.start(environments, opening.step), opening)
             learning = SharedLearning(order, group, state, environments)
@@ -85,13 +86,17 @@ class Segment:
 
     def _loop(self, group: Group, learning: SharedLearning, simulators: Simulators) -> None:
         spec, until, stopwatch, chronicle = self.order.train, self.order.until, self._stopwatch, self.chronicle
+
+        def collect(step: int) -> Callable[[], Rollout]:
+            return simulators.collect(learning.snapshot, step, spec.ppo.rollout_steps)
+
         under_way = None
         for step in range(self.step, until, spec.rollout_size):
-            rollout = (under_way or simulators.collect(learning.snapshot, step))()
+            rollout = (under_way or collect(step))()
             stopwatch.lap_rollout(rollout.seconds)
             self.step = step + spec.rollout_size
             more = self.step < until
-            under_way = simulators.collect(learning.snapshot, self.step) if spec.ppo.overlap and more else None
+            under_way = collect(self.step) if spec.ppo.overlap and more else None
 
             episodes, measures = learning.learn(rollout)
             if chronicle:
@@ -107,10 +112,6 @@ def _own_environments(spec: TrainSpec, group: Group) -> range:
     if spec.environment.count < group.size:
         raise InputError(f"environment.count: {spec.environment.count} is too few for {group.size} pods. Raise it.")
     return share_of(range(spec.environment.count), group.rank, group.size)
-
-
-def _simulators(spec: TrainSpec, environments: range, pulse: Pulse) -> Simulators:
-    return Simulators(spec, min(len(environments), cpu_quota() if spec.workers is None else spec.workers), pulse)
 
 
 def _first_state(spec: TrainSpec, teams: dict[str, Team], opening: Opening) -> tuple[TrainingState, float]:

@@ -13,8 +13,31 @@ _WALKER = {
     "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "learningRate": 3e-4, "gaeLambda": 0.9},
 }
 
+# TensorFlow Agents' settings (Hafner et al. 2017). It updated every 30 episodes, which is 200 steps of 30 pendulums.
+_AGENTS_2017 = {
+    "steps": 2_000_000,
+    "environment": {"count": 30},
+    "network": {
+        "policyLayers": [200, 100],
+        "valueLayers": [200, 100],
+        "activation": "relu",
+        "tanhMean": True,
+        "initialLogStd": -1,
+    },
+    "ppo": {
+        "objective": "kl",
+        "rolloutSteps": 200,
+        "epochs": 25,
+        "minibatchSize": 6000,
+        "learningRate": 1e-4,
+        "schedule": "constant",
+        "discount": 0.995,
+        "gaeLambda": 1.0,
+    },
+}
+
 PRESETS: dict[str, dict[str, Any]] = {
-    "ant": {"task": "AntBulletEnv-v0", **_WALKER},
+    "ant": {"task": "AntBulletEnv-v0", **_WALKER, "steps": 1_500_000},
     "halfcheetah": {"task": "HalfCheetahBulletEnv-v0", **_WALKER},
     "hopper": {"task": "HopperBulletEnv-v0", **_WALKER},
     "walker2d": {"task": "Walker2DBulletEnv-v0", **_WALKER},
@@ -23,13 +46,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         _WALKER,
         {
             "task": "KukaBulletEnv-v0",
-            "steps": 800_000,
-            "environment": {"count": 4},
-            "ppo": {"rolloutSteps": 2048, "discount": 0.995, "gaeLambda": 0.97},
+            "steps": 400_000,
+            "environment": {"count": 8},
+            "ppo": {"rolloutSteps": 512, "discount": 0.995, "gaeLambda": 0.97},
         },
     ),
     "reacher": {"task": "ReacherBulletEnv-v0", **_WALKER, "steps": 1_000_000},
-    "racecar": {"task": "RacecarBulletEnv-v0", "steps": 200_000, "environment": {"count": 4}},
+    "racecar": {"task": "RacecarBulletEnv-v0", "steps": 20_000, "environment": {"count": 4}},
     "minitaur": {"task": "MinitaurBulletEnv-v0", "steps": 2_000_000, "environment": {"count": 4}},
     "cartpole": {
         "task": "CartPole-v1",
@@ -37,6 +60,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "ppo": {"rolloutSteps": 64, "learningRate": 1e-3, "discount": 0.98},
     },
     "pendulum": {"task": "Pendulum-v1", "steps": 100_000, "ppo": {"learningRate": 2e-3, "discount": 0.95}},
+    "pendulum-2017": {"task": "Pendulum-v1", **_AGENTS_2017},
     "acrobot": {"task": "Acrobot-v1", "steps": 300_000},
 }
 

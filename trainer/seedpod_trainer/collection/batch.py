@@ -65,8 +65,8 @@ class Batch(Protocol):
 
     def tell_progress(self, step: int, steps: int) -> None: ...
 
-    def render(self) -> np.ndarray | None:
-        """A picture of the first environment."""
+    def render(self) -> list[np.ndarray]:
+        """Pictures of the first environment: any that it took during its last step, then one of now."""
 
     def close(self) -> None: ...
 

@@ -174,8 +174,9 @@ class WorldBatch:
                 if hasattr(type(layer), PROGRESS_HOOK):
                     getattr(layer, PROGRESS_HOOK)(step, steps)
 
-    def render(self) -> np.ndarray | None:
-        return self._worlds[0].render()
+    def render(self) -> list[np.ndarray]:
+        *_, innermost = layers_of(self._worlds[0])
+        return [*getattr(innermost, "skipped_frames", ()), self._worlds[0].render()]
 
     def close(self) -> None:
         for world in self._worlds:

@@ -63,8 +63,8 @@ class BuiltInBatch:
     def tell_progress(self, step: int, steps: int) -> None:
         """The built-in tasks have no curriculum."""
 
-    def render(self) -> np.ndarray | None:
-        return self._task.render(0)
+    def render(self) -> list[np.ndarray]:
+        return [self._task.render(0)]
 
     def close(self) -> None:
         self._task.close()

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from seedpod_core.policy.snapshot import Snapshot
+from seedpod_core.quota import cpu_quota
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.batch import Episode, Pulse, Team
 from seedpod_trainer.collection.faults import blamed_on
@@ -25,9 +26,10 @@ def share_of(whole: range, index: int, shares: int) -> range:
 
 
 class Simulators:
-    """`workers` processes, or with 0, one simulator in this process that works when its result is asked for."""
+    """The spec's `workers`, up to `most`. With 0, one simulator in this process works when its result is asked for."""
 
-    def __init__(self, spec: TrainSpec, workers: int, pulse: Pulse) -> None:
+    def __init__(self, spec: TrainSpec, most: int, pulse: Pulse) -> None:
+        workers = min(most, cpu_quota() if spec.workers is None else spec.workers)
         self._spec, self._pulse, self._shares = spec, pulse, max(1, workers)
         self._remotes = [RemoteSimulator(spec) for _ in range(workers)]
         self._outstanding: Callable[[], list[Any]] = list
@@ -55,9 +57,9 @@ class Simulators:
         teams: dict[str, Team] = self._call("start", shares)()[0]
         return teams
 
-    def collect(self, snapshot: Snapshot, step: int) -> Callable[[], Rollout]:
-        """Begin the rollout that follows `step`. Call the result to wait for it."""
-        pieces = self._call("collect", [(snapshot, step, self._spec.ppo.rollout_steps)] * self._shares)
+    def collect(self, snapshot: Snapshot, step: int, steps: int) -> Callable[[], Rollout]:
+        """Begin `steps` steps of each environment, at the run's `step`. Call the result to wait for it."""
+        pieces = self._call("collect", [(snapshot, step, steps)] * self._shares)
         return lambda: Rollout.join(pieces())
 
     def evaluate(self, snapshot: Snapshot, episodes: int) -> list[Episode]:

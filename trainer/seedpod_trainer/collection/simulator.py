@@ -11,7 +11,7 @@ from seedpod_core.errors import InputError
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.settings import merge
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.collection.batch import Batch, Episode, Pulse, Team
+from seedpod_trainer.collection.batch import Episode, Pulse, Team
 from seedpod_trainer.collection.collector import Collector
 from seedpod_trainer.collection.exploration import Exploration
 from seedpod_trainer.collection.making import make_batch
@@ -53,7 +53,7 @@ class Simulator:
         spec = self._spec
         environment = spec.environment.model_copy(update={"args": merge(spec.environment.args, spec.evaluation.args)})
         with closing(make_batch(spec.task, environment, len(seeds), self._pulse, render_mode)) as batch:
-            _check_fit(snapshot, batch)
+            check_fit(snapshot, batch.teams)
             batch.start(seeds, repeat=False)
             yield Collector(batch, self._pulse)
 
@@ -79,8 +79,9 @@ class Simulator:
             logging.getLogger("seedpod").warning("closing %s failed: %r", self._spec.task, error)
 
 
-def _check_fit(snapshot: Snapshot, batch: Batch) -> None:
-    for name, team in batch.teams.items():
+def check_fit(snapshot: Snapshot, teams: dict[str, Team]) -> None:
+    """Refuse a snapshot that was trained on other spaces."""
+    for name, team in teams.items():
         design = snapshot.actors[name].design if name in snapshot.actors else None
         if not design or design.observations != team.observations or design.actions.outputs != team.actions.outputs:
             raise InputError(

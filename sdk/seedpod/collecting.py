@@ -1,0 +1,44 @@
+"""The trainer's collector, by itself."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from typing import Any, Self
+
+from seedpod.runs import Task, train_block
+from seedpod_core.errors import InputError
+from seedpod_core.policy.player import Policy
+from seedpod_core.spec.presets import resolve
+from seedpod_trainer.collection.pool import Simulators
+from seedpod_trainer.collection.simulator import check_fit
+from seedpod_trainer.collection.trajectories import Rollout
+from seedpod_trainer.learning.beginning import new_state
+
+
+class Collector:
+    """Gathers trajectories of a task, with no learner and no TensorFlow. Use it in a `with` block.
+
+    Actions are sampled from `policy`, or without one, from an untrained policy. `settings` holds keys of the `train`
+    block: `environment.count`, `seed` and `workers` are the ones that matter most.
+    """
+
+    def __init__(self, task: Task, policy: Policy | None = None, settings: Mapping[str, Any] | None = None) -> None:
+        spec = resolve(train_block(task, settings))
+        environments = range(spec.environment.count)
+        with ExitStack() as stack:
+            self._simulators = stack.enter_context(closing(Simulators(spec, len(environments), lambda: None)))
+            teams = self._simulators.start(environments, 0)
+            self._snapshot = policy.snapshot if policy else new_state(spec, teams).snapshot
+            check_fit(self._snapshot, teams)
+            self.close = stack.pop_all().close
+
+    def collect(self, steps: int) -> Rollout:
+        """The next `steps` steps of every environment. Episodes carry on from call to call."""
+        if steps < 1:
+            raise InputError(f"steps: {steps} is too few. Give 1 or more.")
+        return self._simulators.collect(self._snapshot, self._snapshot.step, steps)()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

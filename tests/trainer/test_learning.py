@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import seedpod
+from seedpod_core.policy.network import forward
+from seedpod_core.spec.presets import resolve
+from seedpod_core.spec.settings import with_settings
+from seedpod_core.store import RunStore
+from seedpod_trainer.collection.simulator import Simulator
+from seedpod_trainer.group import Group
+from seedpod_trainer.learning.architecture import value_network
+from seedpod_trainer.learning.beginning import new_state
+from seedpod_trainer.learning.learner import Learner
+from tests.toys import SPACES
+from tests.trainer.runs import SMALL, numbers_of, state_of, train
+
+
+def column(run, key):
+    return [row[key] for row in RunStore(run).metrics() if key in row]
+
+
+@pytest.mark.parametrize(("cut", "worth"), [(True, [1, 2]), (False, [0, 1])])
+def test_a_time_limit_is_bootstrapped_from_the_true_final_observation(tmp_path, cut, worth):
+    train("Doorstep", tmp_path, 40, {"ppo.discount": 0.5, "ppo.scaleReturns": False}, cut=cut)
+    state = state_of(tmp_path).policies["policy"]
+    layout = state.actor.design.observations
+    network = value_network(RunStore(tmp_path).record().train.network, layout)
+    values = forward(network, state.value, state.actor.normalize(layout.encode([0, 1])), np.zeros(0))[0]
+    assert values.ravel() == pytest.approx(worth, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"network.noise": "gaussian"},
+        {"network.noise": "stateDependent"},
+        {"ppo.objective": "kl", "network.tanhMean": True, "ppo.klInitialPenalty": 0.1},
+    ],
+    ids=lambda settings: next(iter(settings.values())),
+)
+def test_box_actions_are_learned_and_each_update_starts_at_a_ratio_of_one(tmp_path, settings):
+    assert train("Aim", tmp_path, 50, settings).score > -0.4  # answering 0 scores -1.6
+    assert max(column(tmp_path, "ppo/ratioError")) < 1e-4
+    assert min(column(tmp_path, "ppo/kl")) > 0
+    if "ppo.objective" in settings:
+        assert len(set(column(tmp_path, "ppo/klPenalty"))) > 1
+
+
+def test_overlap_learns_from_data_that_is_one_update_old(tmp_path):
+    assert train("Aim", tmp_path, 50, {"ppo.overlap": True, "workers": 1}).score > -0.4
+    errors = column(tmp_path, "ppo/ratioError")
+    assert errors[0] < 1e-4 < errors[1]
+
+
+def test_the_size_of_rewards_barely_matters(tmp_path):
+    scores = [train("Aim", tmp_path / str(scale), 20, scale=scale).score / scale for scale in (1, 1000, 0.001)]
+    assert scores[0] > -0.8
+    assert scores == pytest.approx([scores[0]] * 3, abs=0.02)
+
+
+def test_the_same_seed_gives_the_same_run_and_another_does_not(tmp_path):
+    for name, seed in (("first", 1), ("again", 1), ("other", 2)):
+        train("Aim", tmp_path / name, 4, {"seed": seed, "workers": 2})
+    first, again, other = (numbers_of(state_of(tmp_path / name)) for name in ("first", "again", "other"))
+    np.testing.assert_equal(first, again)
+    assert column(tmp_path / "first", "train/return") == column(tmp_path / "again", "train/return")
+    assert not np.allclose(first["weights"], other["weights"])
+
+
+@pytest.mark.parametrize(
+    ("observations", "actions"), [("nested", "lopsided"), ("dials", "dials"), ("bits", "bits"), ("box", "unbounded")]
+)
+def test_every_kind_of_space_trains_and_plays(tmp_path, observations, actions):
+    train("AnySpace", tmp_path, 2, {"environment.frameStack": 2}, observations=observations, actions=actions)
+    assert max(column(tmp_path, "ppo/ratioError")) < 1e-4
+    assert SPACES[actions].contains(seedpod.load_policy(tmp_path).act(SPACES[observations].sample()))
+
+
+def test_memory_recalls_a_cue_where_feed_forward_guesses(tmp_path):
+    settings = {"evaluation.episodes": 200, "ppo.sequenceLength": 8}
+    assert train("Signal", tmp_path / "lstm", 40, settings | {"network.memory": "lstm"}, delay=4).score > 0.95
+    assert train("Signal", tmp_path / "none", 40, settings, delay=4).score < 0.45
+
+
+def test_absent_agents_add_nothing_to_any_loss_or_statistic():
+    settings = SMALL | {"environment.args.delay": 1, "network.memory": "gru", "ppo.sequenceLength": 4}
+    spec = resolve(with_settings({"task": "tests.toys:Rivals"}, settings | {"ppo.entropyWeight": 0.1}))
+    simulator = Simulator(spec, lambda: None)
+    state = new_state(spec, simulator.start(range(8), 0))
+    rollout = simulator.collect(state.snapshot, 0, 32)
+    seen = rollout.trajectories["policy"]
+    observation = seen.observation["vector"].copy()
+    observation[:-1][~seen.valid] = 7
+    spoilt = replace(
+        seen,
+        observation={"vector": observation},
+        reward=np.where(seen.valid, seen.reward, 100),
+        log_probability=np.where(seen.valid, seen.log_probability, -9),
+    )
+    clean, dirty = (
+        Learner(spec, state, range(8), Group()).update(state, replace(rollout, trajectories={"policy": one}))
+        for one in (seen, spoilt)
+    )
+    assert not seen.valid.all()
+    np.testing.assert_equal(numbers_of(clean[0]), numbers_of(dirty[0]))
+    assert clean[1] == dirty[1]
+
+
+def test_a_weight_that_is_not_finite_is_never_saved(tmp_path):
+    with pytest.raises(seedpod.SeedpodError, match="not finite"):
+        train("Aim", tmp_path, 20, {"ppo.learningRate": 1e30, "checkpoints.every": 1})
+    for checkpoint in RunStore(tmp_path).checkpoints():
+        assert np.isfinite(numbers_of(state_of(tmp_path, checkpoint.step))["weights"]).all()

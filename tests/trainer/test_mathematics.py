@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from seedpod_core.policy.moments import Moments
+from seedpod_core.spec.train import PpoSpec
+from seedpod_trainer.learning import advantages, distributions, minibatches, objective, schedules
+from seedpod_trainer.learning.runtime import tf
+
+
+def column(*values):
+    return np.array(values)[:, None]
+
+
+def test_advantages_worked_by_hand():
+    # Step 1 really ends an episode, and step 3 is cut off where the final observation is worth 8.
+    value = column(1.0, 2.0, 3.0, 4.0, 5.0, 6.0)
+    continues, truncated = column(True, False, True, False, True), column(False, False, False, True, False)
+    following = advantages.next_values(value, np.array([8.0]), continues, truncated)
+    assert following.ravel().tolist() == [2, 0, 4, 8, 6]
+    result = advantages.generalized_advantages(np.ones((5, 1)), value[:-1], following, continues, 0.5, 0.5)
+    # The deltas are 1, -1, 0, 1 and -1.
+    assert result.ravel().tolist() == [1 + 0.25 * -1, -1, 0 + 0.25 * 1, 1, -1]
+
+
+def test_running_returns_start_anew_with_each_episode():
+    returns, carried = advantages.running_returns(np.ones((3, 1)), column(True, False, True), np.array([2.0]), 0.5)
+    assert returns.ravel().tolist() == [2, 2, 1]
+    assert carried.tolist() == [1]
+
+
+@settings(deadline=None, max_examples=60)
+@given(st.lists(st.lists(st.floats(-1e4, 1e4), max_size=8), min_size=1, max_size=6).filter(any), st.floats(0, 1e7))
+def test_the_normaliser_counts_every_sample_alike(batches, offset):
+    moments = Moments.empty()
+    for batch in batches:
+        moments = moments.updated(np.array(batch) + offset)
+    everything = np.concatenate(batches) + offset
+    assert moments.count == len(everything)
+    assert moments.mean == pytest.approx(everything.mean(), abs=1e-6)
+    assert moments.variance == pytest.approx(everything.var(), rel=1e-6, abs=1e-6)
+    assert np.abs(moments.normalize(everything.astype(np.float32))).max() <= 5
+
+
+@settings(deadline=None, max_examples=60)
+@given(st.integers(1, 6), st.integers(1, 6), st.integers(1, 5), st.integers(1, 9))
+def test_minibatches_hold_each_sequence_once_however_slots_are_split(first, second, chunks, count):
+    slots = first + second
+    count = min(count, slots * chunks)
+
+    def dealt(own):
+        order, real = minibatches.deal(np.random.default_rng(0), own, slots, chunks, count, 2)
+        return [{(n // len(own), own[n % len(own)]) for n in row[kept]} for row, kept in zip(order, real, strict=True)]
+
+    whole = dealt(range(slots))
+    assert whole == [a | b for a, b in zip(dealt(range(first)), dealt(range(first, slots)), strict=True)]
+    assert sum(map(len, whole[:count])) == len(set().union(*whole[:count])) == slots * chunks
+    assert max(map(len, whole)) - min(map(len, whole)) <= 1
+
+
+def test_the_clipped_objective_stops_rewarding_a_ratio_that_has_moved_enough():
+    ratio, advantage = tf.constant([1.5, 0.5, 1.5, 0.5, 1.1]), tf.constant([1.0, 1.0, -1.0, -1.0, 2.0])
+    assert objective.clipped_surrogate(ratio, advantage, 0.2).numpy() == pytest.approx([-1.2, -0.5, 1.5, 0.8, -2.2])
+
+
+def test_the_kl_penalty_gains_its_cut_off_and_adapts():
+    slopes = objective.penalty_slope(tf.constant([0.015, 0.03]), 1.0, PpoSpec())
+    assert slopes.numpy() == pytest.approx([1, 1 + 2 * 1000 * 0.01], rel=1e-5)
+    assert [schedules.adapted_penalty(3, kl, 0.01) for kl in (0.014, 0.01, 0.006)] == [4.5, 3, 2]
+
+
+@pytest.mark.parametrize(("schedule", "share"), [("constant", 1), ("linear", 2 / 3), ("cosine", 0.75)])
+def test_schedules_a_third_of_the_way(schedule, share):
+    assert schedules.learning_rate(PpoSpec(learning_rate=2, schedule=schedule), 1 / 3) == pytest.approx(2 * share)
+
+
+def test_distributions_against_scipy():
+    normal = distributions.normal(*map(tf.constant, ([[0.5]], [[2.0]], [[0.0, 1.0]], [[1.5]])))
+    old, new = stats.norm(0, 1), stats.norm(0.5, 2)
+    divergence = old.expect(lambda x: old.logpdf(x) - new.logpdf(x))
+    assert np.ravel(normal) == pytest.approx([new.logpdf(1.5), new.entropy(), divergence], rel=1e-5)
+
+    before, after = np.float32([0.2, 0.3, 0.5]), np.float32([0.6, 0.3, 0.1])
+    choice = distributions.categorical(tf.constant(np.log([after]) + 3), np.log([before]), tf.constant([2]))
+    assert np.ravel(choice) == pytest.approx([np.log(0.1), stats.entropy(after), stats.entropy(before, after)], 1e-5)

@@ -231,11 +231,12 @@ class Api:
     def patch(self, kind: Kind, namespace: str, name: str, changes: Object) -> Object:
         return self.request("PATCH", kind.path(namespace, name), changes)
 
-    def delete(self, kind: Kind, namespace: str, name: str, propagation: str = "Background") -> bool:
-        """Delete an object and what it owns. False if it was already gone."""
-        return (
-            self._unless_missing("DELETE", kind.path(namespace, name), {"propagationPolicy": propagation}) is not None
-        )
+    def delete(
+        self, kind: Kind, namespace: str, name: str, propagation: str = "Background", uid: str | None = None
+    ) -> bool:
+        """Delete an object and what it owns. False if it was already gone. With `uid`, a namesake is a 409."""
+        options = {"propagationPolicy": propagation, "preconditions": {"uid": uid}}
+        return self._unless_missing("DELETE", kind.path(namespace, name), options) is not None
 
     def log(self, namespace: str, pod: str, silence: float | None = None, **query: Any) -> Iterator[str]:
         """The lines of a pod's log. `query` takes the API's options, such as `follow` and `tailLines`."""

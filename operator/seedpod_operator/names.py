@@ -17,6 +17,8 @@ ROLE = "seedpod.dev/role"
 RUN = "seedpod.dev/run"  # label_value() of its name; the annotation of this key has the whole name
 WORKLOAD = "seedpod.dev/workload"  # the name of the Job or TFJob
 REPLICA = "seedpod.dev/replica"  # chief or worker, on the pods of a TFJob
+COUNT = "seedpod.dev/pods"  # annotation: how many pods the workload has
+SETTINGS = "seedpod.dev/settings"  # annotation: a hash of the pod settings that it was made with
 JOB_INDEX = "batch.kubernetes.io/job-completion-index"
 QUEUE = "kueue.x-k8s.io/queue-name"
 
@@ -49,7 +51,8 @@ class Reason(StrEnum):
     SUCCEEDED = "Succeeded"
     RUNS_FAILED = "RunsFailed"
     RENDER_FAILED = "RenderFailed"
-    STUDY_NOT_FOUND = "StudyNotFound"
+    NOTHING_TO_RENDER = "NothingToRender"
+    OPERATOR_ERROR = "OperatorError"
 
     # Why a workload has not started
     STARTING = "Starting"
@@ -66,7 +69,6 @@ class Reason(StrEnum):
     NO_CONTROLLER = "NoPods"
 
     # How a workload ended
-    STARTED = "Started"
     FINISHED = "Finished"
     DISRUPTED = "Disrupted"
     CRASHED = "Crashed"
@@ -77,7 +79,7 @@ class Reason(StrEnum):
     START_DEADLINE = "StartDeadlineExceeded"
 
 
-def _digest(*parts: object) -> str:
+def digest(*parts: object) -> str:
     return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:10]
 
 
@@ -85,7 +87,7 @@ def label_value(name: str) -> str:
     """`name` itself where it is a legal label value, else a cut prefix and a hash."""
     if re.fullmatch(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?", name):
         return name
-    return f"{re.sub(r'[^A-Za-z0-9]+', '-', name)[:52].strip('-')}-{_digest(name)}".lstrip("-")
+    return f"{re.sub(r'[^A-Za-z0-9]+', '-', name)[:52].strip('-')}-{digest(name)}".lstrip("-")
 
 
 def child_name(owner: str, uid: str, what: str, *identity: object) -> str:
@@ -99,7 +101,7 @@ def child_name(owner: str, uid: str, what: str, *identity: object) -> str:
     room = _LONGEST_CHILD - 12
     what_part = what_part[-(room - min(len(owner_part), 16)) :].strip("-")
     owner_part = owner_part[: room - len(what_part)].strip("-")
-    return "-".join(filter(None, (owner_part, what_part, _digest(owner, uid, what, *identity))))
+    return "-".join(filter(None, (owner_part, what_part, digest(owner, uid, what, *identity))))
 
 
 def is_chief(pod: dict) -> bool:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from seedpod_core.spec.base import Model
+from seedpod_operator.tries import Tries
 
 LISTED_RUNS = 50
 
@@ -49,7 +50,7 @@ class RunStatus(Model):
     name: str
     """Its folder under the output's `runs/`."""
     state: str
-    """Waiting, Starting, Running, Retrying, Suspended, Succeeded, Stopped or Failed."""
+    """Waiting, Starting, Running, Retrying, Paused, Suspended, Succeeded, Stopped or Failed."""
     step: int = 0
     """The step of its latest result. The pod's log has the live one."""
     score: float | None = None
@@ -92,20 +93,20 @@ class StudyStatus(Status):
     """Up to 50 runs, active and failed ones first. The ledger has them all."""
     tensorboard: str | None = None
     """The Service that serves TensorBoard, on port 6006."""
-    claimed: bool = False
-    """Whether the output is known to belong to this study."""
     stored_entries: int = 0
     """How many entries of the ledger are also in the output."""
+    ledger_jobs: Tries = Tries()
+    """The jobs that claim the output and store the ledger there."""
+    settings: str = ""
+    """A hash of `pods` and `retries`. When they change, failed runs are tried again."""
 
 
 class RenderStatus(Status):
     """What the operator last saw."""
 
     runs: list[str] = []
-    """The runs being rendered, fixed when the Render is first seen: names with `study`, else URLs."""
+    """The runs being rendered, fixed when the Render starts: names with `study`, else URLs."""
     rendered: int = 0
     """How many of them are done."""
-    failures: int = 0
-    """Failed tries of the current job."""
-    tries: int = 0
-    """Jobs that have ended."""
+    jobs: Tries = Tries()
+    """The jobs that render."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
-from seedpod_core.spec.base import Model, Whole
+from seedpod_core.spec.base import Model, Real, Whole
 
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
 _WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -69,8 +69,8 @@ class RetrySpec(Model):
 
     failures: Whole = Field(3, ge=0, le=100)
     """Retries after the program's own failures. Evictions and other disruptions do not count."""
-    backoff_seconds: Whole = Field(10, ge=0, le=3600)
-    """On a cluster, the wait before the first retry. It doubles with each failure, up to five minutes."""
+    backoff_seconds: Real = Field(10, ge=0, le=300)
+    """The wait before the first retry. It doubles with each failure, up to five minutes."""
 
 
 class Toleration(Model):
@@ -120,6 +120,8 @@ class PodsSpec(Model):
     """Pods that share one run."""
     sharing: Literal["experience", "gradients"] = "gradients"
     """With several pods: gather their experience on the chief, or average their gradients."""
+    backend: Literal["tfjob", "job"] | None = None
+    """The kind of workload. By default a TFJob where the cluster has that resource, else an Indexed Job."""
     image: str | None = Field(None, pattern=r"^\S+$", max_length=512)
     """The trainer image. By default, the operator's setting."""
     image_pull_policy: Literal["Always", "IfNotPresent", "Never"] | None = None

@@ -1,0 +1,37 @@
+"""Run the operator: `python -m seedpod_operator`."""
+
+import logging
+import os
+import signal
+import sys
+
+from seedpod_core import __version__
+from seedpod_core.errors import SeedpodError
+from seedpod_operator.api import Api
+from seedpod_operator.controller import Controller
+from seedpod_operator.health import serve
+from seedpod_operator.settings import Settings
+
+
+def main() -> int:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    log = logging.getLogger("seedpod")
+    try:
+        settings = Settings.from_environment(os.environ)
+        controller = Controller(Api.connect(), settings)
+    except SeedpodError as error:
+        log.error("%s", error)
+        return error.exit_status
+    stops = {signal.SIGTERM, signal.SIGINT}
+    for stop in stops:
+        signal.signal(stop, lambda *_: None)  # a container's first process never gets a signal that it ignores
+    signal.pthread_sigmask(signal.SIG_BLOCK, stops)
+    serve(controller, settings.http_address, settings.http_port)
+    controller.start()
+    log.info("seedpod %s watches %s", __version__, settings.namespace or "all namespaces")
+    signal.sigwait(stops)  # every pass is safe to cut short, so there is nothing to wait for
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

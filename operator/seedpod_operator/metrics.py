@@ -1,0 +1,13 @@
+"""The operator's Prometheus metrics."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+RECONCILES = Histogram("seedpod_reconcile_seconds", "Time taken by each pass over a resource.", ["kind"])
+ERRORS = Counter("seedpod_reconcile_errors", "Passes that failed and will be repeated.", ["kind"])
+QUEUE_DEPTH = Gauge("seedpod_queue_depth", "Resources that wait for a pass.")
+WATCH_ERRORS = Counter("seedpod_watch_errors", "Watches that broke and were started again.", ["kind"])
+SYNC_AGE = Gauge("seedpod_sync_age_seconds", "Time since the stalest watch heard from the API server.")
+WORKLOADS_CREATED = Counter("seedpod_workloads_created", "Jobs and TFJobs created.", ["role"])
+WORKLOADS_ENDED = Counter("seedpod_workloads_ended", "Jobs and TFJobs that ended, by cause.", ["role", "reason"])
+STUDIES = Gauge("seedpod_studies", "Studies in each phase.", ["phase"])
+RUNS = Gauge("seedpod_runs", "Runs of all studies in each state.", ["state"])

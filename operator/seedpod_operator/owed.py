@@ -1,0 +1,50 @@
+"""The children that a study's state calls for."""
+
+from functools import partial
+
+from seedpod_core.errors import InputError
+from seedpod_core.planner import Filming, Started, StudyState, render_order, segment_order
+from seedpod_core.spec.study import StudySpec
+from seedpod_operator import names
+from seedpod_operator.api import Object
+from seedpod_operator.blueprint import Blueprint, Wanted
+from seedpod_operator.names import Role
+from seedpod_operator.pods import in_pod
+
+
+def cluster_output(spec: StudySpec) -> str:
+    """The study's output, which must outlive its pods."""
+    if not spec.output or not spec.output.startswith(("gs://", "pvc://")):
+        raise InputError("output: a study on a cluster needs gs://BUCKET/PREFIX or pvc://CLAIM/PATH.")
+    in_pod(spec.output)
+    return spec.output
+
+
+def segment_name(blueprint: Blueprint, segment: Started) -> str:
+    return blueprint.name(f"{segment.run}-{segment.number}")
+
+
+def film_name(blueprint: Blueprint, film: Filming) -> str:
+    return blueprint.name(f"render-{film.number}")
+
+
+def owed_children(blueprint: Blueprint, state: StudyState, spec: StudySpec, output: str) -> list[Wanted]:
+    """Each run's network comes before its workload."""
+
+    def train(name: str, segment: Started) -> Object:
+        order = segment_order(state, segment, blueprint.owner["metadata"]["name"], spec, in_pod(output))
+        return blueprint.segment(name, segment.run, order, output)
+
+    def render(name: str, film: Filming) -> Object:
+        return blueprint.render(name, render_order(state, film, in_pod(output)), [output])
+
+    wanted = []
+    for segment in state.segments.values():
+        name = segment_name(blueprint, segment)
+        wanted += blueprint.network(segment.run)
+        if not spec.suspend:
+            wanted.append(Wanted(name, partial(train, name, segment), blueprint.selector(Role.TRAIN, segment.run)))
+    for film in () if spec.suspend else state.films.values():
+        name = film_name(blueprint, film)
+        wanted.append(Wanted(name, partial(render, name, film), {names.WORKLOAD: name}))
+    return wanted + (blueprint.tensorboard(output) if spec.tensorboard else [])

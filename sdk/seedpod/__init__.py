@@ -3,23 +3,84 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import seedpod.claims  # noqa: F401
 from seedpod_core import __version__
 from seedpod_core.errors import InputError, SeedpodError
 
 if TYPE_CHECKING:
-    pass
+    from seedpod import cluster
+    from seedpod.checking import check
+    from seedpod.cluster import delete, doctor, logs, manifests, resume, status, submit, suspend, wait
+    from seedpod.collecting import Collector
+    from seedpod.curves import tensorboard
+    from seedpod.exports import export
+    from seedpod.local import run, validate
+    from seedpod.reports import Results, report
+    from seedpod.runs import Evaluation, TrainResult, evaluate, load_policy, render, train
+    from seedpod.study import Study
+    from seedpod.videos import Video
+    from seedpod_core.policy.player import Policy
+    from seedpod_trainer.tasks import make_environment
+    from seedpod_trainer.writers import RunInfo
 
 # Each name is imported on first use, so that loading a policy never pays for a cluster client or a plotting library.
-_HOMES: dict[str, str] = {}
+# None may be a submodule's name too, or importing that submodule would replace it.
+_NAMES = {
+    "seedpod.checking": ["check"],
+    "seedpod.cluster": ["delete", "doctor", "logs", "manifests", "resume", "status", "submit", "suspend", "wait"],
+    "seedpod.collecting": ["Collector"],
+    "seedpod.curves": ["tensorboard"],
+    "seedpod.exports": ["export"],
+    "seedpod.local": ["run", "validate"],
+    "seedpod.reports": ["Results", "report"],
+    "seedpod.runs": ["Evaluation", "TrainResult", "evaluate", "load_policy", "render", "train"],
+    "seedpod.study": ["Study"],
+    "seedpod.videos": ["Video"],
+    "seedpod_core.policy.player": ["Policy"],
+    "seedpod_trainer.tasks": ["make_environment"],
+    "seedpod_trainer.writers": ["RunInfo"],
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
 
 __all__ = [
+    "Collector",
+    "Evaluation",
     "InputError",
+    "Policy",
+    "Results",
+    "RunInfo",
     "SeedpodError",
+    "Study",
+    "TrainResult",
+    "Video",
     "__version__",
+    "check",
+    "cluster",
+    "delete",
+    "doctor",
+    "evaluate",
+    "export",
+    "load_policy",
+    "logs",
+    "make_environment",
+    "manifests",
+    "render",
+    "report",
+    "resume",
+    "run",
+    "status",
+    "submit",
+    "suspend",
+    "tensorboard",
+    "train",
+    "validate",
+    "wait",
 ]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "cluster":
+        return import_module("seedpod.cluster")
     if name not in _HOMES:
         raise AttributeError(f"module 'seedpod' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

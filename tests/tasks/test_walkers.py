@@ -14,8 +14,9 @@ from seedpod_trainer.tasks import make_environment, make_native_batch, walker_wo
 from seedpod_trainer.tasks.robots import ROBOTS
 
 ANT, CHEETAH, HOPPER, WALKER, HUMANOID = ROBOTS
-SEEDS = {ANT: [3, None, 4, None, None, None], CHEETAH: [3, None, 4, None], HUMANOID: [3, None, 4, 3, *[None] * 16]}
+SEEDS = {ANT: [3, None, 4, None, None, None], CHEETAH: [3, None, 4], HUMANOID: [3, None, 4, 3, *[None] * 16]}
 SHORT_EPISODE_SEEDS = [3, None, None, 4, 3, *[None] * 95]
+REARING = np.array([-1, -1, 1, -1, -1, 1], np.float32)  # tips the cheetah over without its knees touching
 
 
 @functools.cache
@@ -29,6 +30,8 @@ def public_episodes(task):
         while not over:
             if len(steps) % (9, 4, 14, 20)[len(episodes) % 4] == 0:
                 action = random.normal(0, 1.2, environment.action_space.shape).astype(np.float32)
+            if task == CHEETAH and not episodes:
+                action = REARING * (1 if len(steps) // 15 % 2 else -1)
             observation, reward, terminated, truncated, _ = environment.step(action)
             steps.append((action, observation, reward, terminated))
             over = terminated or truncated

@@ -14,11 +14,11 @@ import gymnasium
 
 from seedpod_core.errors import InputError
 from seedpod_core.spec.presets import PRESETS, preset_for
+from seedpod_trainer.streams import silenced
 from seedpod_trainer.tasks import old_gym
 from seedpod_trainer.tasks.native import NativeBatch
 from seedpod_trainer.tasks.pages import zero_pages_released
 from seedpod_trainer.tasks.robots import ROBOTS
-from seedpod_trainer.tasks.silence import silenced
 
 _OWN_TASKS = {
     "KukaBulletEnv-v0": "seedpod_trainer.tasks.kuka:KukaGrasp",
@@ -62,25 +62,12 @@ def make_environment(task: str, args: Mapping[str, Any] | None = None, render_mo
     raise _unknown(task, name, module)
 
 
-def load_callable(name: str, field: str) -> Callable[..., Any]:
-    """The class or function that `module:Callable` names. Errors start with `field`."""
-    module_name, _, attribute = name.rpartition(":")
-    if not module_name:
-        raise InputError(f"{field}: {name!r} is not of the form module:Callable.")
-    module = _import(name, module_name, field)
-    if callable(found := _attribute(module, attribute)):
-        return found
-    close = difflib.get_close_matches(attribute, dir(module), n=1)
-    advice = f" Did you mean {close[0]!r}?" if close else ""
-    raise InputError(f"{field}: {module_name} has no class or function {attribute!r}.{advice}")
-
-
-def _import(task: str, name: str, field: str = "task") -> ModuleType:
+def _import(task: str, name: str) -> ModuleType:
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     if name.endswith(".py") or not all(part.isidentifier() for part in name.split(".")):
         raise InputError(
-            f"{field}: {name!r} in {task!r} is not a module's name. Write it as in `import`, with dots and without .py."
+            f"task: {name!r} in {task!r} is not a module's name. Write it as in `import`, with dots and without .py."
         )
     old_gym.drop_notice()
     try:
@@ -89,8 +76,8 @@ def _import(task: str, name: str, field: str = "task") -> ModuleType:
         if error.name == "gym":
             raise old_gym.not_installed(task) from None
         if f"{name}.".startswith(f"{error.name}."):
-            raise InputError(f"{field}: there is no module {name!r} in {os.getcwd()} or the installed packages.") from None
-        raise InputError(f"{field}: {name} imports {error.name!r}, which is not installed. Install it.") from None
+            raise InputError(f"task: there is no module {name!r} in {os.getcwd()} or the installed packages.") from None
+        raise InputError(f"task: {name} imports {error.name!r}, which is not installed. Install it.") from None
 
 
 def _attribute(module: ModuleType, name: str) -> Any:

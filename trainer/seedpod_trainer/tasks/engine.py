@@ -6,8 +6,8 @@ import sys
 import pybullet_data
 
 from seedpod_core.errors import InputError
+from seedpod_trainer.streams import silenced
 from seedpod_trainer.tasks.pages import zero_pages_released
-from seedpod_trainer.tasks.silence import silenced
 
 with silenced():
     import pybullet as bullet

@@ -7,10 +7,10 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 
+from seedpod_trainer.streams import silenced
 from seedpod_trainer.tasks.camera import Camera, hide
 from seedpod_trainer.tasks.engine import asset, bullet, connect
 from seedpod_trainer.tasks.kuka_arm import FLANGE, OPEN, Arm
-from seedpod_trainer.tasks.silence import silenced
 
 STEP_SECONDS = 1 / 240
 MOVE = 0.005

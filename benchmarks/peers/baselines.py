@@ -1,0 +1,73 @@
+"""Train with Stable-Baselines3, SBX or sb3-contrib's RecurrentPPO, and print the step after each update.
+
+Usage: baselines.py sb3|sbx|recurrent one-thread|two-threads|subprocesses TRAIN_BLOCK_JSON
+"""
+
+import json
+import sys
+from typing import Any
+
+import pybullet_envs_gymnasium  # noqa: F401
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+
+
+class Marks(BaseCallback):
+    def _on_rollout_start(self) -> None:
+        if self.num_timesteps:
+            print(json.dumps({"step": self.num_timesteps}), flush=True)
+
+    def _on_step(self) -> bool:
+        return True
+
+
+def make_model(library: str, environments: VecNormalize, train: dict[str, Any]) -> Any:
+    network, ppo = train["network"], train["ppo"]
+    relu = network["activation"] == "relu"
+    policy: dict[str, Any] = {"net_arch": {"pi": network["policyLayers"], "vf": network["valueLayers"]}}
+    settings = {
+        "n_steps": ppo["rolloutSteps"],
+        "batch_size": ppo["minibatchSize"],
+        "n_epochs": ppo["epochs"],
+        "learning_rate": ppo["learningRate"],
+        "gamma": ppo["discount"],
+        "gae_lambda": ppo["gaeLambda"],
+        "policy_kwargs": policy,
+        "seed": 0,
+    }
+    if library == "sbx":  # it has no state-dependent noise, which spares it some work
+        import flax.linen
+        import sbx
+
+        policy["activation_fn"] = flax.linen.relu if relu else flax.linen.tanh
+        return sbx.PPO("MlpPolicy", environments, **settings)
+    policy["activation_fn"] = torch.nn.ReLU if relu else torch.nn.Tanh
+    if network["noise"] == "stateDependent":
+        settings |= {"use_sde": True, "sde_sample_freq": network["noiseInterval"]}
+        policy["log_std_init"] = -2.5
+    if library == "recurrent":
+        from sb3_contrib import RecurrentPPO
+
+        policy["lstm_hidden_size"] = network["memorySize"]
+        return RecurrentPPO("MlpLstmPolicy", environments, **settings)
+    from stable_baselines3 import PPO
+
+    return PPO("MlpPolicy", environments, **settings)
+
+
+def main() -> None:
+    library, setup, train = sys.argv[1], sys.argv[2], json.loads(sys.argv[3])
+    options = {}
+    if setup == "subprocesses":
+        # Forking is safe before any thread pool has started, and saves 16 imports of PyTorch.
+        options = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+    if setup != "two-threads":
+        torch.set_num_threads(1)
+    environments = VecNormalize(make_vec_env(train["task"], train["environment"]["count"], seed=0, **options))
+    make_model(library, environments, train).learn(train["steps"], callback=Marks())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,16 @@
+"""`seedpod.check`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from seedpod.runs import Task, train_block
+from seedpod_core.spec.presets import resolve
+from seedpod_trainer.fitness import Fitness, check_fitness
+
+
+def check(task: Task, *, settings: Mapping[str, Any] | None = None) -> Fitness:
+    """Test a task's spaces, seeding, speed and rendering, and that two instances leave each other alone.
+
+    `task` and `settings` are those of `train`. The environment runs in this process, for a few seconds.
+    """
+    return check_fitness(resolve(train_block(task, settings)))

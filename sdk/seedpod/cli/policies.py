@@ -1,0 +1,37 @@
+"""Commands for before and after training: check a task, export a policy."""
+
+from typing import Annotated
+
+import typer
+
+from seedpod.cli.conventions import Checkpoint, Json, Run, Settings, Task, answer
+
+app = typer.Typer()
+
+
+@app.command()
+def check(task: Task, settings: Settings = None, as_json: Json = False) -> None:
+    """Test whether an environment is fit to train: spaces, seeding, two instances, speed and rendering."""
+    from seedpod import checking
+    from seedpod_core.spec.files import parse_assignments
+
+    fitness = checking.check(task, settings=parse_assignments(settings or []))
+    answer(as_json, fitness.plain(), str(fitness))
+    if not fitness.fit:
+        raise typer.Exit(1)
+
+
+@app.command()
+def export(
+    run: Run,
+    to: Annotated[str, typer.Option(metavar="FILE", help="FILE.py runs with NumPy alone. Or FILE.onnx, FILE.npz.")],
+    checkpoint: Checkpoint = "latest",
+    agent: Annotated[str | None, typer.Option(help="Export only this agent's policy.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a run's policy as one file that needs no seedpod."""
+    from seedpod import exports
+
+    path = exports.export(run, to, checkpoint=checkpoint, agent=agent)
+    size = path.stat().st_size
+    answer(as_json, {"file": str(path), "bytes": size}, f"Wrote {path} ({size / 1000:,.0f} kB).")

@@ -1,0 +1,79 @@
+"""A trained policy as one file that needs no seedpod."""
+
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from seedpod.exports.script import FIRST_LINE, as_script
+from seedpod_core.errors import InputError
+from seedpod_core.policy.actor import Actor
+from seedpod_core.policy.snapshot import Snapshot
+from seedpod_core.store import Location, RunStore
+from seedpod_core.store.policies import load_snapshot
+
+_FORMATS = (".py", ".npz", ".onnx")
+
+
+def export(
+    run: Location, to: str | os.PathLike[str], *, checkpoint: str | int = "latest", agent: str | None = None
+) -> Path:
+    """Write a run's policy, with its normaliser, clipping and memory, to the file `to`, and return its path.
+
+    The suffix picks the format: `.py` runs with NumPy alone, `.onnx` in any ONNX runtime, and `.npz` holds the bare
+    arrays. `agent` keeps only that agent's policy, which ONNX needs where a run has several. It runs no stored code.
+    """
+    path = Path(to).expanduser()
+    if path.suffix not in _FORMATS or "://" in str(to):
+        raise InputError(f"--to: {to} must be a local file that ends in .py (NumPy alone), .onnx or .npz.")
+    store = RunStore(run)
+    train, snapshot = store.record().train, load_snapshot(store, checkpoint)
+    snapshot = snapshot if agent is None else _only(snapshot, agent)
+    wrappers = [wrapper.name for wrapper in train.environment.wrappers]
+    if path.suffix == ".onnx":
+        data = _onnx_writer()(_sole_actor(snapshot), {"task": train.task, "step": str(snapshot.step)})
+    else:
+        data = as_script(snapshot, train.task, wrappers).encode() if path.suffix == ".py" else snapshot.to_bytes()
+    _write(path, data)
+    if wrappers:
+        logging.getLogger("seedpod").warning(
+            "The export leaves out the run's wrappers: %s. It takes observations as they give them, and its actions "
+            "have yet to pass through them.",
+            ", ".join(wrappers),
+        )
+    return path
+
+
+def _only(snapshot: Snapshot, agent: str) -> Snapshot:
+    if agent not in snapshot.agents:
+        raise InputError(f"--agent: the run has no agent {agent!r}. Its agents: {', '.join(snapshot.agents)}.")
+    policy = snapshot.agents[agent]
+    return Snapshot(snapshot.step, {policy: snapshot.actors[policy]}, {agent: policy})
+
+
+def _sole_actor(snapshot: Snapshot) -> Actor:
+    if len(snapshot.actors) > 1:
+        agents = ", ".join(snapshot.agents)
+        raise InputError(f"--agent: an ONNX file holds one policy, and the run has several. Name one of: {agents}.")
+    return next(iter(snapshot.actors.values()))
+
+
+def _onnx_writer() -> Callable[[Actor, dict[str, str]], bytes]:
+    try:
+        from seedpod.exports.onnx_policy import as_onnx
+    except ModuleNotFoundError as error:
+        if error.name != "onnx":
+            raise
+        raise InputError("--to: writing ONNX needs an extra. Install it with: pip install 'seedpod[onnx]'") from None
+    return as_onnx
+
+
+def _write(path: Path, data: bytes) -> None:
+    """A .py file may well be the user's own source, so only an earlier export is replaced."""
+    try:
+        if path.suffix == ".py" and path.is_file() and not FIRST_LINE.startswith(path.read_bytes()[: len(FIRST_LINE)]):
+            raise InputError(f"--to: {path} exists, and is not an exported policy. Choose another name.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    except OSError as error:
+        raise InputError(f"--to: cannot write {path}: {error.strerror}.") from None

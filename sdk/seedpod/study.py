@@ -1,0 +1,240 @@
+"""`seedpod.Study`: one handle on a study, whether it runs on this machine or on a cluster."""
+
+import html
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import yaml
+
+from seedpod import cluster, curves, jupyter, local, runs
+from seedpod.cluster.display import display as cluster_display
+from seedpod.local.display import display as local_display
+from seedpod.reports import Results, RunResult, report
+from seedpod.videos import Video
+from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.planner import check_study, fold
+from seedpod_core.planner.output import StudyOutput
+from seedpod_core.policy.player import Policy
+from seedpod_core.spec.files import load_study
+from seedpod_core.spec.study import API_VERSION, StudyResource
+from seedpod_core.store import Location, Place, open_place
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PLACEHOLDER_OUTPUT = "gs://my-bucket/my-study"
+
+
+class Study:
+    """Runs of one task over seeds and settings. `run` it here, or `submit` it and `wait`. The rest is the same.
+
+    `task`, `steps` and `settings` are those of `seedpod.train`. `search` maps keys of the settings to their values or
+    ranges, or is a whole `search` block with `parameters`. `output` is a folder, `gs://` or `pvc://`, by default
+    `runs/NAME`. Other keywords are fields of a study file's `spec`, such as `pods={"cpu": 2}` or `parallelism=8`.
+    """
+
+    resource: StudyResource
+    """The study as a file would hold it."""
+
+    def __init__(
+        self,
+        name: str,
+        task: runs.Task,
+        *,
+        steps: int | float | str | None = None,
+        seeds: int | Sequence[int] = 1,
+        settings: Mapping[str, Any] | None = None,
+        search: Mapping[str, Any] | None = None,
+        output: str | os.PathLike[str] | None = None,
+        **spec: Any,
+    ) -> None:
+        if isinstance(search, Mapping) and "parameters" not in search:
+            search = {"parameters": search}
+        spec |= runs.given(
+            output=output and os.fspath(output),
+            train=runs.train_block(task, {**(settings or {}), **runs.given(steps=steps)}),
+            seeds=list(seeds) if isinstance(seeds, range) else seeds,
+            search=search,
+        )
+        self._hold(StudyResource.parse({"metadata": {"name": name}, "spec": spec}))
+        check_study(self.resource.spec)
+
+    @classmethod
+    def from_file(cls, file: str | os.PathLike[str], *, output: str | os.PathLike[str] | None = None) -> Self:
+        """The study in a YAML file, with another `output` if one is given."""
+        resource = load_study(file, check=lambda study: check_study(study.spec))
+        return cls._of(resource, output and os.fspath(output))
+
+    @classmethod
+    def connect(cls, name: str, *, namespace: str | None = None, context: str | None = None) -> Self:
+        """A study that was submitted earlier, from any kernel or machine."""
+        study = cls._of(cluster.get(name, namespace=namespace, context=context))
+        study._cluster = {"namespace": study.resource.metadata.namespace, "context": context}
+        return study
+
+    @classmethod
+    def open(cls, output: Location) -> Self:
+        """The study whose results are stored in `output`. No code that it names or carries is run by opening it."""
+        stored = StudyOutput(output)
+        if not stored.exists() or (spec := fold(stored.load()).spec) is None:
+            raise InputError(f"{stored.place.url} does not hold a study. Give the `output` of one that has started.")
+        resource = StudyResource.parse({"metadata": {"name": stored.name()}, "spec": spec.given()})
+        return cls._of(resource, stored.place.url)
+
+    @classmethod
+    def _of(cls, resource: StudyResource, output: str | None = None) -> Self:
+        study, given = cls.__new__(cls), resource.given()
+        study._hold(StudyResource.parse(given | {"spec": given["spec"] | runs.given(output=output)}))
+        return study
+
+    def _hold(self, resource: StudyResource) -> None:
+        self.resource = resource
+        self._cluster: dict[str, Any] | None = None
+        self._place: Place | None = None
+        self._ran_here = False
+
+    @property
+    def name(self) -> str:
+        return self.resource.metadata.name
+
+    @property
+    def output(self) -> Place:
+        """Where the results are. Its `url` is what the commands take."""
+        if self._place is None and self._cluster is not None:
+            self._place = cluster.output(self.name, **self._cluster)
+        self._place = self._place or open_place(self.resource.spec.output or f"runs/{self.name}")
+        return self._place
+
+    def yaml(self) -> str:
+        """The study as a file for `seedpod run`, `seedpod submit` or `kubectl apply`."""
+        document = {"apiVersion": API_VERSION, "kind": "Study", **self.resource.given()}
+        return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
+
+    def manifests(self, backend: Literal["tfjob", "job"] = "tfjob") -> list[dict[str, Any]]:
+        """The workloads that the operator makes for the first runs. It needs no cluster."""
+        is_remote = (self.resource.spec.output or "").startswith(("gs://", "pvc://"))
+        return cluster.manifests(self.resource, backend, out=None if is_remote else _PLACEHOLDER_OUTPUT)
+
+    def run(self, *, progress: bool = True) -> Results:
+        """Run it on this machine. Interrupting saves every run, and calling it again goes on from there."""
+        if self._cluster is not None:
+            raise InputError(f"The study {self.name} is on a cluster. Call wait(), or make another Study to run here.")
+        with _watching(progress, jupyter.draw_progress, local_display) as on_progress:
+            self._ran_here = True
+            results = local.run(self.resource, self.output, on_progress=on_progress)
+        if results.status == "failed":
+            failed = next(run for run in results.runs if run.phase == "failed")
+            kind = InputError if failed.invalid else SeedpodError
+            raise kind(f"The run {failed.name} failed: {failed.error}\nresults() has what the study did achieve.")
+        return results
+
+    def submit(
+        self,
+        *,
+        code: str | os.PathLike[str] | None = None,
+        include: Sequence[str] = (),
+        requirements: Sequence[str] = (),
+        namespace: str | None = None,
+        context: str | None = None,
+    ) -> Self:
+        """Hand it to the cluster, and return at once. Submitting the same study again changes nothing.
+
+        `code` is a folder to ship to the pods, with `include` for files that git ignores and pip's `requirements`.
+        """
+        where = (self._cluster or {}) | runs.given(namespace=namespace, context=context)
+        sent = cluster.submit(self.resource, code=code, include=include, requirements=requirements, **where)
+        self._cluster, self._place = where | {"namespace": sent.namespace}, None
+        return self
+
+    def wait(self, *, timeout: float | None = None, progress: bool = True) -> Results:
+        """Wait for a submitted study, and raise if it fails. Interrupting or timing out leaves it running."""
+        where = self._submitted("wait")
+        with _watching(progress, cluster.StudyState._repr_html_, cluster_display) as on_progress:
+            state = cluster.wait(self.name, timeout=timeout, on_progress=on_progress, **where)
+        state.raise_if_failed()
+        return self.results()
+
+    def status(self) -> cluster.StudyState:
+        """A submitted study's runs, with their live steps and scores."""
+        return cluster.status(self.name, **self._submitted("status"))
+
+    def logs(self, run: str | None = None) -> str:
+        """The log of one run, or of all."""
+        if self._cluster is not None:
+            return "\n".join(cluster.logs(self.name, run, **self._cluster))
+        stored = StudyOutput(self.output)
+        names = [self._run_named(run).name] if run else stored.run_names()
+        return "\n".join(f"{name}: {line}" for name in names for line in stored.run(name).logs().splitlines())
+
+    def suspend(self) -> None:
+        """Have each run of a submitted study save a checkpoint and give up its pods."""
+        cluster.suspend(self.name, **self._submitted("suspend"))
+
+    def resume(self) -> None:
+        """Let a suspended study go on."""
+        cluster.resume(self.name, **self._submitted("resume"))
+
+    def delete(self) -> None:
+        """Remove it from the cluster. The stored results stay, and this object can still read them."""
+        where = self._submitted("delete")
+        self._place = self.output
+        cluster.delete(self.name, **where)
+        self._cluster = None
+
+    def results(self) -> Results:
+        """The ranking so far. `.frame()` gives it as a DataFrame, and `.save("report.html")` as a page."""
+        return report(self.output)
+
+    def plot(self, kind: Literal["curves", "time", "ranking"] = "curves") -> "Figure":
+        """Scores against steps or wall time, or the final ranking."""
+        return self.results().figure(kind)
+
+    def tensorboard(self, *, port: int | None = None) -> curves.TensorBoard:
+        """Start TensorBoard on this machine. It follows the study while it trains."""
+        return curves.tensorboard(self.output, port=port, wait=True)
+
+    def policy(self, run: str | None = None, *, checkpoint: str | int = "latest") -> Policy:
+        """The policy of a run, by default the best seed of the best configuration."""
+        return runs.load_policy(StudyOutput(self.output).run(self._run_named(run).name).place, checkpoint)
+
+    def render(
+        self, run: str | None = None, *, checkpoint: str | int = "latest", episodes: int = 1, trust_code: bool = False
+    ) -> Video:
+        """Film a run, by default the best: in a pod if the study is submitted, else here.
+
+        Code that the study names is trusted if this object ran it. Otherwise that takes `trust_code`.
+        """
+        chosen, options = self._run_named(run), runs.given(checkpoint=checkpoint, episodes=episodes)
+        if self._cluster is not None:
+            return Video(cluster.render(self.name, runs=[chosen.name], **options, **self._cluster)[0])
+        return Video(runs.render(chosen.location, trust_code=trust_code or self._ran_here, **options)[0])
+
+    def _submitted(self, verb: str) -> dict[str, Any]:
+        if self._cluster is None:
+            raise InputError(f"{verb}() needs a study on a cluster. Call submit(), or Study.connect({self.name!r}).")
+        return self._cluster
+
+    def _run_named(self, name: str | None) -> RunResult:
+        results = self.results()
+        found = results.best_run if name is None else next((run for run in results.runs if run.name == name), None)
+        if found is None:
+            problem = "No run has a final score yet" if name is None else f"There is no run {name!r}"
+            raise InputError(f"{problem}. Name one of: {', '.join(run.name for run in results.runs[:20])}.")
+        return found
+
+    def __repr__(self) -> str:
+        where = "" if self._cluster is None else f" in the namespace {self._cluster['namespace']}"
+        return f"<Study {self.name} of {self.resource.spec.train.task}{where}>"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self.yaml())}</pre>" if self._cluster is None else self.status()._repr_html_()
+
+
+def _watching(
+    wanted: bool, as_html: Callable[[Any], str], in_terminal: Callable[[], AbstractContextManager[Any]]
+) -> AbstractContextManager[Callable[[Any], None] | None]:
+    if not wanted:
+        return nullcontext()
+    return jupyter.live_cell(as_html) if jupyter.in_notebook() else in_terminal()

@@ -1,0 +1,30 @@
+"""A stored video that a notebook plays in place."""
+
+import base64
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from seedpod_core.store import open_place
+
+
+@dataclass(frozen=True)
+class Video:
+    """An MP4 at a path, or at a `gs://` or `pvc://` URL, such as `seedpod.render` returns."""
+
+    url: str
+
+    def read(self) -> bytes:
+        """The file's contents."""
+        folder, _, name = self.url.rpartition("/")
+        return open_place(folder or ".").read(name)
+
+    def save(self, file: str | os.PathLike[str]) -> Path:
+        """Copy it to a file on this machine."""
+        path = Path(file).expanduser()
+        path.write_bytes(self.read())
+        return path
+
+    def _repr_html_(self) -> str:
+        source = f"data:video/mp4;base64,{base64.b64encode(self.read()).decode()}"
+        return f'<video src="{source}" controls autoplay loop muted playsinline></video>'

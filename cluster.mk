@@ -1,7 +1,6 @@
 # Images, deployment, and the checks that need a cluster or a fresh environment. docs/images.md lists the variables.
-export REGISTRY TAG PLATFORM ENGINE BASE_IMAGE
 
-.PHONY: e2e e2e-full images push deploy
+.PHONY: e2e e2e-full images push deploy package-check
 
 e2e: install
 	tests/cluster/e2e.sh $(BIN)/pytest tests/e2e -m 'not full' --durations 10 $(PYTEST_FLAGS)
@@ -12,5 +11,13 @@ e2e-full: install
 images:
 	images/images.sh build $(IMAGES)
 
-push: images
+push:
+	@test -n '$(REGISTRY)' || { echo 'error: name a registry, as in: make push REGISTRY=ghcr.io/you' >&2; exit 2; }
+	images/images.sh build $(IMAGES)
 	images/images.sh push $(IMAGES)
+
+deploy:
+	images/deploy.sh
+
+package-check: install
+	tests/packaging/check.sh

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Builds and pushes the images with Docker, Podman or buildah. `make images` and `make push` call this.
 #
-#   images.sh build|push [trainer] [operator] [notebook]      all three by default
+#   images.sh build|push|name [trainer] [operator] [notebook]      all three by default
 #
 # REGISTRY     the images are named $REGISTRY/seedpod-NAME:$TAG (default localhost)
 # TAG          default: seedpod's version
@@ -22,13 +22,13 @@ find_engine() {
   fail "none of docker, podman and buildah works here. Install one, or start Docker's engine."
 }
 
-image() { echo "${REGISTRY%/}/seedpod-$1:$TAG"; }
+name() { echo "${REGISTRY%/}/seedpod-$1:$TAG"; }
 
 build() {
-  local flags=(--platform "${PLATFORM:-linux/amd64}" --file "images/$1.Dockerfile" --tag "$(image "$1")")
+  local flags=(--platform "${PLATFORM:-linux/amd64}" --file "images/$1.Dockerfile" --tag "$(name "$1")")
   [[ $ENGINE != buildah ]] || flags+=(--layers) # the others cache layers unasked
   if [[ $1 == notebook ]]; then
-    flags+=(--build-arg "TRAINER_IMAGE=$(image trainer)")
+    flags+=(--build-arg "TRAINER_IMAGE=$(name trainer)")
   elif [[ -n ${BASE_IMAGE:-} ]]; then
     flags+=(--build-arg "BASE_IMAGE=$BASE_IMAGE")
   fi
@@ -37,18 +37,17 @@ build() {
 }
 
 # shellcheck disable=SC2086
-push() { "$ENGINE" push ${PUSH_FLAGS:-} "$(image "$1")"; }
+push() { "$ENGINE" push ${PUSH_FLAGS:-} "$(name "$1")"; }
 
 action=${1:-}
-[[ $action == build || $action == push ]] || { sed -n '2,11s/^# \{0,1\}//p' images/images.sh >&2; exit 2; }
-[[ $action == build || -n ${REGISTRY:-} ]] || fail "name a registry, as in: make push REGISTRY=ghcr.io/you"
+[[ $action =~ ^(build|push|name)$ ]] || { sed -n '2,11s/^# \{0,1\}//p' images/images.sh >&2; exit 2; }
 shift
 (($#)) || set -- trainer operator notebook
 REGISTRY=${REGISTRY:-localhost}
 TAG=${TAG:-$(sed -n 's/^__version__ = "\(.*\)"/\1/p' core/seedpod_core/__init__.py)}
-ENGINE=${ENGINE:-$(find_engine)}
+[[ $action == name ]] || ENGINE=${ENGINE:-$(find_engine)}
 
-for name; do
-  [[ -f images/$name.Dockerfile ]] || fail "there is no image called $name. Choose from trainer, operator and notebook."
-  "$action" "$name"
+for image; do
+  [[ -f images/$image.Dockerfile ]] || fail "there is no image called $image. Choose from trainer, operator and notebook."
+  "$action" "$image"
 done

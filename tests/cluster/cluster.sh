@@ -53,6 +53,14 @@ check_machine() {
   [[ -d /sys/fs/cgroup/pids ]] || fail "the test cluster needs cgroup v1. $instead"
 }
 
+# Only the program is wanted. Installing the package would start a registry on this machine.
+install_registry() (
+  cd "$BASE/env"
+  apt-get download -qq -o APT::Sandbox::User=root docker-registry || { apt-get update -qq && apt-get download -qq docker-registry; }
+  dpkg-deb --fsys-tarfile docker-registry_*.deb | tar -x --strip-components 2 ./usr/bin/docker-registry
+  rm docker-registry_*.deb
+)
+
 cmd_install() {
   check_machine
   local conda packages=(containerd runc containernetworking-plugins iptables conntrack iproute2 socat buildah
@@ -67,6 +75,7 @@ cmd_install() {
   rm -rf "$BASE/env"
   "$conda" create -q -y -p "$BASE/env" --override-channels -c conda-forge \
     kubernetes-{server,node,client}=1.34.3 etcd=3.4.16 coredns=1.8.4 kustomize
+  install_registry
   touch "$BASE/env/complete"
 }
 

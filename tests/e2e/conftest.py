@@ -7,6 +7,8 @@ import pytest
 
 from tests.e2e.buckets import emulator_pod
 from tests.e2e.clusters import BUCKET, Cluster
+from tests.e2e.operators import operator  # noqa: F401
+from tests.e2e.sites import site  # noqa: F401
 
 
 @pytest.fixture(scope="session")

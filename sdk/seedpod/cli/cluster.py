@@ -215,7 +215,7 @@ def delete(name: Name, namespace: Namespace = None, context: Context = None, as_
 @app.command()
 def manifests(
     study: Annotated[Path, _FILE],
-    backend: Annotated[Backend, typer.Option(help="The kind of workload.")] = Backend.TFJOB,
+    backend: Annotated[Backend | None, typer.Option(help="By default the study's pods.backend, or tfjob.")] = None,
     image: Annotated[str | None, typer.Option(help="The operator's setting for the trainer image.")] = None,
     out: Out = None,
     as_json: Json = False,
@@ -227,7 +227,7 @@ def manifests(
 
     from seedpod import cluster
 
-    items = cluster.manifests(study, "job" if backend == Backend.JOB else "tfjob", image=image, out=out)
+    items = cluster.manifests(study, backend and backend.value, image=image, out=out)
     items = json.loads(json.dumps(items))  # plain values, none of them shared, so YAML needs no anchors
     text = yaml.safe_dump_all(items, sort_keys=False, width=120).rstrip("\n")
     answer(as_json, {"apiVersion": "v1", "kind": "List", "items": items}, text)

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -52,21 +52,28 @@ class Submission:
         }
 
 
-def for_cluster(study: StudySource, name: str | None = None, out: str | None = None) -> StudyResource:
-    """The study with another name or output, checked as far as can be without a cluster."""
-
-    def checked(resource: StudyResource) -> StudyResource:
+def _loaded(study: StudySource, name: str | None, out: str | None, check: Callable[[StudySpec], None]) -> StudyResource:
+    def changed(resource: StudyResource) -> StudyResource:
         given = resource.given()
         given["metadata"] |= {"name": name} if name else {}
         given["spec"] |= {"output": out} if out else {}
         resource = StudyResource.parse(given)
-        check_output(resource.spec.output)
-        check_study(resource.spec)
+        check(resource.spec)
         return resource
 
     if isinstance(study, Mapping):
         study = StudyResource.parse(study)
-    return checked(study if isinstance(study, StudyResource) else load_study(study, checked))
+    return changed(study if isinstance(study, StudyResource) else load_study(study, changed))
+
+
+def for_cluster(study: StudySource, name: str | None = None, out: str | None = None) -> StudyResource:
+    """The study with another name or output, checked as far as can be without a cluster."""
+
+    def check(spec: StudySpec) -> None:
+        check_output(spec.output)
+        check_study(spec)
+
+    return _loaded(study, name, out, check)
 
 
 def check_output(output: str | None) -> None:
@@ -81,18 +88,18 @@ def check_output(output: str | None) -> None:
 
 def manifests(
     study: StudySource,
-    backend: Literal["tfjob", "job"] = "tfjob",
+    backend: str | None = None,
     *,
     image: str | None = None,
     out: str | None = None,
 ) -> list[dict[str, Any]]:
-    """The workloads that the operator would create for the study's first runs. It needs no cluster."""
-    from seedpod_operator import preview
-    from seedpod_operator.settings import Settings
+    """The workloads that the operator would create for the study's first runs. It needs no cluster.
 
-    if backend not in ("tfjob", "job"):
-        raise InputError(f"backend: {backend!r} is not known. Choose tfjob or job.")
-    return preview.manifests(for_cluster(study, out=out), backend, image or Settings().trainer_image)
+    `backend` defaults to the study's `pods.backend`, then to `tfjob`.
+    """
+    from seedpod_operator import preview
+
+    return preview.manifests(_loaded(study, None, out, check_study), backend, image)
 
 
 def submit(

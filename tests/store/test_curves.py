@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from urllib.parse import urlencode
 from urllib.request import urlopen
 
 import numpy as np
@@ -19,6 +18,8 @@ from seedpod_core.errors import InputError
 from seedpod_core.orders import RunLabels
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.writers import add_video, open_writers
+from tests.soak.trainers import is_running
+from tests.store.boards import curve, get
 from tests.store.builders import eventually, files, new_run
 
 
@@ -40,18 +41,6 @@ def report(store, steps, resumed_from=0, saved=(), evaluated=()):
 def study_run(output, name, **train):
     labels = RunLabels(study="study", run=name, configuration="c")
     return new_run(f"{output}/runs/{name}", TrainSpec.parse({"task": "x", **train}), labels=labels)
-
-
-def get(url, route, **query):
-    try:
-        with urlopen(f"{url}data/{route}?{urlencode(query)}") as response:
-            return json.load(response) if "json" in response.headers["Content-Type"] else response.read()
-    except OSError:
-        return []
-
-
-def curve(url, run, tag="train/return"):
-    return [(step, value) for _, step, value in get(url, "plugin/scalars/scalars", run=run, tag=tag)]
 
 
 def test_tensorboard_follows_a_study_in_a_bucket(gcs_url):
@@ -101,15 +90,8 @@ def test_the_command_serves_a_run_and_leaves_nothing_behind(tmp_path, monkeypatc
         finally:
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 143
-    eventually(lambda: not any(map(alive, children)))
+    eventually(lambda: not any(map(is_running, children)))
     assert not list((tmp_path / "tmp").glob("seedpod-*"))
-
-
-def alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_a_place_without_a_run_is_refused(tmp_path):

@@ -40,6 +40,7 @@ def test_a_run_gives_back_all_that_was_put_in(faithful_location):
         {"commit": "abc"},
     )
     assert again.metrics() == [{"step": 5, "train/return": 1.5, "eval/score": 2.0}]
+    assert (again.metrics(having="eval/score"), again.metrics(having="score")) == ([{"step": 5, "eval/score": 2.0}], [])
     assert again.load("latest") == (Checkpoint(5, 1, 2.0, True), files(5))
     assert again.load("5", ["policy.npz"])[1] == {"policy.npz": b"policy 5 1"}
     assert (again.result(4).score, again.result(5)) == (2.0, None)

@@ -28,7 +28,7 @@ _EXPECTED = {
     "finite_number": "a finite number",
     "bool_type": "true or false",
     "bool_parsing": "true or false",
-    "string_type": "text (put it in quotes)",
+    "string_type": "text",
     "list_type": "a list in [brackets]",
     "dict_type": _BLOCK,
     "model_type": _BLOCK,
@@ -148,7 +148,10 @@ def _problem(errors: list[ErrorDetails]) -> str:
     expected = "; or ".join(dict.fromkeys(map(_expected, errors)))
     choices = [word for e in errors if e["type"] == "literal_error" for word in re.findall(r"'([^']*)'", e["msg"])]
     meant = closest(value, choices, cutoff=0.6) if isinstance(value, str) else None
-    return f"expected {expected}, but got {_shown(value)}." + (f" Did you mean {meant}?" if meant else "")
+    advice = f" Did you mean {meant}?" if meant else ""
+    if expected == "text" and isinstance(value, int | float):
+        advice = " Put it in quotes."
+    return f"expected {expected}, but got {_shown(value)}.{advice}"
 
 
 def _expected(details: ErrorDetails) -> str:

@@ -29,6 +29,8 @@ def read_text(path: str | os.PathLike[str]) -> str:
     text = _decoded(_read(path), path)
     text = re.sub(r"\r{1,2}\n|\r", "\n", text).rstrip("\x1a\0")  # DOS tools end a file with Ctrl-Z
     text = re.sub(r"^\ufeff+", "", text, flags=re.MULTILINE)  # each of several joined files brings its own mark
+    if text.lstrip().startswith("```"):  # copied from Markdown, with its fence
+        text = re.sub(r"^```.*", "", text, flags=re.MULTILINE)
     text = _IDLE_TABS.sub(lambda blank: blank[0].expandtabs(), text)
     return _INDENTATION.sub(lambda spaces: spaces[0].replace("\xa0", " "), text)  # as copied from a web page
 

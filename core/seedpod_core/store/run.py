@@ -71,13 +71,17 @@ class RunStore:
         """Keep that checkpoint for ever, because another run starts from it."""
         self._checkpoints.pin(step)
 
-    def metrics(self) -> list[dict[str, Any]]:
-        """One row for each step at which anything was measured, in order."""
+    def metrics(self, having: str | None = None) -> list[dict[str, Any]]:
+        """One row for each step at which anything was measured, in order.
+
+        With `having`, only what was reported together with that key. The rest is not even parsed.
+        """
+        key = b"" if having is None else json.dumps(having).encode() + b":"
         chunks = self._chunks(METRICS)
         rows: dict[int, dict[str, Any]] = {}
         for (name, limit), data in zip(chunks.items(), self.place.read_many(list(chunks)), strict=True):
             try:
-                for row in map(json.loads, data.splitlines()):
+                for row in (json.loads(line) for line in data.splitlines() if key in line):
                     if row["step"] <= limit:
                         rows.setdefault(row["step"], {}).update(row)
             except (ValueError, KeyError, TypeError, RecursionError):

@@ -1,0 +1,3 @@
+from tests.store.conftest import faithful_location, proxy
+
+__all__ = ["faithful_location", "proxy"]

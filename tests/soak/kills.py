@@ -1,0 +1,94 @@
+"""SIGKILL a real trainer again and again, and check the run after each time."""
+
+import random
+import signal
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from seedpod.curves import tensorboard
+from seedpod_core.store import RunStore
+from seedpod_trainer.learning.state import TrainingState
+from tests.soak.trainers import INTERVAL, ROLLOUT, Trainer
+from tests.store.boards import curve
+from tests.store.builders import eventually
+
+MOMENTS = {"starting": 1, "training": 4, "storing": 5}
+
+
+@dataclass
+class Kill:
+    moment: str
+    intervals_lost: float
+    left_half_a_checkpoint: bool
+
+
+def saved_step(location):
+    """The step of the latest checkpoint, after checking that every checkpoint is whole."""
+    store = RunStore(location)
+    steps = [checkpoint.step for checkpoint in store.checkpoints()]
+    for step in steps:
+        assert TrainingState.from_files(store.load(step)[1])[0].step == step
+    return max(steps, default=0)
+
+
+def checked_steps(location, at_least):
+    steps = [row["step"] for row in RunStore(location).metrics()]
+    assert steps == list(range(ROLLOUT, len(steps) * ROLLOUT + 1, ROLLOUT)), "the metrics repeat or skip a step"
+    assert len(steps) * ROLLOUT >= at_least, "a checkpoint got ahead of the metrics"
+    return steps
+
+
+def unfinished_checkpoints(location):
+    names = RunStore(location).place.names("checkpoints/")
+    folders = {name.split("/")[1] for name in names} | {path.name for path in Path(location).glob("checkpoints/*")}
+    return {folder for folder in folders if f"checkpoints/{folder}/manifest.json" not in names}
+
+
+def kill_once(location, scratch, moment, dice):
+    before, debris = saved_step(location), unfinished_checkpoints(location)
+    fatal_operation = dice.randint(1, 60) if moment == "storing" else None
+    with Trainer(location, scratch, fatal_operation=fatal_operation) as trainer:
+        if moment != "starting":
+            trainer.wait_for_updates(1)
+        if moment != "storing":
+            time.sleep(dice.uniform(0, 1.2))
+        seen = max((checkpoint.step for checkpoint in RunStore(location).checkpoints()), default=0)
+        assert trainer.end(None if fatal_operation else signal.SIGKILL) == -signal.SIGKILL, trainer.log
+        trainer.assert_nothing_is_left()
+    reached = trainer.steps() or [before]
+    assert reached[0] == before, "it did not resume from the latest checkpoint"
+    assert "damaged" not in trainer.log
+    after = saved_step(location)
+    assert after >= max(before, seen), "a checkpoint that had been stored is gone"
+    checked_steps(location, at_least=after)
+    return Kill(moment, (reached[-1] - after) / INTERVAL, bool(unfinished_checkpoints(location) - debris))
+
+
+def finish(location, scratch):
+    """Stop the run in good order, and compare what TensorBoard shows with its metrics."""
+    before = saved_step(location)
+    with Trainer(location, scratch) as trainer:
+        trainer.wait_for_updates(3)
+        assert trainer.end(signal.SIGTERM) == 143, trainer.log
+        assert trainer.children
+        trainer.assert_nothing_is_left()
+    assert (trainer.steps()[0], trainer.steps()[-1]) == (before, saved_step(location))
+    assert checked_steps(location, 0)[-1] == trainer.steps()[-1]
+    assert not unfinished_checkpoints(location)
+    # No two attempts take the same time, so a point of a step that was redone would show.
+    expected = [(row["step"], round(row["seconds"], 2)) for row in RunStore(location).metrics()]
+    with tensorboard(location, port=0) as board:
+        name = location.rpartition("/")[2]
+        eventually(lambda: (points := curve(board.url, name, "seconds")) and points[-1][0] == expected[-1][0])
+        shown = curve(board.url, name, "seconds")
+    assert [step for step, _ in shown] == [step for step, _ in expected]
+    assert all(abs(a[1] - b[1]) < 0.01 for a, b in zip(shown, expected, strict=True))
+
+
+def kill_repeatedly(location, scratch, count, seed):
+    dice = random.Random(seed)
+    moments = dice.choices(list(MOMENTS), list(MOMENTS.values()), k=count)
+    kills = [kill_once(location, scratch, moment, dice) for moment in moments]
+    finish(location, scratch)
+    return kills

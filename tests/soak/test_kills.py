@@ -1,0 +1,52 @@
+"""The short form of `make soak`."""
+
+import random
+import signal
+
+import pytest
+
+from seedpod_core.store import RunStore
+from tests.soak.kills import checked_steps, finish, kill_once, saved_step
+from tests.soak.trainers import Trainer
+from tests.store.builders import eventually
+
+
+def test_a_run_outlasts_sigkills(faithful_location, tmp_path):
+    dice = random.Random(0)
+    for moment in ("storing", "training", "starting", "storing"):
+        kill_once(faithful_location, tmp_path, moment, dice)
+    finish(faithful_location, tmp_path)
+
+
+def test_training_goes_on_through_an_outage_and_saves_at_sigterm(proxy, gcs_url, tmp_path):
+    with Trainer(gcs_url, tmp_path, pause=0.01) as trainer:
+        trainer.wait_for_updates(1)
+        proxy.fault = lambda method, path: 503
+        trainer.wait_for_updates(len(trainer.steps()) + 50)
+        eventually(lambda: proxy.injected[503])
+        proxy.fault = lambda method, path: None
+        assert trainer.end(signal.SIGTERM) == 143, trainer.log
+    assert checked_steps(gcs_url, 0)[-1] == saved_step(gcs_url) == trainer.steps()[-1]
+
+
+@pytest.mark.parametrize(("bucket", "message"), [(None, "access is denied"), ("gs://missing/run", "no bucket missing")])
+def test_a_bucket_that_cannot_be_used_is_reported_before_training(proxy, gcs_url, tmp_path, bucket, message):
+    proxy.fault = lambda method, path: None if bucket or method == "GET" else 403
+    with Trainer(bucket or gcs_url, tmp_path) as trainer:
+        assert trainer.end() == 2
+    assert message in trainer.log
+    assert "Traceback" not in trainer.log
+    assert trainer.steps() == []
+
+
+def test_a_second_trainer_takes_the_run_over_from_the_first(tmp_path):
+    run = str(tmp_path / "run")
+    (tmp_path / "second").mkdir()
+    with Trainer(run, tmp_path) as first:
+        eventually(lambda: RunStore(run).checkpoints() or not first.alive, 280)
+        with Trainer(run, tmp_path / "second") as second:
+            assert first.end() == 1
+            second.wait_for_updates(3)
+            assert second.end(signal.SIGTERM) == 143, second.log
+    assert "Another trainer has taken over" in first.log
+    assert checked_steps(run, 0)[-1] == saved_step(run) == second.steps()[-1]

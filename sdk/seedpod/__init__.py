@@ -1,5 +1,6 @@
 """Train PPO over many seeds and settings, on a laptop or on Kubernetes."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from seedpod.cluster import delete, doctor, logs, manifests, resume, status, submit, suspend, wait
     from seedpod.collecting import Collector
     from seedpod.curves import tensorboard
+    from seedpod.environments import make_environment
     from seedpod.exports import export
     from seedpod.local import run, validate
     from seedpod.reports import Results, report
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from seedpod.study import Study
     from seedpod.videos import Video
     from seedpod_core.policy.player import Policy
-    from seedpod_trainer.tasks import make_environment
+    from seedpod_core.spec.presets import PRESETS
     from seedpod_trainer.writers import RunInfo
 
 # Each name is imported on first use, so that loading a policy never pays for a cluster client or a plotting library.
@@ -30,6 +32,7 @@ _NAMES = {
     "seedpod.cluster": ["delete", "doctor", "logs", "manifests", "resume", "status", "submit", "suspend", "wait"],
     "seedpod.collecting": ["Collector"],
     "seedpod.curves": ["tensorboard"],
+    "seedpod.environments": ["make_environment"],
     "seedpod.exports": ["export"],
     "seedpod.local": ["run", "validate"],
     "seedpod.reports": ["Results", "report"],
@@ -37,12 +40,13 @@ _NAMES = {
     "seedpod.study": ["Study"],
     "seedpod.videos": ["Video"],
     "seedpod_core.policy.player": ["Policy"],
-    "seedpod_trainer.tasks": ["make_environment"],
+    "seedpod_core.spec.presets": ["PRESETS"],
     "seedpod_trainer.writers": ["RunInfo"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 
 __all__ = [
+    "PRESETS",
     "Collector",
     "Evaluation",
     "InputError",
@@ -76,6 +80,9 @@ __all__ = [
     "validate",
     "wait",
 ]
+
+if "gymnasium" in sys.modules:  # then knowing the built-in ids costs next to nothing
+    import_module("seedpod.environments")
 
 
 def __getattr__(name: str) -> Any:

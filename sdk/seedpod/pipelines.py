@@ -63,7 +63,7 @@ def report_study(name: str, metrics: Output[Metrics], report: Output[HTML], name
         scores = {"iqm": best.iqm, "interval-low": low, "interval-high": high}
         scores |= {f"seed-{run.seed}": run.score for run in best.searched_runs}
         scores |= {f"iqm-{config.name}": config.iqm for config in results.configs[:20] if config.parameters}
-        scores |= {"confirmed-iqm": best.confirmed and best.confirmed.iqm}
+        scores |= {"confirmed-iqm": best.confirmed.iqm if best.confirmed else None}
         for key, score in scores.items():
             if score is not None:
                 metrics.log_metric(key, score)

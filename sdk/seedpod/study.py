@@ -65,7 +65,7 @@ class Study:
     def from_file(cls, file: str | os.PathLike[str], *, output: str | os.PathLike[str] | None = None) -> Self:
         """The study in a YAML file, with another `output` if one is given."""
         resource = load_study(file, check=lambda study: check_study(study.spec))
-        return cls._of(resource, output and os.fspath(output))
+        return cls._of(resource, os.fspath(output) if output else None)
 
     @classmethod
     def connect(cls, name: str, *, namespace: str | None = None, context: str | None = None) -> Self:

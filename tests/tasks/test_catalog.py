@@ -4,7 +4,7 @@ import pytest
 
 from seedpod_core.errors import InputError
 from seedpod_core.spec.presets import PRESETS
-from seedpod_trainer.tasks import make_environment
+from seedpod_trainer.tasks import check_task, make_environment
 
 OWN_MODULE = """
 import gymnasium
@@ -65,6 +65,13 @@ def test_a_parallel_pettingzoo_environment_passes_as_it_is():
 def test_bad_input_is_explained(own_folder, task, args, message):
     with pytest.raises(InputError, match=message):
         make_environment(task, args)
+
+
+def test_a_name_is_checked_without_running_anything():
+    for task in ("ant", "ReacherBulletEnv-v0", "never_imported:Env"):
+        check_task(task)
+    with pytest.raises(InputError, match=r"^task: .*Did you mean 'ant'"):
+        check_task("antt")
 
 
 def test_an_error_in_the_users_code_is_not_taken_for_bad_arguments(own_folder):

@@ -28,6 +28,14 @@ def test_importing_seedpod_is_light():
     assert not {"tensorflow", "pybullet", "gymnasium", "kubernetes", "pandas", "matplotlib"} & set(loaded)
 
 
+@pytest.mark.parametrize(
+    ("imports", "prefix"), [("gymnasium, seedpod", ""), ("seedpod, gymnasium", "seedpod.environments:")]
+)
+def test_gymnasium_can_make_the_kuka(imports, prefix):
+    script = f"import {imports}; print(gymnasium.make('{prefix}KukaBulletEnv-v0').reset()[1])"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "{'is_success': False}\n"
+
+
 def test_a_built_study_is_the_file_it_prints(tmp_path):
     study = Study(
         "sweep",

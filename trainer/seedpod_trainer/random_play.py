@@ -18,6 +18,9 @@ class RandomPlayer:
         self.episode_lengths: list[int] = []
         self._random = np.random.default_rng(0)
         self._layouts = {agent: action_layout(world.action_space(agent)) for agent in world.possible_agents}
+        self.rewards: dict[Any, Any] = {}
+        self._live: list[Any] = []
+        self._length = 0
         self._reset(seed)
 
     def step(self) -> None:
@@ -38,8 +41,7 @@ class RandomPlayer:
 
     def _reset(self, seed: int | None) -> None:
         self.observations, self._infos = self.world.reset(seed=seed)
-        self.rewards: dict[Any, Any] = {}
-        self._live, self._length = list(self.world.agents), 0
+        self.rewards, self._live, self._length = {}, list(self.world.agents), 0
 
     def _action(self, agent: Any) -> Any:
         layout = self._layouts[agent]

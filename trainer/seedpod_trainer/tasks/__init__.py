@@ -1,9 +1,9 @@
 """From a task's name to environments. Nothing here imports TensorFlow."""
 
 from seedpod_trainer.streams import silenced
-from seedpod_trainer.tasks.catalog import make_environment, make_native_batch, register_tasks
+from seedpod_trainer.tasks.catalog import check_task, make_environment, make_native_batch, register_tasks
 from seedpod_trainer.tasks.native import NativeBatch
 
 register_tasks()
 
-__all__ = ["NativeBatch", "make_environment", "make_native_batch", "silenced"]
+__all__ = ["NativeBatch", "check_task", "make_environment", "make_native_batch", "silenced"]

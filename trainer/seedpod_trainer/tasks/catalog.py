@@ -35,6 +35,12 @@ def register_tasks() -> None:
             gymnasium.register(name, entry_point, max_episode_steps=1000)
 
 
+def check_task(task: str) -> None:
+    """Refuse a misspelt preset or id, making nothing. `module:...` passes, since only running it would tell."""
+    if ":" not in task and task not in PRESETS and task not in gymnasium.registry:
+        raise _unknown(task, task, None)
+
+
 def make_native_batch(task: str, count: int) -> NativeBatch | None:
     """The batched form of a task, if it has one."""
     robot = ROBOTS.get(preset_for(task)["task"])

@@ -53,7 +53,11 @@ def _release(ranges: list[tuple[int, int]]) -> None:
     # Reading through the kernel fails cleanly where the allocator has unmapped something since.
     with open("/proc/self/mem", "rb", buffering=0) as memory:
         for start, end in ranges:
-            for address in range(start, end - 2 * _BLOCK + 1, _BLOCK):
+            follows_zeros = False
+            for address in range(start, end - _BLOCK + 1, _BLOCK):
                 memory.seek(address)
-                if memory.readinto(block) == _BLOCK and block == zeros:
+                is_zeros = memory.readinto(block) == _BLOCK and block == zeros
+                # The first block of a run stays: this loop's own small allocations may land at the start of one.
+                if is_zeros and follows_zeros:
                     libc.madvise(address, _BLOCK, mmap.MADV_DONTNEED)
+                follows_zeros = is_zeros

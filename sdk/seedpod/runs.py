@@ -45,11 +45,17 @@ class Evaluation:
     """The mean of each number that the episodes gave in `info`."""
 
 
+def _check_task(spec: TrainSpec) -> None:
+    from seedpod_trainer.tasks import check_task
+
+    check_task(spec.task)
+
+
 def train_block(task: Task, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """What the user said of a run: a task's name or file, with `settings` on top. Presets are not yet applied."""
     name = os.fspath(task)
     is_file = not isinstance(task, str) or name.lower().endswith((".yaml", ".yml", ".json"))
-    return with_settings(load_train_block(name) if is_file else {"task": name}, settings or {})
+    return with_settings(load_train_block(name, _check_task) if is_file else {"task": name}, settings or {})
 
 
 def _spec_for(store: RunStore, block: dict[str, Any]) -> TrainSpec:

@@ -55,7 +55,7 @@ def test_the_policy_needs_no_value_only_key(trained):
 
 def test_eval_can_change_the_environment_but_not_the_policy(trained):
     assert seedpod.evaluate(trained[0], settings={"environment.args.sign": -1}, trust_code=True).score > 0.4
-    with pytest.raises(seedpod.InputError, match="network.memory: a trained policy cannot change it"):
+    with pytest.raises(seedpod.InputError, match=r"network.memory: a trained policy cannot change it"):
         seedpod.evaluate(trained[0], settings={"network.memory": "lstm"}, trust_code=True)
     with pytest.raises(seedpod.InputError, match="not the ones that the policy"):
         seedpod.evaluate(trained[0], settings={"environment.frameStack": 2}, trust_code=True)
@@ -124,7 +124,7 @@ def test_own_code_is_told_the_step_watched_for_changes_and_run_only_on_trust(tmp
 
     marker.unlink()
     for verb in (seedpod.evaluate, seedpod.render):
-        with pytest.raises(seedpod.InputError, match="my_arm:Aim.*--trust-code"):
+        with pytest.raises(seedpod.InputError, match=r"my_arm:Aim.*--trust-code"):
             verb(run)
     seedpod.load_policy(run)
     assert not marker.exists()
@@ -138,7 +138,7 @@ def test_a_task_that_cannot_be_filmed_says_so(trained):
 
 
 def test_a_missing_objective_names_the_numbers_that_there_are(trained):
-    with pytest.raises(seedpod.InputError, match="no number 'wins'.*hit, length, miss, return"):
+    with pytest.raises(seedpod.InputError, match=r"no number 'wins'.*hit, length, miss, return"):
         seedpod.evaluate(trained[0], settings={"evaluation.objective": "wins"}, trust_code=True)
 
 

@@ -3,19 +3,19 @@
 import logging
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from statistics import fmean
 
 from seedpod_core.errors import SeedpodError
 from seedpod_core.orders import Outcome, Progress, SegmentOrder
-from seedpod_core.store import Parent, RunStore
+from seedpod_core.store import Parent, RunStore, open_place
 from seedpod_trainer import scoring
-from seedpod_trainer.collection.batch import Episode
+from seedpod_trainer.collection.batch import Episode, Pulse
 from seedpod_trainer.collection.pool import Simulators
 from seedpod_trainer.opening import Opening
 from seedpod_trainer.provenance import provenance
 from seedpod_trainer.reporter import Reporter
 from seedpod_trainer.sharing import SharedLearning
+from seedpod_trainer.stopping import Stopped
 from seedpod_trainer.timing import Stopwatch
 from seedpod_trainer.watching import Watcher
 from seedpod_trainer.writers import open_writers
@@ -27,10 +27,7 @@ _log = logging.getLogger("seedpod")
 def _create(store: RunStore, order: SegmentOrder, opening: Opening) -> None:
     parent = None
     if order.train.init_from and opening.parent_step is not None:
-        source = RunStore(order.train.init_from.run)
-        parent = Parent(run=source.place.url, step=opening.parent_step)
-        with suppress(SeedpodError, OSError):  # somebody else's run, which this user may only read
-            source.pin(parent.step)
+        parent = Parent(run=open_place(order.train.init_from.run).url, step=opening.parent_step)
     store.create(order.train, order.labels, order.code, parent)
 
 
@@ -103,14 +100,22 @@ class Chronicle:
         try:
             if state.step != self._saved_step and not (isinstance(cause, Exception) and state.step == 0):
                 self._save(learning)
-            self.close(SAVE_SECONDS)
+            self._close_writers()
+            self._attempt.close(SAVE_SECONDS)
         except SeedpodError as error:
             if not isinstance(cause, Exception):
                 raise
             if str(error) != str(cause):
                 _log.warning("%s", error)
 
-    def close(self, timeout: float | None = None) -> None:
+    def _close_writers(self) -> None:
         for writer in self.reporter.writers:
             writer.close()
-        self._attempt.close(timeout)
+
+    def close(self, pulse: Pulse) -> None:
+        """Wait until all is stored. After a stop, wait only for as long as a pod may."""
+        self._close_writers()
+        try:
+            self._attempt.close(None, pulse)
+        except Stopped:
+            self._attempt.close(SAVE_SECONDS)

@@ -1,10 +1,11 @@
 """Load or create: what the store says that a segment should start from."""
 
+import logging
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from seedpod_core.errors import InputError
+from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Outcome, SegmentOrder
 from seedpod_core.policy.archive import pack, unpack
 from seedpod_core.spec.settings import differences, kind_of
@@ -68,7 +69,12 @@ def open_run(store: RunStore, order: SegmentOrder) -> Opening:
         return Opening()
     try:
         choice = record.parent.step if record and record.parent else spec.init_from.checkpoint
-        checkpoint, files = RunStore(spec.init_from.run).load(choice)
+        parent = RunStore(spec.init_from.run)
+        checkpoint, files = parent.load(choice)
     except InputError as error:
         raise InputError(f"initFrom: {error}") from None
+    try:
+        parent.pin(checkpoint.step)
+    except (SeedpodError, OSError) as error:  # somebody else's run, which this user may only read
+        logging.getLogger("seedpod").warning("the parent's checkpoint is not safe from pruning: %s", error)
     return Opening(None, checkpoint.step if spec.init_from.keep == "everything" else 0, files, checkpoint.step)

@@ -26,20 +26,6 @@ def silenced() -> Iterator[None]:
 
 
 @contextmanager
-def output_diverted() -> Iterator[None]:
-    """Send standard output to standard error, so that an environment's prints stay out of a command's result."""
-    _flush()
-    original = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        _flush()
-        os.dup2(original, 1)
-        os.close(original)
-
-
-@contextmanager
 def stdout_reserved() -> Iterator[TextIO]:
     """Send all that is printed, by C code too, to standard error. What is written to the result still goes out."""
     _flush()

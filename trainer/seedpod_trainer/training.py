@@ -79,7 +79,7 @@ class Segment:
                     self.chronicle.cut_short(learning, cause, self.stop.reason)
                 raise
         if self.chronicle:
-            self.chronicle.close()
+            self.chronicle.close(self._pulse)
         with suppress(Stopped):  # all is stored by now
             group.broadcast(b"")  # the workers wait here, so that the group ends as one
         return outcome or Outcome(status="complete", step=self.step)

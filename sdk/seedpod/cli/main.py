@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from seedpod.cli import cluster, curves, runs, studies
+from seedpod.cli import cluster, curves, policies, runs, studies
 from seedpod_core import __version__
 from seedpod_core.errors import SeedpodError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (runs, studies, curves, cluster):
+for group in (runs, policies, studies, curves, cluster):
     app.add_typer(group.app)
 
 
@@ -28,6 +28,7 @@ def _seedpod(
     ] = False,
 ) -> None:
     """Train PPO over many seeds and settings, on this machine or on Kubernetes."""
+    import seedpod.claims  # noqa: F401 - lets every command open pvc://, and is too slow for --help
 
 
 def main() -> None:

@@ -5,18 +5,28 @@ from collections.abc import Iterator
 from seedpod_core.errors import InputError
 from seedpod_core.planner.checks import check_study
 from seedpod_core.planner.recipe import Recipe, tasks_of
+from seedpod_core.planner.space import Space
 from seedpod_core.planner.state import StudyState
 from seedpod_core.spec.settings import differences, flatten, kind_of
 from seedpod_core.spec.study import StudySpec
 
 
-def _search_changes(old: StudySpec, new: StudySpec) -> Iterator[str]:
-    before, after = (flatten({"search": spec.search.plain()}) if spec.search else {} for spec in (old, new))
+def _respelt(state: StudyState, new: StudySpec) -> bool:
+    """Whether the parameters are the same values, as when kubectl has read `1e-4` as text."""
+    try:
+        return Space(new.search, state.recipe).dimensions == state.space.dimensions
+    except (InputError, KeyError):  # KeyError is a task that the study never had
+        return False
+
+
+def _search_changes(state: StudyState, new: StudySpec) -> Iterator[str]:
+    before, after = (flatten({"search": spec.search.plain()}) if spec.search else {} for spec in (state.spec, new))
     if bool(before) != bool(after):
         yield f"search was {'removed' if before else 'added'}"
         return
+    same_values = before == after or _respelt(state, new)
     for key in before | after:
-        if before.get(key) != after.get(key):
+        if before.get(key) != after.get(key) and not (same_values and key.startswith("search.parameters.")):
             yield f"{key} was {before.get(key)!r} and is now {after.get(key)!r}"
 
 
@@ -46,7 +56,7 @@ def _seed_changes(state: StudyState, new: StudySpec) -> Iterator[str]:
 def check_edit(state: StudyState, spec: StudySpec) -> None:
     """Raise an InputError if going on with `spec` would mix results with those of the opened study."""
     assert state.opened
-    changes = [*_search_changes(state.spec, spec)] or [*_train_changes(state, spec), *_seed_changes(state, spec)]
+    changes = [*_search_changes(state, spec)] or [*_train_changes(state, spec), *_seed_changes(state, spec)]
     if spec.code != state.spec.code:
         changes.append("the shipped code has changed")
     if changes:

@@ -69,6 +69,8 @@ class StudyOutput:
                 if start != len(entries):
                     raise InputError(f"The ledger in {self.place.url} has a gap before {tails[start]}.")
                 entries += self._decode(chunk)
+            if entries and not isinstance(entries[0], Opened):
+                raise InputError(f"The ledger in {self.place.url} does not start at its beginning.")
             return entries
 
     def ledger(self) -> list[Entry]:

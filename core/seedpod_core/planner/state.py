@@ -1,5 +1,6 @@
 """The fold of a ledger: where a study stands. Applying a result costs the same however many runs there are."""
 
+from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 
 from seedpod_core.planner import entries as e
@@ -34,8 +35,8 @@ class StudyState:
         """The segments that are owed now, by run."""
         self.films: dict[int, e.Filming] = {}
         """The render jobs that are owed now, by number."""
-        self.ready: dict[str, Run] = {}
-        """Runs that wait for a free place or for their back-off, oldest first."""
+        self.ready: OrderedDict[str, Run] = OrderedDict()
+        """Runs that wait for a free place or for their back-off. Those that were cut short come first."""
         self.unfilmed: dict[int, list[str]] = {}
         """The runs that are owed a video on the way, by checkpoint."""
         self.film_count = 0
@@ -167,10 +168,14 @@ class StudyState:
             self._set_back(run, entry)
         run.step = max(run.step, entry.step)
         self._review([run])
+        if entry.status != "complete" and run.name in self.ready:
+            self.ready.move_to_end(run.name, last=False)
 
     def _complete(self, run: Run, until: int, result: Result) -> None:
         run.results[until], run.reached = result, until
         run.error, run.losses, run.stalls, run.filmed = None, 0, 0, False
+        if result.score is None and until == run.target < run.configuration.steps:
+            run.failed, run.error = True, f"It has no score at step {until:,}, so the search cannot judge it."
         every = self.spec.render and self.spec.render.every
         if every and until % every == 0 and until < run.configuration.steps:
             self.unfilmed.setdefault(result.step, []).append(run.name)

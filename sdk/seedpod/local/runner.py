@@ -58,6 +58,7 @@ class Runner:
         self._idle: list[Worker] = []
         self._live: dict[str, Progress] = {}
         self._news: list[str] = []
+        self._warned: set[str] = set()
         self._reported = 0.0
         self._signal: signal.Signals | None = None
 
@@ -117,9 +118,12 @@ class Runner:
         at_once = min(self._spec.parallelism or 1, study_size(self._state).runs)
         return Worker(max(1, cpu_quota() // at_once), self._messages)
 
-    def _receive(self, worker: Worker, message: Progress | Outcome) -> None:
+    def _receive(self, worker: Worker, message: Progress | Outcome | str) -> None:
         job = self._busy.get(worker)
-        if isinstance(message, Progress):
+        if isinstance(message, str):
+            self._news += [] if message in self._warned else [message]  # every seed would say the same
+            self._warned.add(message)
+        elif isinstance(message, Progress):
             self._live |= {job.run: message} if isinstance(job, Started) else {}
         elif job is not None:
             del self._busy[worker]

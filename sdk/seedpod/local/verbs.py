@@ -13,10 +13,12 @@ from seedpod.local.progress import StudyProgress
 from seedpod.local.runner import Runner
 from seedpod.reports import Results, report
 from seedpod_core.errors import InputError
-from seedpod_core.planner import Entry, StudyState, advance, check_study, study_size, study_warnings
+from seedpod_core.planner import Entry, StudyState, advance, study_size, study_warnings
 from seedpod_core.planner.output import StudyOutput
 from seedpod_core.planner.proposals import proposal
+from seedpod_core.planner.recipe import tasks_of
 from seedpod_core.spec.files import load_study
+from seedpod_core.spec.presets import PRESETS
 from seedpod_core.spec.study import StudyResource
 from seedpod_core.store import Location
 from seedpod_core.store.folder import FolderPlace
@@ -27,24 +29,51 @@ OnProgress = Callable[[StudyProgress], None]
 _log = logging.getLogger("seedpod")
 
 
-def _opened(study: StudySource) -> tuple[StudyResource, StudyState]:
-    """The study, checked as far as can be without training: here there is time to try each combination of a grid."""
-    if isinstance(study, Mapping):
-        study = StudyResource.parse(study)
-    elif not isinstance(study, StudyResource):
-        study = load_study(study, check=lambda resource: check_study(resource.spec))
+def _check_task(task: str) -> None:
+    """A task of the user's own is left to its jobs, since the code may exist only in a cluster's image."""
+    if ":" in task or task in PRESETS or any(preset["task"] == task for preset in PRESETS.values()):
+        return
+    import gymnasium
+
+    from seedpod_trainer.tasks import make_environment
+
+    if task not in gymnasium.registry:
+        make_environment(task).close()  # raises with the nearest names, unless old Gym knows it
+
+
+def _check_grid(state: StudyState) -> None:
+    """Unlike the operator, a command has the time to try each combination."""
+    proposals = (proposal(state, index, state.space.point(index)) for index in range(state.space.budget))
+    faults = [entry for entry in proposals if entry.error]
+    if len(faults) == state.space.budget:
+        raise InputError(f"search.parameters: no combination is valid. {faults[0].error}")
+    if faults:
+        _log.warning("%d combinations will fail, such as %s: %s", len(faults), faults[0].name, faults[0].error)
+
+
+def _opening(study: StudyResource) -> StudyState:
     state = StudyState()
     advance(study.spec.model_copy(update={"suspend": True}), state)
+    return state
+
+
+def _check(study: StudyResource) -> None:
+    state = _opening(study)
+    for task in tasks_of(study.spec):
+        _check_task(task)
     if study.spec.search and study.spec.search.method == "grid":
-        faults = [proposal(state, index, state.space.point(index)) for index in range(state.space.budget)]
-        faults = [entry for entry in faults if entry.error]
-        if len(faults) == state.space.budget:
-            raise InputError(f"search.parameters: no combination is valid. {faults[0].error}")
-        if faults:
-            _log.warning("%d combinations will fail, such as %s: %s", len(faults), faults[0].name, faults[0].error)
+        _check_grid(state)
     for warning in study_warnings(study.spec):
         _log.warning("%s", warning)
-    return study, state
+
+
+def _checked(study: StudySource) -> StudyResource:
+    """The study, checked as far as it can be without training."""
+    if not isinstance(study, Mapping | StudyResource):
+        return load_study(study, check=_check)
+    resource = StudyResource.parse(study) if isinstance(study, Mapping) else study
+    _check(resource)
+    return resource
 
 
 def validate(study: StudySource) -> dict[str, Any]:
@@ -52,7 +81,8 @@ def validate(study: StudySource) -> dict[str, Any]:
 
     The answer holds the `study`, and how many `configurations` and `runs` it makes.
     """
-    resource, state = _opened(study)
+    resource = _checked(study)
+    state = _opening(resource)
     understood = resource.plain()
     searches_task = resource.spec.search and "task" in resource.spec.search.parameters
     # Each task of a search brings its own preset, which filling in any one of them would override.
@@ -90,7 +120,7 @@ def sit(
     study: StudySource, out: Location | None, on_progress: OnProgress | None
 ) -> tuple[Results, signal.Signals | None]:
     """Run the study until it is finished or a signal comes. Returns the results so far, and that signal."""
-    resource, _ = _opened(study)
+    resource = _checked(study)
     name, spec = resource.metadata.name, resource.spec
     out = out or spec.output or f"runs/{name}"
     if spec.suspend:

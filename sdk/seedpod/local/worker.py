@@ -17,11 +17,14 @@ from seedpod_core.orders import Outcome, Progress, RenderOrder, SegmentOrder
 _MAX_ORDERS = 12  # TensorFlow never frees a compiled update, so a process must not live for ever
 _LINE: TypeAdapter[Progress | Outcome] = TypeAdapter(Progress | Outcome)
 
-Messages = SimpleQueue[tuple["Worker", Progress | Outcome]]
+Messages = SimpleQueue[tuple["Worker", Progress | Outcome | str]]
 
 
 class Worker:
-    """Puts each order's progress, and then exactly one outcome, on `messages`. That holds even if it is killed."""
+    """Puts each order's progress, and then exactly one outcome, on `messages`. That holds even if it is killed.
+
+    Its warnings go there too, as text.
+    """
 
     def __init__(self, cpus: int, messages: Messages) -> None:
         self._process = subprocess.Popen(
@@ -81,6 +84,8 @@ class Worker:
         with stream:
             for line in filter(None, map(str.strip, stream)):
                 self._last_words.append(line)
+                if line.startswith("warning: "):
+                    self._messages.put((self, line))
 
     def _listen(self, stream: IO[str]) -> None:
         with stream:

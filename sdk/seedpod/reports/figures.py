@@ -17,6 +17,13 @@ from seedpod_core.planner.members import Arena
 _STYLE = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 9}
 
 
+class _NotebookFigure(Figure):
+    """Jupyter draws a plain Figure only after pyplot has been imported."""
+
+    def _repr_png_(self) -> bytes:
+        return encoded(self, "png")
+
+
 def _label(config: ConfigResult, best: ConfigResult) -> str:
     notes = [f"at {short(config.steps)}"] if config.steps != best.steps else []
     notes += [flag for flag in config.flags if flag != "stopped"]
@@ -53,7 +60,7 @@ def _curves(axes: Axes, ranked: list[ConfigResult], top: int, against: Against) 
 def draw(rankings: dict[Arena, list[ConfigResult]], kind: str, top: int) -> Figure:
     """A panel for each task."""
     with matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(6.75, 3.2 * max(1, len(rankings))), layout="constrained")
+        figure = _NotebookFigure(figsize=(6.75, 3.2 * max(1, len(rankings))), layout="constrained")
         for index, (arena, ranked) in enumerate(rankings.items(), start=1):
             axes = figure.add_subplot(len(rankings), 1, index)
             if kind == "ranking":

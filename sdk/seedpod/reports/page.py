@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import shlex
 from datetime import UTC, datetime
 from functools import cache
@@ -28,7 +29,7 @@ class Clip(NamedTuple):
     """A run's video, in base64."""
 
     run: RunResult
-    name: str
+    caption: str
     data: str
 
 
@@ -51,6 +52,11 @@ def _asset(name: str) -> str:
     return files("seedpod.reports").joinpath("templates", name).read_text(encoding="utf-8")
 
 
+def _caption(name: str) -> str:
+    step = re.search(r"step-(\d+)", name)
+    return f"filmed at {words.short(int(step[1]))}" if step else name.rpartition("/")[2]
+
+
 def _clips(results: "Results") -> dict[str, list[Clip]]:
     """By configuration's label: each run's furthest video, the best configurations first, while there is room."""
     clips: dict[str, list[Clip]] = {}
@@ -63,7 +69,7 @@ def _clips(results: "Results") -> dict[str, list[Clip]]:
             data = open_place(run.location).read(name)
             room, count = room - len(data), count + 1
             if len(data) <= _VIDEO_BYTES:
-                clip = Clip(run, name.rpartition("/")[2], base64.b64encode(data).decode())
+                clip = Clip(run, _caption(name), base64.b64encode(data).decode())
                 clips.setdefault(config.label, []).append(clip)
     return clips
 

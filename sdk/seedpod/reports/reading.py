@@ -20,8 +20,8 @@ _log = logging.getLogger("seedpod")
 
 def _fill(run: RunResult, store: RunStore, steps: int) -> None:
     """Add what the run itself has stored, which on a cluster is ahead of the stored ledger."""
-    rows = store.metrics()
-    run.curve = [Point(row["step"], row.get("seconds", 0.0), row["eval/score"]) for row in rows if "eval/score" in row]
+    rows = store.metrics(having="eval/score")
+    run.curve = [Point(row["step"], row.get("seconds", 0.0), row["eval/score"]) for row in rows]
     run.trained = max(run.trained, rows[-1]["step"] - run.inherited if rows else 0)
     run.videos = [f"{store.place.url}/{name}" for name in store.renders()]
     if run.phase not in ("complete", "stopped", "failed"):

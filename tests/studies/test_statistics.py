@@ -1,0 +1,44 @@
+"""The statistics against SciPy, against cases worked on paper, and by simulation."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from seedpod_core.statistics import differ, enough_seeds, interval, iqm, probability_of_improvement
+
+
+def test_worked_cases():
+    assert iqm([1, 2, 6]) == 3
+    assert iqm([100, 1, 2, 4, -50]) == pytest.approx(7 / 3)
+    # Mean 2, standard error 1/sqrt(3), and 4.303 from a table of Student's t with 2 degrees of freedom.
+    assert interval([1, 2, 3]) == pytest.approx((2 - 2.484, 2 + 2.484), abs=1e-3)
+    # Winsorised to 1 1 2 3 3, whose squares about the mean sum to 4. Three are kept, so the error is sqrt(4/6).
+    assert interval([-9, 1, 2, 3, 50]) == pytest.approx((2 - 3.513, 2 + 3.513), abs=1e-3)
+    assert interval([5]) is None
+    assert probability_of_improvement([1, 3], [1, 2]) == (0.5 + 0 + 1 + 1) / 4
+
+
+@pytest.mark.filterwarnings("ignore:Precision loss")
+@pytest.mark.parametrize("seeds", [2, 3, 4, 5, 8, 10, 25])
+def test_against_scipy(seeds):
+    first, second = np.random.default_rng(seeds).normal(size=(2, seeds)).round(1)
+    assert iqm(first.tolist()) == pytest.approx(stats.trim_mean(first, 0.25))
+    statistic = stats.mannwhitneyu(first, second).statistic
+    assert probability_of_improvement(first, second) == pytest.approx(statistic / seeds**2)
+    # Yuen's test against a constant sample is the one-sample test, so each end of the interval lies at p = 5%.
+    for end in interval(first.tolist()):
+        assert stats.ttest_ind(first, [end] * seeds, equal_var=False, trim=0.25).pvalue == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize("seeds", [3, 5, 10])
+def test_the_interval_covers_the_truth_and_is_not_needlessly_wide(seeds):
+    samples = np.random.default_rng(0).normal(7, 3, size=(4000, seeds)).tolist()
+    covered = np.mean([low <= 7 <= high for low, high in map(interval, samples)])
+    assert 0.9 <= covered <= 0.98
+
+
+def test_three_seeds_can_never_tell_and_four_can():
+    assert not enough_seeds(3, 3) and enough_seeds(4, 4)
+    assert not differ([101, 102, 103], [1, 2, 3])
+    assert differ([101, 102, 103, 104], [1, 2, 3, 4])
+    assert not differ([101, 102, 103, 3.5], [1, 2, 3, 4])

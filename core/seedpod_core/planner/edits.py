@@ -7,6 +7,7 @@ from seedpod_core.planner.checks import check_study
 from seedpod_core.planner.recipe import Recipe, tasks_of
 from seedpod_core.planner.space import Space
 from seedpod_core.planner.state import StudyState
+from seedpod_core.spec.presets import preset_for
 from seedpod_core.spec.settings import differences, flatten, kind_of
 from seedpod_core.spec.study import StudySpec
 
@@ -33,7 +34,7 @@ def _search_changes(state: StudyState, new: StudySpec) -> Iterator[str]:
 def _train_changes(state: StudyState, new: StudySpec) -> Iterator[str]:
     assert state.opened
     presets = state.opened.presets
-    if tasks_of(new) != list(presets) and tasks_of(new) != tasks_of(state.spec):
+    if list(map(preset_for, tasks_of(new))) != list(map(preset_for, presets)):
         yield f"train.task was {state.spec.train.task!r} and is now {new.train.task!r}"
         return
     for task in presets:

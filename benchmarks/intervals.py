@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import trim_mean
 
-from seedpod_core.statistics import interval
+from seedpod_core.statistics import bootstrap_interval, interval
 
-TRIALS, RESAMPLES = 10_000, 500
+TRIALS = 4000
 SEEDS = (3, 5, 10)
 
 
@@ -28,20 +28,12 @@ SPREADS = {
 }
 
 
-def bootstrap(scores, random):
-    resampled = np.sort(random.choice(scores, (RESAMPLES, len(scores))), axis=1)
-    cut = len(scores) // 4
-    return np.quantile(resampled[:, cut : len(scores) - cut].mean(axis=1), [0.025, 0.975])
-
-
 def coverage(draw, seeds, random):
-    truth = trim_mean(draw(random, 1_000_000), 0.25)
-    samples = draw(random, (TRIALS, seeds))
-    found = {
-        "seedpod": [interval(scores.tolist()) for scores in samples],
-        "bootstrap": [bootstrap(scores, random) for scores in samples],
+    truth, samples = trim_mean(draw(random, 1_000_000), 0.25), draw(random, (TRIALS, seeds)).tolist()
+    return {
+        name: sum(int(low <= truth <= high) for low, high in map(method, samples)) / TRIALS
+        for name, method in (("seedpod", interval), ("bootstrap", bootstrap_interval))
     }
-    return {name: sum(int(low <= truth <= high) for low, high in ends) / TRIALS for name, ends in found.items()}
 
 
 def main():

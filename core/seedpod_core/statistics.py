@@ -1,10 +1,12 @@
 """Statistics over seeds, after Agarwal et al. 2021, "Deep RL at the Edge of the Statistical Precipice".
 
-SciPy is imported where it is used: the planner, and with it the operator, needs only `iqm`.
+NumPy and SciPy are imported where they are used: the planner, and with it the operator, needs only `iqm`.
 """
 
 import math
 from collections.abc import Sequence
+
+_RESAMPLES = 2000
 
 
 def iqm(scores: Sequence[float]) -> float:
@@ -14,32 +16,40 @@ def iqm(scores: Sequence[float]) -> float:
     return math.fsum(kept) / len(kept)
 
 
-def _squared_error(scores: Sequence[float]) -> tuple[float, int]:
-    """Yuen's squared standard error of the IQM, from the winsorised scores, and its degrees of freedom."""
+def student_interval(scores: Sequence[float], level: float = 0.95) -> tuple[float, float]:
+    """Student's interval for a trimmed mean, with the standard error from the winsorised scores (Yuen 1974)."""
+    from scipy.special import stdtrit
+
     cut, ordered = len(scores) // 4, sorted(scores)
     kept = len(scores) - 2 * cut
     winsorised = [min(max(score, ordered[cut]), ordered[-cut - 1]) for score in ordered]
     mean = math.fsum(winsorised) / len(winsorised)
-    return math.fsum((score - mean) ** 2 for score in winsorised) / (kept * (kept - 1)), kept - 1
+    error = math.dist(winsorised, [mean] * len(winsorised)) / math.sqrt(kept * (kept - 1))
+    centre, reach = iqm(scores), float(stdtrit(kept - 1, (1 + level) / 2)) * error
+    return centre - reach, centre + reach
 
 
-def _t_quantile(level: float, freedom: float) -> float:
-    from scipy.special import stdtrit
+def bootstrap_interval(scores: Sequence[float], level: float = 0.95) -> tuple[float, float]:
+    """The percentile bootstrap of the IQM. The same scores, in any order, give the same interval."""
+    import numpy as np
 
-    return float(stdtrit(freedom, (1 + level) / 2))
+    count, cut = len(scores), len(scores) // 4
+    picks = np.sort(np.random.default_rng(0).integers(count, size=(_RESAMPLES, count)), axis=1)
+    estimates = np.sort(np.sort(scores)[picks[:, cut : count - cut]].mean(axis=1))
+    tail = int(_RESAMPLES * (1 - level) / 2)
+    return float(estimates[tail]), float(estimates[-tail - 1])
 
 
 def interval(scores: Sequence[float], level: float = 0.95) -> tuple[float, float] | None:
-    """A confidence interval for the IQM, or None for one score.
+    """A confidence interval for the IQM, or None for one score. It spans two that fail in different ways.
 
-    This is Student's interval for a trimmed mean (Tukey and McLaughlin 1963, with Yuen's standard error). A
-    bootstrap never reaches beyond the scores that were seen, so at 3 seeds it could not cover more than 75%.
+    The bootstrap never reaches beyond the scores that were seen, so at 3 seeds it cannot cover more than 75%.
+    Student's holds there, but trims away the one seed in five that failed, and is then far too sure.
     """
     if len(scores) < 2:
         return None
-    squared_error, freedom = _squared_error(scores)
-    centre, reach = iqm(scores), _t_quantile(level, freedom) * math.sqrt(squared_error)
-    return centre - reach, centre + reach
+    ends = (*student_interval(scores, level), *bootstrap_interval(scores, level))
+    return min(ends), max(ends)
 
 
 def probability_of_improvement(first: Sequence[float], second: Sequence[float]) -> float:

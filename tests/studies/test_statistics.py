@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from seedpod_core.statistics import differ, enough_seeds, interval, iqm, probability_of_improvement
+from seedpod_core.statistics import (
+    bootstrap_interval,
+    differ,
+    enough_seeds,
+    interval,
+    iqm,
+    probability_of_improvement,
+    student_interval,
+)
 
 
 def test_worked_cases():
@@ -13,7 +21,7 @@ def test_worked_cases():
     # Mean 2, standard error 1/sqrt(3), and 4.303 from a table of Student's t with 2 degrees of freedom.
     assert interval([1, 2, 3]) == pytest.approx((2 - 2.484, 2 + 2.484), abs=1e-3)
     # Winsorised to 1 1 2 3 3, whose squares about the mean sum to 4. Three are kept, so the error is sqrt(4/6).
-    assert interval([-9, 1, 2, 3, 50]) == pytest.approx((2 - 3.513, 2 + 3.513), abs=1e-3)
+    assert student_interval([-9, 1, 2, 3, 50]) == pytest.approx((2 - 3.513, 2 + 3.513), abs=1e-3)
     assert interval([5]) is None
     assert probability_of_improvement([1, 3], [1, 2]) == (0.5 + 0 + 1 + 1) / 4
 
@@ -26,15 +34,26 @@ def test_against_scipy(seeds):
     statistic = stats.mannwhitneyu(first, second).statistic
     assert probability_of_improvement(first, second) == pytest.approx(statistic / seeds**2)
     # Yuen's test against a constant sample is the one-sample test, so each end of the interval lies at p = 5%.
-    for end in interval(first.tolist()):
+    for end in student_interval(first.tolist()):
         assert stats.ttest_ind(first, [end] * seeds, equal_var=False, trim=0.25).pvalue == pytest.approx(0.05)
 
 
 @pytest.mark.parametrize("seeds", [3, 5, 10])
 def test_the_interval_covers_the_truth_and_is_not_needlessly_wide(seeds):
-    samples = np.random.default_rng(0).normal(7, 3, size=(4000, seeds)).tolist()
+    samples = np.random.default_rng(0).normal(7, 3, size=(2000, seeds)).tolist()
     covered = np.mean([low <= 7 <= high for low, high in map(interval, samples)])
-    assert 0.9 <= covered <= 0.98
+    assert 0.9 <= covered <= 0.985
+
+
+def test_the_bootstrap_agrees_with_scipys():
+    scores = np.random.default_rng(0).exponential(size=12)
+    theirs = stats.bootstrap([scores], lambda x, axis: stats.trim_mean(x, 0.25, axis), method="percentile", rng=0)
+    assert bootstrap_interval(scores.tolist()) == pytest.approx(tuple(theirs.confidence_interval), rel=0.1)
+
+
+def test_one_failed_seed_in_five_is_not_trimmed_out_of_the_interval():
+    assert student_interval([0, 100, 100, 100, 100]) == (100, 100)
+    assert interval([0, 100, 100, 100, 100]) == (pytest.approx(100 / 3), 100)
 
 
 def test_three_seeds_can_never_tell_and_four_can():

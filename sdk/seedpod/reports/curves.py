@@ -32,19 +32,22 @@ def joined_curves(configs: list[ConfigResult]) -> dict[str, list[Point]]:
 
 
 def band(config: ConfigResult, curves: dict[str, list[Point]], against: Against) -> Band | None:
-    """Over the stretch that all its seeds share, so that no seed's end looks like a change in the rest."""
+    """Over the steps that all its seeds share, so that no seed's end looks like a change in the rest.
+
+    Seeds are always compared at equal steps. Against time, each step stands where they reached it on average.
+    """
     runs = [run for run in config.searched_runs if curves[run.location]]
     arrays = [np.array(curves[run.location]) for run in [run for run in runs if run.score is not None] or runs]
     if not arrays:
         return None
-    column = 0 if against == "steps" else 1
-    start, end = max(array[0, column] for array in arrays), min(array[-1, column] for array in arrays)
-    x = np.unique(np.concatenate([array[:, column] for array in arrays]))
-    x = x[(x >= start) & (x <= end)] if start <= end else np.array([end])
-    x = np.linspace(start, end, _POINTS) if len(x) > _POINTS else x
-    scores = np.sort([np.interp(x, array[:, column], array[:, 2]) for array in arrays], axis=0)
-    cut = len(scores) // 4
-    return Band(x, scores[cut : len(scores) - cut].mean(axis=0), scores[0], scores[-1])
+    start, end = max(array[0, 0] for array in arrays), min(array[-1, 0] for array in arrays)
+    steps = np.unique(np.concatenate([array[:, 0] for array in arrays]))
+    steps = steps[(steps >= min(start, end)) & (steps <= end)]
+    steps = np.linspace(start, end, _POINTS) if len(steps) > _POINTS else steps
+    seconds, scores = ([np.interp(steps, array[:, 0], array[:, column]) for array in arrays] for column in (1, 2))
+    ordered, cut = np.sort(scores, axis=0), len(scores) // 4
+    x = steps if against == "steps" else np.mean(seconds, axis=0)
+    return Band(x, ordered[cut : len(scores) - cut].mean(axis=0), ordered[0], ordered[-1])
 
 
 def flag_collapses(runs: list[RunResult], sign: int) -> None:

@@ -22,11 +22,13 @@ def _fill(run: RunResult, store: RunStore, steps: int) -> None:
     """Add what the run itself has stored, which on a cluster is ahead of the stored ledger."""
     rows = store.metrics(having="eval/score")
     run.curve = [Point(row["step"], row.get("seconds", 0.0), row["eval/score"]) for row in rows]
-    run.trained = max(run.trained, rows[-1]["step"] - run.inherited if rows else 0)
+    if rows and rows[-1]["step"] - run.inherited > run.trained:
+        run.trained = rows[-1]["step"] - run.inherited
+        run.phase = "running" if run.phase in ("pending", "paused") else run.phase
     run.videos = [f"{store.place.url}/{name}" for name in store.renders()]
     if run.phase not in ("complete", "stopped", "failed"):
         run.scores |= {until: result.score for until, result in store.results().items() if result.status == "complete"}
-        run.phase = "complete" if steps in run.scores else "running" if run.phase == "pending" else run.phase
+        run.phase = "complete" if steps in run.scores else run.phase
 
 
 def _born(run: Run) -> int:

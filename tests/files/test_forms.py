@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seedpod_core.errors import InputError
+from seedpod_core.planner import check_study
 from seedpod_core.spec.documents import parse_documents
 from seedpod_core.spec.files import load_studies, load_study, load_train_block, parse_assignments
 
@@ -312,3 +313,21 @@ def test_a_mangled_file_is_read_or_refused_and_never_crashes(tmp_path_factory, e
         assert str(error).startswith(str(path))
     else:
         assert type(study).parse(json.loads(json.dumps(study.given()))) == study
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({f"environment.args.a{n}": list(range(100)) for n in range(30)}, "2,000"),
+        ({f"environment.args.a{n}": [1] for n in range(6000)}, "32"),
+    ],
+    ids=["values", "keys"],
+)
+def test_a_grid_beyond_the_limit_is_refused_within_a_second(saved, parameters, message):
+    path, start = (
+        saved(json.dumps(DATA | {"spec": DATA["spec"] | {"search": {"parameters": parameters}}})),
+        time.process_time(),
+    )
+    with pytest.raises(InputError, match=message):
+        load_study(path, lambda study: check_study(study.spec))
+    assert time.process_time() - start < 1

@@ -140,7 +140,7 @@ def test_drafts_are_hidden_and_swept_once_abandoned(tmp_path):
     os.utime(tmp_path / ".seedpod-draft-old", (0, 0))
     place = open_place(tmp_path)
     assert place.names() == []
-    place.sweep()
+    place.sweep(600)
     assert os.listdir(tmp_path) == [".seedpod-draft-fresh"]
 
 

@@ -107,6 +107,8 @@ def test_a_step_asked_for_by_number_is_never_replaced_by_another(tmp_path):
 def test_a_checkpoint_without_its_manifest_does_not_count_and_is_cleared_away(tmp_path, caplog):
     store = train(new_run(tmp_path), [1, 2])
     next(tmp_path.glob("checkpoints/*02-0001-*/manifest.json")).unlink()
+    next(tmp_path.glob("checkpoints/*02-0001-*")).joinpath(".seedpod-draft-1").touch()
+    (tmp_path / "checkpoints/000000000002-0001-99").mkdir()
     assert store.load("latest")[0].step == 1
     train(store, [3], resumed_from=1)
     assert not list(tmp_path.glob("checkpoints/*02-0001-*"))
@@ -190,6 +192,16 @@ def test_a_trainer_that_lingers_is_told_to_stop_and_changes_nothing(faithful_loc
     assert authors(store) == {1: 1, 2: 1, 3: 2}
 
 
+def test_a_trainer_that_was_held_up_before_pruning_spares_its_successors_files(tmp_path, monkeypatch):
+    store = new_run(tmp_path)
+    old = store.begin_attempt(TRAIN, 0, {})
+    monkeypatch.setattr(old._attempts, "newest", lambda: 1)  # as it was when it last looked
+    store.place.write("checkpoints/000000000002-0002-1/policy.npz", b"its manifest comes next")
+    advance(old, [1])
+    old.close(None)
+    assert store.place.has("checkpoints/000000000002-0002-1/policy.npz")
+
+
 def test_an_attempt_that_dies_before_saving_takes_nothing_away(tmp_path):
     """Its checkpoint was pruned between its loading and its claim, so only its forerunner's are left."""
     store = train(new_run(tmp_path), range(1, 8), scores={7: 0})
@@ -224,8 +236,17 @@ def test_what_is_not_a_run_is_named(tmp_path):
 @pytest.mark.parametrize("text", ["", "[]", "{", json.dumps({"format": "1"}), json.dumps({"format": 1}), "[" * 100_000])
 def test_a_damaged_record_is_bad_input(tmp_path, text):
     (tmp_path / "run.json").write_text(text)
-    with pytest.raises(InputError, match=r"run\.json is damaged"):
+    with pytest.raises(InputError, match="is damaged"):
         RunStore(tmp_path).record()
+
+
+def test_a_setting_of_a_later_release_is_named_and_hides_no_checkpoint(tmp_path, caplog):
+    train(train(new_run(tmp_path), [1, 2, 3]), [2], resumed_from=1)
+    path = tmp_path / "attempts/0002.json"
+    path.write_text(path.read_text().replace('"task"', '"quantum": 1, "task"'))
+    with pytest.raises(InputError, match=r"from a seedpod newer than .* train\.quantum: unknown key"):
+        RunStore(tmp_path).record()
+    assert RunStore(tmp_path).load("latest")[1] == files(2, attempt=2)
 
 
 class Trainer:

@@ -132,7 +132,7 @@ class _Reader:
                 yield Document(self._source, self._value(self._next(), ()), self._lines)
 
     def _next(self) -> Any:
-        event = next(self._events)
+        event: Any = next(self._events)
         self._line = event.start_mark.line + 1
         return event
 

@@ -12,8 +12,14 @@ from seedpod_core.spec.train import TrainSpec
 
 Kind = Literal["structural", "tunable", "operational"]
 
-_STRUCTURAL = ("task", "network", "environment.count", "environment.frameStack", "environment.valueOnly")
-_STRUCTURAL += ("environment.policies",)
+_STRUCTURAL = (
+    "task",
+    "network",
+    "environment.count",
+    "environment.frameStack",
+    "environment.valueOnly",
+    "environment.policies",
+)
 _OPERATIONAL = ("workers", "device", "checkpoints", "logging", "evaluation.every", "environment.timeoutSeconds")
 
 

@@ -43,6 +43,7 @@ class Attempt:
         self._serials = itertools.count(1)
         self._buffers = {stream: bytearray() for stream in (METRICS, EVENTS, LOG)}
         self._chunks: dict[str, bytes] = {}
+        self._swept = number == 1
         self._lock = threading.RLock()
         self._started = self._flushed = time.monotonic()
         self._uploader = Uploader(place.url, self._flush_if_due)
@@ -132,4 +133,7 @@ class Attempt:
                 f"Another trainer has taken over {self._place.url} (attempt {newest}), so this one "
                 f"(attempt {self.number}) stops. The run is unharmed. Give each trainer a run of its own."
             )
-        self._checkpoints.prune(self._train.checkpoints.keep, self._train.evaluation.goal)
+        self._checkpoints.prune(self.number, self._train.checkpoints.keep, self._train.evaluation.goal)
+        if not self._swept:
+            self._checkpoints.sweep(self.number)
+            self._swept = True

@@ -94,21 +94,33 @@ class Checkpoints:
         which = f"The checkpoint at step {choice}" if isinstance(choice, int) else "Every checkpoint"
         raise SeedpodError(f"{which} of {self._place.url} is damaged. Restore it from a copy, or train a new run.")
 
-    def prune(self, keep: int, goal: Goal) -> None:
-        """Remove all but the newest `keep`, the best and the pinned. Only the newest attempt may call this."""
-        listing = self._place.names("checkpoints/")
+    def prune(self, attempt: int, keep: int, goal: Goal) -> None:
+        """Remove all but the newest `keep`, the best and the pinned.
+
+        The files of a later attempt are left alone, since they may be waiting for their manifest.
+        """
+        listing = [
+            n for n in self._place.names("checkpoints/") if not (m := _FILE.fullmatch(n)) or int(m[3]) <= attempt
+        ]
         copies = self._copies(listing)
         standing = self._standing(copies)
         checkpoints = _by_step(standing)
         steps = {c.step for c in checkpoints[-keep:] + ranked(checkpoints, goal)[:1]}
-        kept = {c.folder for c in standing if c.checkpoint.step in steps} | {
-            c.folder for c in copies if c.checkpoint.pinned
-        }
+        kept = {copy.folder for copy in standing if copy.checkpoint.step in steps}
+        kept |= {copy.folder for copy in copies if copy.checkpoint.pinned}
         # A manifest that cannot be read may be that of the best or of a segment's last, so its files stay.
         kept |= {folder for folder, manifest in self._manifests.items() if manifest is None}
         doomed = [name for name in listing if (match := _FILE.fullmatch(name)) and match[1] not in kept]
         for name in sorted(doomed, key=lambda name: not name.endswith(_MANIFEST)):
             self._place.delete(name)
+
+    def sweep(self, attempt: int) -> None:
+        """Remove the drafts and empty folders that attempts before `attempt` left when they were killed."""
+        for name in self._place.child("checkpoints").folders():
+            folder = f"checkpoints/{name}"
+            match = _FILE.fullmatch(f"{folder}/{_MANIFEST}")
+            if match and int(match[3]) < attempt and folder not in self._manifests:
+                self._place.child(folder).sweep(0)
 
     def _copies(self, listing: list[str]) -> list[_Copy]:
         pins = {int(match[1]) for match in map(_PIN.fullmatch, listing) if match}

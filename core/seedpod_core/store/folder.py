@@ -12,7 +12,6 @@ from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.store.place import Place, checked, is_safe
 
 _DRAFT = ".seedpod-draft-"
-_ABANDONED_SECONDS = 600
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 _WRONG_PLACE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ENAMETOOLONG)
 
@@ -69,12 +68,13 @@ class FolderPlace(Place):
             paths = self._root.iterdir() if self._root.is_dir() else ()
             return sorted(path.name for path in paths if path.is_dir() and not path.is_symlink() and is_safe(path.name))
 
-    def sweep(self) -> None:
+    def sweep(self, seconds: float) -> None:
         for path in self._files(""):
             with suppress(OSError):
-                if path.name.startswith(_DRAFT) and path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                if path.name.startswith(_DRAFT) and path.stat().st_mtime <= time.time() - seconds:
                     path.unlink()
-                    path.parent.rmdir()
+        with suppress(OSError):
+            self._root.rmdir()  # if nothing else was in it
 
     def _files(self, top: str) -> Iterator[Path]:
         for folder, _, files in os.walk(self._path(top) if top else self._root, onerror=_unless_missing):

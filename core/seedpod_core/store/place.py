@@ -67,8 +67,8 @@ class Place(ABC):
         """The contents of several files, in order."""
         return [self.read(name) for name in names]
 
-    def sweep(self) -> None:
-        """Remove what killed writers left half-written. Most kinds of storage never hold such files."""
+    def sweep(self, seconds: float) -> None:
+        """Remove what killed writers left half-written at least that long ago. Only a folder can hold such files."""
         return
 
     def __repr__(self) -> str:

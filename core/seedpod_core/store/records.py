@@ -45,7 +45,8 @@ class AttemptRecord(Model):
     started: str
     token: str
     """Random, so that two trainers never write the same bytes and both take the number for theirs."""
-    train: TrainSpec
+    train: dict[str, Any]
+    """Not validated here, so that a setting of a later release cannot make the whole record unreadable."""
     provenance: dict[str, Any]
 
 

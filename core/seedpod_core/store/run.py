@@ -21,6 +21,7 @@ from seedpod_core.store.records import FORMAT, AttemptRecord, Attempts, Parent, 
 
 _RECORD = "run.json"
 _STUDY_RECORD = "study.json"
+_ABANDONED_SECONDS = 600
 _RESULT = re.compile(r"results/(\d+)-(\d+)\.json")
 _log = logging.getLogger("seedpod")
 
@@ -49,7 +50,9 @@ class RunStore:
         first = self._first_record()
         attempts = map(self._attempts.get, range(self._attempts.newest(), 0, -1))
         latest = next(filter(None, attempts), None)
-        return first.model_copy(update={"train": latest.train, "provenance": latest.provenance}) if latest else first
+        return (
+            self._parsed(first.plain() | {"train": latest.train, "provenance": latest.provenance}) if latest else first
+        )
 
     def identity(self) -> str:
         """A random name that the run gets with its first attempt. A new run in the same place gets another."""
@@ -127,7 +130,7 @@ class RunStore:
     def begin_attempt(self, train: TrainSpec, resumed_from: int, provenance: Mapping[str, Any]) -> Attempt:
         """Take the next attempt's number, which also proves that the place can be written."""
         self._first_record()
-        self.place.sweep()
+        self.place.sweep(_ABANDONED_SECONDS)
         # Not only at that very step: a trainer that lingers may have pruned it since it was loaded.
         source = next((c.attempt for c in self.checkpoints() if c.step >= resumed_from), None)
         record = AttemptRecord(
@@ -135,7 +138,7 @@ class RunStore:
             continues=source,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             token=secrets.token_hex(8),
-            train=train,
+            train=train.plain(),
             provenance=dict(provenance),
         )
         attempt = self._attempts.newest() + 1
@@ -155,15 +158,23 @@ class RunStore:
         try:
             data = json.loads(self.place.read(_RECORD))
             if data["format"] <= FORMAT:
-                return RunRecord.parse(data)
+                return self._parsed(data)
         except FileNotFoundError:
             raise self._not_a_run() from None
-        except (ValueError, KeyError, TypeError, RecursionError, InputError) as fault:
+        except (ValueError, KeyError, TypeError, RecursionError) as fault:
             raise InputError(f"{url}/{_RECORD} is damaged, or is not seedpod's: {fault}") from None
         raise InputError(
             f"{url} is stored in format {data['format']}, and seedpod {__version__} reads formats up to {FORMAT}. "
             "Upgrade seedpod to open it."
         )
+
+    def _parsed(self, record: Mapping[str, Any]) -> RunRecord:
+        try:
+            return RunRecord.parse(record)
+        except InputError as fault:
+            raise InputError(
+                f"The record of {self.place.url} is damaged, or is from a seedpod newer than {__version__}. {fault}"
+            ) from None
 
     def _not_a_run(self) -> InputError:
         url = self.place.url

@@ -3,7 +3,7 @@ PYTHON ?= $(shell for name in python3.11 python3; do $$name -c '' 2>/dev/null &&
 BIN := $(CURDIR)/.venv/bin
 export NO_GCE_CHECK := true
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench soak refresh
 
 install: .venv/installed
 
@@ -11,6 +11,9 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+demo: install
+	$(BIN)/seedpod run examples/demo.yaml
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal --ignore tests/e2e
@@ -20,5 +23,15 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python benchmarks/speed.py
+
+soak: install
+	$(BIN)/python -m tests.soak
+
+# Rewrites the reference page and the snapshot of the public interface.
+refresh: install
+	$(BIN)/python -m tests.promise
 
 -include cluster.mk

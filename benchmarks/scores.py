@@ -1,76 +1,101 @@
-"""Train a preset over seeds, and score each final policy on fresh episodes of the public environment.
+"""Train each case over seeds, and score every final policy on fresh episodes of the public environment.
 
-    python benchmarks/scores.py ant --seeds 1 2 3
+    python -m benchmarks.scores ant kuka --seeds 1 2 3
 
 Each run is added to results/scores.json. Runs are kept under --runs, so a stopped benchmark resumes.
 """
 
 import argparse
 import json
-import os
 from pathlib import Path
 from statistics import fmean
-
-import gymnasium
+from typing import Any
 
 import seedpod
 from seedpod_core.spec.files import parse_assignments
 from seedpod_core.store import RunStore
-from seedpod_trainer.tasks import make_environment
+from seedpod_trainer.collection.worlds import make_world
 
 RESULTS = Path(__file__).parent / "results" / "scores.json"
 FRESH_SEEDS = 2_000_000
 
 
-def play(env: gymnasium.Env, policy: "seedpod.Policy", seed: int) -> tuple[float, bool | None]:
-    """One episode's return, and its `is_success`."""
-    observation, info = env.reset(seed=seed)
-    policy.reset()
+def _hiding_velocities(task: str, positions: list[int]) -> dict[str, Any]:
+    wrapper = {"name": "benchmarks.challenges:Keep", "args": {"entries": positions}}
+    return {"task": task, "steps": 196_608, "environment.wrappers": [wrapper], "network.memory": "lstm"}
+
+
+_CUE = {"task": "benchmarks.challenges:Cue", "steps": 100_000, "episodes": 400, "ppo.learningRate": 2e-3}
+# A case is a preset's name, or one of these: a task, its settings, and how many episodes to score.
+CASES: dict[str, dict[str, Any]] = {
+    "kuka": {"episodes": 100},
+    "pendulum": {"episodes": 50},
+    "pendulum-2017": {"episodes": 50},
+    "cartpole-blind": _hiding_velocities("cartpole", [0, 2]),
+    "pendulum-blind": _hiding_velocities("pendulum", [0, 1]) | {"episodes": 50},
+    "cue-lstm": _CUE | {"network.memory": "lstm"},
+    "cue-gru": _CUE | {"network.memory": "gru"},
+    "cue-feed-forward": _CUE,
+    "ant-lstm": {
+        "task": "ant",
+        "network": {"memory": "lstm", "memorySize": 32, "policyLayers": [128, 80], "valueLayers": [128, 80]},
+    },
+    "catch": {"task": "benchmarks.challenges:Catch", "steps": 60_000, "episodes": 200, "environment.frameStack": 2}
+    | {"ppo": {"epochs": 4, "rolloutSteps": 64, "learningRate": 1e-3, "entropyWeight": 0.01}},
+    "spread": {"task": "mpe2.simple_spread_v4:parallel_env", "steps": 150_000, "episodes": 100, "ppo.discount": 0.9},
+}
+
+
+def play(world: Any, policy: "seedpod.Policy | None", seed: int) -> tuple[float, bool | None]:
+    """One episode's return for each agent, and its `is_success`. With no policy, actions are random."""
+    observations, _ = world.reset(seed=seed)
+    if policy:
+        policy.reset()
     total, over = 0.0, False
     while not over:
-        observation, reward, terminated, truncated, info = env.step(policy.act(observation))
-        total, over = total + float(reward), terminated or truncated
-    return total, info.get("is_success")
+        actions = {
+            agent: policy.act(observations[agent], agent=agent) if policy else world.action_space(agent).sample()
+            for agent in world.agents
+        }
+        observations, rewards, terminations, truncations, infos = world.step(actions)
+        total, over = total + fmean(rewards.values()), any([*terminations.values(), *truncations.values()])
+    return total, next(iter(infos.values())).get("is_success")
 
 
-def measure(run: Path, episodes: int) -> dict[str, object]:
-    store = RunStore(run)
-    env, policy = make_environment(store.record().train.task), seedpod.load_policy(run)
-    returns, successes = zip(*(play(env, policy, FRESH_SEEDS + index) for index in range(episodes)), strict=True)
-    rows = store.metrics()
-    return {
-        "steps": policy.step,
-        "episodes": episodes,
-        "score": round(fmean(returns), 1),
-        "successRate": None if None in successes else fmean(successes),
-        "seconds": round(rows[-1]["seconds"]),
-        "curve": [
-            [row["step"], round(row["seconds"]), round(row["eval/score"], 1)] for row in rows if "eval/score" in row
-        ],
-    }
+def measure(run: Path, episodes: int) -> dict[str, Any]:
+    store, policy = RunStore(run), seedpod.load_policy(run)
+    spec, seeds = store.record().train, range(FRESH_SEEDS, FRESH_SEEDS + episodes)
+    world = make_world(spec.task, spec.environment, None)
+    returns, successes = zip(*(play(world, policy, seed) for seed in seeds), strict=True)
+    rows = store.metrics(having="eval/score")
+    result = {"steps": policy.step, "episodes": episodes, "score": round(fmean(returns), 2)}
+    if None not in successes:
+        result["successRate"] = fmean(successes)
+    if spec.task.startswith(("benchmarks", "mpe2")):  # these have no published scores to compare with
+        result["randomScore"] = round(fmean(play(world, None, seed)[0] for seed in seeds), 2)
+    return result | {"curve": [[row["step"], round(row["seconds"]), round(row["eval/score"], 2)] for row in rows]}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task")
-    parser.add_argument("--name", help="the name of the case; by default the task's")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="+")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument("--episodes", type=int, default=10)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--runs", type=Path, default=Path("runs/benchmarks"))
-    parser.add_argument("--results", type=Path, default=RESULTS)
+    parser.add_argument("--to", type=Path, default=RESULTS)
     parser.add_argument("--busy", action="store_true", help="the machine has other work, so the times mean little")
     options = parser.parse_args()
-    name, settings = options.name or options.task, parse_assignments(options.set)
-    for seed in options.seeds:
-        run = options.runs / f"{name}-{seed}"
-        seedpod.train(options.task, run, seed=seed, settings=settings)
-        result = {"task": options.task, "settings": settings, "cores": os.cpu_count(), "busy": options.busy}
-        result |= measure(run, options.episodes)
-        cases = json.loads(options.results.read_text()) if options.results.exists() else {}
-        cases.setdefault(name, {})[str(seed)] = result
-        options.results.write_text(json.dumps(cases, sort_keys=True) + "\n")
-        print(f"{name}, seed {seed}: {result['score']}, success {result['successRate']}", flush=True)
+    for name in options.cases:
+        settings = CASES.get(name, {}) | parse_assignments(options.set)
+        task, episodes = settings.pop("task", name), settings.pop("episodes", 10)
+        for seed in options.seeds:
+            run = options.runs / f"{name}-{seed}"
+            seedpod.train(task, run, seed=seed, settings=settings)
+            result = measure(run, episodes) | {"busy": options.busy}
+            cases = json.loads(options.to.read_text()) if options.to.exists() else {}
+            cases.setdefault(name, {})[str(seed)] = result
+            options.to.write_text(json.dumps(cases, sort_keys=True) + "\n")
+            print(f"{name}, seed {seed}: {result}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,7 @@
+import re
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -109,3 +113,10 @@ def test_a_mask_may_come_whole_or_choice_by_choice():
 def test_what_cannot_be_trained_is_refused_by_name(settings, args, message):
     with pytest.raises(seedpod.InputError, match=message):
         collect("tests.toys:AnySpace", 1, settings, **args)
+
+
+def test_the_example_gathers_trajectories_without_tensorflow():
+    program = "import runpy, sys; runpy.run_path('examples/collect.py'); print('tensorflow' in sys.modules)"
+    output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    episodes, transitions = map(int, re.match(r"(\d+) episodes, and (\d+) transitions", output).groups())
+    assert (episodes + transitions, output.split()[-1]) == (800, "False")

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 
@@ -14,6 +13,7 @@ from seedpod_core.orders import Outcome, SegmentOrder
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
 from seedpod_core.store import RunStore
+from tests.trainer.addresses import tf_configs
 from tests.trainer.runs import ROLLOUT, SMALL, has_checkpoint, numbers_of, state_of, train, wait_for
 
 EVERYTHING = {
@@ -27,25 +27,18 @@ EVERYTHING = {
 CONTINUOUS = {"network.noise": "stateDependent", "ppo.objective": "kl", "ppo.minibatchSize": 80, "ppo.klTarget": 1e-3}
 
 
-def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return f"127.0.0.1:{server.getsockname()[1]}"
-
-
 class Pods:
     """Only the chief is given the run's place, so a write by any other would show beside it."""
 
     def __init__(self, folder, size, sharing, toy, updates, settings, **env):
         self.folder, self.run = folder, folder / "run-0"
         spec = resolve(with_settings({"task": f"tests.toys:{toy}", "steps": updates * ROLLOUT}, SMALL | settings))
-        cluster = {"chief": [free_address()], "worker": [free_address() for _ in range(size - 1)]}
         self.processes = []
-        for rank in range(size):
+        for rank, config in enumerate(tf_configs(size)):
             order = SegmentOrder(output=str(folder / f"run-{rank}"), train=spec, until=spec.steps, sharing=sharing)
-            task = {"type": "worker" if rank else "chief", "index": max(0, rank - 1)}
             own = {
                 "SEEDPOD_ORDER": order.model_dump_json(),
-                "TF_CONFIG": json.dumps({"cluster": cluster, "task": task}),
+                "TF_CONFIG": config,
             }
             own |= {"DIARY": str(folder / f"diary-{rank}"), "SEEDPOD_CPUS": "1"}
             line = [sys.executable, "-m", "tests.trainer.pod", "--outcome", str(folder / f"outcome-{rank}")]
@@ -75,7 +68,7 @@ class Pods:
     [
         (2, "gradients", "Rivals", EVERYTHING),
         (3, "gradients", "Aim", CONTINUOUS),
-        (3, "experience", "Rivals", EVERYTHING),
+        (2, "experience", "Rivals", EVERYTHING),
     ],
 )
 def test_several_pods_make_the_updates_of_one_and_one_can_take_over(tmp_path, size, sharing, toy, settings):

@@ -1,0 +1,16 @@
+# What `make demo` runs: does a hopping robot learn better with the larger learning rate?
+apiVersion: seedpod.dev/v1alpha1
+kind: Study
+metadata:
+  name: demo
+spec:
+  output: runs/demo
+  train:
+    task: hopper
+    steps: 200k
+    evaluation: {episodes: 5}
+  seeds: 2
+  search:
+    parameters:
+      ppo.learningRate: [1e-5, 5e-4]
+  render: {checkpoint: best}

@@ -8,7 +8,7 @@ import builtins
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -83,6 +83,7 @@ class Api:
         self.client = client
         self.namespace = namespace
         self.timeout = timeout
+        self.on_request: Callable[[str], object] = lambda method: None
 
     @classmethod
     def connect(cls, kubeconfig: str | None = None, context: str | None = None, timeout: float = 20) -> Self:
@@ -117,6 +118,7 @@ class Api:
         headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
         for tries_left in reversed(range(_THROTTLED_TRIES)):
             headers |= {each["key"]: each["value"] for each in configuration.auth_settings().values() if each["value"]}
+            self.on_request(method)
             response = self.client.rest_client.pool_manager.request(
                 method,
                 url.rstrip("?"),

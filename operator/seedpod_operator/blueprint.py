@@ -31,6 +31,8 @@ class Wanted:
     build: Callable[[], Object]
     after: Mapping[str, str] | None = None
     """Labels of pods that must have ended first, so that it finds their last checkpoint."""
+    needs: Sequence[str] = ()
+    """Names of children without which it must not run."""
 
 
 def _liveness(stall_seconds: int) -> Object:
@@ -136,7 +138,7 @@ class Blueprint:
             sources = [{"configMap": {"name": page}} for page in pages]
             spec["volumes"].append({"name": "ledger", "projected": {"sources": sources}})
             spec["containers"][0]["volumeMounts"].append({"name": "ledger", "mountPath": LEDGER_FOLDER})
-        return self._workload(name, spec | {"activeDeadlineSeconds": 900}, Role.LEDGER)
+        return self._workload(name, spec, Role.LEDGER)
 
     def _plain(self, template: str, name: str, selector: dict[str, str], port: int) -> Wanted:
         return Wanted(

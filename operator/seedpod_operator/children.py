@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from seedpod_operator import metrics, names
 from seedpod_operator.api import KINDS, POD, Api, ApiError, Object
@@ -67,6 +68,10 @@ class Children:
             if item["kind"] in ("Job", "TFJob") and "deletionTimestamp" not in item["metadata"]
         }
 
+    @cached_property
+    def _any_runs(self) -> bool:
+        return any(workload.is_running for workload in self.workloads.values())
+
     def alive(self, labels: Mapping[str, str]) -> bool:
         return bool(_labelled(self._alive, labels))
 
@@ -100,8 +105,7 @@ class Children:
         if workload and workload.note(names.SETTINGS) != self._blueprint.digest:
             self.start_again(name)  # the edit may be the cure
             return None
-        siblings_run = any(each.is_running for each in self.workloads.values())
-        if problem.reason == Reason.QUEUED or (problem.is_lack_of_room and siblings_run):
+        if problem.reason == Reason.QUEUED or (problem.is_lack_of_room and self._any_runs):
             self._waits.excused[name] = self._now
         since = waiting_since(workload) if workload else self._waits.refused[name][1]
         deadline = self._blueprint.pods.start_deadline_seconds
@@ -113,23 +117,29 @@ class Children:
         """Remove a workload in this pass, although it is wanted. A later pass creates it anew."""
         self._replaced.add(name)
 
+    def _is_steady(self, name: str) -> bool:
+        if (workload := self.workloads.get(name)) is None:
+            return name in self._items
+        ending = workload.departed or any(has_ended(pod, self._now) for pod in workload.pods)
+        return workload.is_running and not ending
+
     def create_missing(self, wanted: list[Wanted]) -> None:
         kept = {child.name for child in wanted}
-        self._waits.refused = {
-            name: each for name, each in self._waits.refused.items() if name in kept - self._items.keys()
-        }
+        missing = kept - self._items.keys()
+        self._waits.refused = {name: each for name, each in self._waits.refused.items() if name in missing}
         self._waits.excused = {name: each for name, each in self._waits.excused.items() if name in kept}
         for child in wanted:
-            workload = self.workloads.get(child.name)
-            unsettled = workload and not (workload.is_running and all(pod in self._alive for pod in workload.pods))
-            self.needs_polling |= bool(unsettled or (workload and workload.departed)) or child.name not in self._items
-            if child.name not in self._items and not (child.after and self.alive(child.after)):
+            if child.name in missing and not (child.after and self.alive(child.after)):
                 self._create(child)
-        self.needs_polling |= any("deletionTimestamp" in pod["metadata"] for pod in self._alive)
+        leaving = any("deletionTimestamp" in pod["metadata"] for pod in self._alive)
+        self.needs_polling = leaving or not all(map(self._is_steady, kept))
 
     def _create(self, child: Wanted) -> None:
         _, since, tried = self._waits.refused.get(child.name, (None, self._now, 0))
         if self._now < tried + POLL_SECONDS - 1:
+            return
+        if lack := next((self._waits.refused[name] for name in child.needs if name in self._waits.refused), None):
+            self._waits.refused[child.name] = (lack[0], since, 0)
             return
         try:
             manifest = child.build()

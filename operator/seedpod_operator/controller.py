@@ -68,6 +68,7 @@ class Controller:
         )
 
     def start(self) -> None:
+        self._api.on_request = lambda method: metrics.REQUESTS.labels(method).inc()
         for mirror in self._mirrors:
             threading.Thread(target=mirror.follow, args=(mirror.kind == TFJOB,), daemon=True).start()
         for _ in range(self._settings.threads):

@@ -66,7 +66,8 @@ def _latest_warning(events: list[Object], reasons: tuple[str, ...]) -> str | Non
     return latest.get("message") if latest else None
 
 
-def _of_pod(pod: Object, now: float, events: EventsAbout) -> Problem:
+def diagnose_pod(pod: Object, now: float, events: EventsAbout) -> Problem:
+    """What holds up a pod that has not started."""
     if unscheduled := condition(pod, "PodScheduled", "False"):
         if unscheduled.get("reason") == "SchedulingGated":
             return Problem(Reason.QUEUED, "The pod waits at a scheduling gate.")
@@ -95,7 +96,7 @@ def diagnose(workload: Workload, now: float, events: EventsAbout) -> Problem | N
         return None
     if backend_of(workload.item).is_held(workload.item):
         return Problem(Reason.QUEUED, "The workload waits in its queue.")
-    problems = [_of_pod(pod, now, events) for pod in workload.pods if not has_started(pod)]
+    problems = [diagnose_pod(pod, now, events) for pod in workload.pods if not has_started(pod)]
     if fault := next((problem for problem in problems if problem != STARTING), None):
         return fault
     waited = now - waiting_since(workload)

@@ -21,6 +21,7 @@ from seedpod_core.planner import Entry, decode, encode
 from seedpod_core.spec.study import StudySpec
 
 _MARK = "ledger "
+_DEADLINE_SECONDS = 900
 _MOUNT_SECONDS = 150  # the kubelet refreshes mounted ConfigMaps about once a minute
 
 
@@ -85,6 +86,12 @@ def main(words: list[str] | None = None) -> int:
     return status
 
 
+def _give_up(*_: object) -> None:
+    raise SeedpodError(f"The output did not answer within {_DEADLINE_SECONDS} s.")
+
+
 if __name__ == "__main__":
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.alarm(_DEADLINE_SECONDS)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # a container's first process would ignore it
     sys.exit(main())

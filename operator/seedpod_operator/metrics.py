@@ -5,6 +5,7 @@ from prometheus_client import Counter, Gauge, Histogram
 RECONCILES = Histogram("seedpod_reconcile_seconds", "Time taken by each pass over a resource.", ["kind"])
 ERRORS = Counter("seedpod_reconcile_errors", "Passes that failed and will be repeated.", ["kind"])
 QUEUE_DEPTH = Gauge("seedpod_queue_depth", "Resources that wait for a pass.")
+REQUESTS = Counter("seedpod_api_requests", "Requests to the API server.", ["method"])
 WATCH_ERRORS = Counter("seedpod_watch_errors", "Watches that broke and were started again.", ["kind"])
 SYNC_AGE = Gauge("seedpod_sync_age_seconds", "Time since the stalest watch heard from the API server.")
 WORKLOADS_CREATED = Counter("seedpod_workloads_created", "Jobs and TFJobs created.", ["role"])

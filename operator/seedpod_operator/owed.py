@@ -41,9 +41,10 @@ def owed_children(blueprint: Blueprint, state: StudyState, spec: StudySpec, outp
     wanted = []
     for segment in state.segments.values():
         name = segment_name(blueprint, segment)
-        wanted += blueprint.network(segment.run)
+        network, predecessors = blueprint.network(segment.run), blueprint.selector(Role.TRAIN, segment.run)
+        wanted += network
         if not spec.suspend:
-            wanted.append(Wanted(name, partial(train, name, segment), blueprint.selector(Role.TRAIN, segment.run)))
+            wanted.append(Wanted(name, partial(train, name, segment), predecessors, [each.name for each in network]))
     for film in () if spec.suspend else state.films.values():
         name = film_name(blueprint, film)
         wanted.append(Wanted(name, partial(render, name, film), {names.WORKLOAD: name}))

@@ -1,5 +1,6 @@
 """Reconciling a Study: read, record what ended, plan, store, create, write the status, tidy up."""
 
+import json
 from dataclasses import replace
 
 from seedpod_core.errors import InputError
@@ -58,7 +59,7 @@ class StudyReconciler:
         tries = status.ledger_jobs.forgiven() if edited else status.ledger_jobs
         uploads = Uploads(api, blueprint, children, ledger, spec, tries, status.stored_entries)
         found = uploads.settle(now)
-        settings = names.digest(blueprint.digest, spec.retries)
+        settings = names.digest(json.dumps([spec.pods.given(), spec.retries.given()], sort_keys=True))
 
         ended, refusal, wanted = [], None, []
         if ledger.state.length or found is not None:

@@ -1,0 +1,191 @@
+"""The operator's latency, memory and cost with thousands of runs, against a real API server.
+
+    tests/cluster/e2e.sh .venv/bin/python -m benchmarks.operator_scale
+
+Pod results are simulated. A template hands the Jobs to no controller, and this program gives each a pod that no
+scheduler takes, then writes its status. Runs end one at a time, each as soon as the last one's successor exists.
+"""
+
+import argparse
+import json
+import os
+import queue
+import statistics
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+
+from seedpod_core.quota import cpu_quota
+from seedpod_operator import names
+from seedpod_operator.api import CONFIG_MAP, JOB, POD, STUDY, ApiError
+from seedpod_operator.workloads import timestamp_of
+from tests.e2e.clusters import Cluster, eventually
+from tests.e2e.fault_proxy import LocalOperator
+from tests.e2e.operators import install_crds
+
+SCENARIOS = {"1x200": (1, 200, 16), "1x2000": (1, 2000, 16), "100x20": (100, 20, 4)}  # studies, runs, parallelism
+RESULTS = Path(__file__).parent / "results" / "operator_scale.json"
+RESYNC_SECONDS = 60
+PATIENCE = 300
+
+
+class Node:
+    """Plays the Job controller and the kubelet. `arrived` has each study's training jobs, with when they appeared."""
+
+    def __init__(self, api, namespace):
+        self.api, self.namespace = api, namespace
+        self.arrived, self.first_seen, self.closed = {}, {}, False
+        self._new = queue.SimpleQueue()
+        version = next(api.pages(JOB, namespace))["metadata"]["resourceVersion"]
+        threading.Thread(target=self._watch, args=(version,), daemon=True).start()
+        threading.Thread(target=self._start_pods, daemon=True).start()
+
+    def _watch(self, version):
+        while not self.closed:
+            for change, job in self.api.watch(JOB, self.namespace, version):
+                version = job["metadata"]["resourceVersion"]
+                if change == "ADDED":
+                    self.first_seen.setdefault(job["metadata"]["labels"][names.STUDY], time.monotonic())
+                    self._new.put((time.monotonic(), job))
+
+    def _start_pods(self):
+        while not self.closed:
+            seen, job = self._new.get()
+            metadata, (container,) = job["metadata"], job["spec"]["template"]["spec"]["containers"]
+            owner = {"apiVersion": "batch/v1", "kind": "Job", "name": metadata["name"], "uid": metadata["uid"]}
+            pod = {"kind": "Pod", "spec": job["spec"]["template"]["spec"] | {"schedulerName": "nobody"}}
+            pod["metadata"] = {key: metadata[key] for key in ("name", "namespace", "labels")}
+            pod["metadata"]["ownerReferences"] = [owner]
+            with suppress(ApiError if self.closed else ()):
+                self.api.create(pod)
+                if metadata["labels"][names.ROLE] == names.Role.LEDGER:
+                    self.end(metadata["name"], int(container["command"][-1]) if "save" in container["command"] else 0)
+                else:
+                    self._report(metadata["name"], "Running", {"running": {"startedAt": timestamp_of(time.time())}})
+                    self.arrived[metadata["labels"][names.STUDY]].put((seen, metadata["name"]))
+
+    def _report(self, pod, phase, state):
+        container = {"name": names.CONTAINER, "image": "none", "imageID": "", "ready": False, "restartCount": 0}
+        status = {"phase": phase, "containerStatuses": [container | {"state": state}]}
+        self.api.request("PATCH", f"{POD.path(self.namespace, pod)}/status", {"status": status})
+
+    def end(self, pod, step):
+        message = json.dumps({"status": "complete", "step": step, "score": hash(pod) % 1000})
+        self._report(pod, "Succeeded", {"terminated": {"exitCode": 0, "message": message}})
+
+
+def study(name, namespace, runs, parallelism):
+    search = {"parameters": {"ppo.learningRate": [(index + 1) * 1e-6 for index in range(runs // 4)]}}
+    spec = {"output": f"gs://none/{name}", "train": {"task": "cartpole"}, "seeds": 4, "search": search}
+    metadata = {"name": name, "namespace": namespace}
+    return {
+        "apiVersion": STUDY.api_version,
+        "kind": "Study",
+        "metadata": metadata,
+        "spec": spec | {"parallelism": parallelism},
+    }
+
+
+def requests(operator):
+    """Its reads and writes so far."""
+    families = text_string_to_metric_families(operator.get("/metrics")[1])
+    samples = [
+        sample for family in families for sample in family.samples if sample.name == "seedpod_api_requests_total"
+    ]
+    reads = sum(sample.value for sample in samples if sample.labels["method"] == "GET")
+    return int(reads), int(sum(sample.value for sample in samples) - reads)
+
+
+def spread(seconds):
+    ordered = sorted(seconds)
+    return {"median": round(statistics.median(ordered), 3), "p95": round(ordered[int(0.95 * len(ordered))], 3)}
+
+
+def idle_requests(operator):
+    """Over a whole resync with every run in mid-flight, once the ledgers' last copies are stored."""
+    time.sleep(75)
+    before = requests(operator)
+    time.sleep(RESYNC_SECONDS + 35)
+    return {
+        kind: after - start for kind, start, after in zip(("reads", "writes"), before, requests(operator), strict=True)
+    }
+
+
+def submit(node, name, runs, parallelism):
+    """Its running jobs, and the seconds until its first workload and until its first training workload."""
+    node.arrived[name], began = queue.SimpleQueue(), time.monotonic()
+    node.api.create(study(name, node.namespace, runs, parallelism))
+    jobs = [node.arrived[name].get(timeout=PATIENCE) for _ in range(parallelism)]
+    return [job for _, job in jobs], node.first_seen[name] - began, jobs[0][0] - began
+
+
+def measure(api, namespace, operator, count, runs, parallelism):
+    node, process = Node(api, namespace), psutil.Process(operator.process.pid)
+    cpu_before, began, turnarounds, memory = sum(process.cpu_times()[:2]), time.monotonic(), [], 0
+    submitted = {name: submit(node, name, runs, parallelism) for name in (f"study-{index}" for index in range(count))}
+    idle = idle_requests(operator) if count > 1 else None
+    for ended in range(runs):
+        for name, (running, *_) in submitted.items():
+            ending = time.monotonic()
+            node.end(running.pop(0), 100_000)
+            if ended + parallelism < runs:
+                seen, job = node.arrived[name].get(timeout=PATIENCE)
+                running.append(job)
+                turnarounds.append(seen - ending)
+            memory = max(memory, process.memory_info().rss)
+
+    def finished():
+        studies = api.list(STUDY, namespace)
+        return all(each["status"]["phase"] == "Succeeded" for each in studies) and studies
+
+    studies, total = eventually(finished, "every study to succeed", PATIENCE, pause=2), count * runs
+    node.closed = True
+    assert sum(each["status"]["counts"]["succeeded"] for each in studies) == total
+    reads, writes = requests(operator)
+    return {
+        "submitToFirstWorkloadSeconds": spread(first for _, first, _ in submitted.values()),
+        "submitToFirstTrainingSeconds": spread(training for *_, training in submitted.values()),
+        "endToNextStartSeconds": spread(turnarounds),
+        "peakMemoryMb": round(max(memory, process.memory_info().rss) / 1e6),
+        "cpuMillisecondsPerRun": round(1000 * (sum(process.cpu_times()[:2]) - cpu_before) / total, 1),
+        "readsPerRun": round(reads / total, 1),
+        "writesPerRun": round(writes / total, 1),
+        "whileNothingChanges": idle,
+        "largestStudyBytes": max(len(json.dumps(each)) for each in studies),
+        "largestLedgerPageBytes": max(len(json.dumps(each)) for each in api.list(CONFIG_MAP, namespace, names.OWNER)),
+        "seconds": round(time.monotonic() - began),
+        "loadAverage": round(os.getloadavg()[1], 1),
+    }
+
+
+def scenario(cluster, name):
+    with cluster.namespace() as namespace, tempfile.TemporaryDirectory() as folder:
+        template = (files("seedpod_operator") / "templates" / "job.yaml.j2").read_text()
+        Path(folder, "job.yaml.j2").write_text(template + "  managedBy: seedpod.dev/benchmark\n")
+        settings = {"templates": folder, "resync_seconds": RESYNC_SECONDS}
+        with LocalOperator(cluster.kubeconfig, namespace, **settings) as operator:
+            eventually(lambda: operator.get("/readyz")[0] == 200, "the operator")
+            return measure(cluster.api, namespace, operator, *SCENARIOS[name])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", nargs="+", choices=SCENARIOS, default=SCENARIOS)
+    options = parser.parse_args()
+    cluster = Cluster(os.environ["SEEDPOD_E2E_KUBECONFIG"])
+    install_crds(cluster)
+    for name in options.only:
+        result = scenario(cluster, name) | {"cores": cpu_quota()}
+        results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+        RESULTS.write_text(json.dumps(results | {name: result}, indent=1) + "\n")
+        print(name, json.dumps(result, indent=1), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,190 @@
+"""A namespace with an operator, the studies in it, and a record of every pod that they ever had."""
+
+import json
+import threading
+import time
+import uuid
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+from seedpod_core.planner import Ended
+from seedpod_core.spec.settings import merge
+from seedpod_operator import names
+from seedpod_operator.api import EVENT, JOB, POD, STUDY, TFJOB, ApiError
+from seedpod_operator.ledger import read_entries
+from seedpod_operator.workloads import container_state
+from tests.e2e.clusters import BUCKET, eventually
+from tests.e2e.operators import install_crds, installed
+from tests.e2e.tfjob_stand_in import tfjobs_served
+
+MOUNTED = Path(__file__).parent / "mounted"
+BACKENDS = ["job", "tfjob"]
+TINY = {"workers": 0, "environment": {"count": 2}, "evaluation": {"episodes": 1}}
+TINY |= {"ppo": {"rolloutSteps": 16, "epochs": 1, "minibatchSize": 32}}
+TINY |= {"network": {"policyLayers": [8], "valueLayers": [8]}}
+
+
+def condition(resource, kind):
+    """The condition, once it describes the present spec."""
+    current = resource["metadata"]["generation"]
+    conditions = resource.get("status", {}).get("conditions", [])
+    return next((each for each in conditions if (each["type"], each["observedGeneration"]) == (kind, current)), {})
+
+
+def exit_code(pod):
+    return (container_state(pod, "terminated") or {}).get("exitCode")
+
+
+class Lab:
+    def __init__(self, cluster, namespace, pod_env):
+        self.cluster, self.api, self.namespace, self.pod_env = cluster, cluster.api, namespace, pod_env
+        self._pods = {}
+        self._closed = False
+        files = {"job.py": "scripted_job.py", "dawdle.py": "dawdle.py"}
+        data = {key: (MOUNTED / file).read_text() for key, file in files.items()}
+        self.api.create({"kind": "ConfigMap", "metadata": {"name": "mounted", "namespace": namespace}, "data": data})
+        threading.Thread(target=self._record_pods, daemon=True).start()
+
+    def _record_pods(self):
+        while not self._closed:
+            try:
+                page = next(self.api.pages(POD, self.namespace, names.ROLE))
+                self._pods |= {pod["metadata"]["uid"]: pod for pod in page["items"]}
+                version = page["metadata"]["resourceVersion"]
+                for _, pod in self.api.watch(POD, self.namespace, version, names.ROLE, seconds=1800):
+                    if "uid" in pod["metadata"]:
+                        self._pods[pod["metadata"]["uid"]] = pod
+            except ApiError:
+                time.sleep(0.5)
+
+    def close(self):
+        self._closed = True
+
+    def kubectl(self, *arguments, **options):
+        return self.cluster.kubectl("-n", self.namespace, *arguments, **options)
+
+    def manifest(self, name, **spec):
+        """A Study of the real trainer."""
+        output = f"gs://{BUCKET}/{uuid.uuid4().hex[:12]}"
+        base = {"output": output, "pods": {"cpu": "10m", "env": self.pod_env}, "retries": {"backoffSeconds": 1}}
+        metadata = {"name": name, "namespace": self.namespace}
+        return {"apiVersion": STUDY.api_version, "kind": "Study", "metadata": metadata, "spec": merge(base, spec)}
+
+    def dawdling(self, name, delay=0.02, **spec):
+        """The real trainer on an environment that sleeps until `hurry`."""
+        train = merge(TINY, {"task": "dawdle:Dawdle", "steps": 32_000, "environment": {"args": {"delay": delay}}})
+        pods = {"env": {"PYTHONPATH": "/mounted"}, "volumes": [{"mountPath": "/mounted", "configMap": "mounted"}]}
+        return self.api.create(self.manifest(name, **merge({"train": train, "pods": pods}, spec)))
+
+    def scripted_manifest(self, name, script=None, **spec):
+        """Real pods and the real ledger job, with mounted/scripted_job.py in the trainer's place."""
+        env = {"PYTHONPATH": "/mounted", "SCRIPT": json.dumps(script or {})}
+        volumes = [{"mountPath": "/mounted/seedpod_trainer", "configMap": "mounted"}]
+        pods = {"image": self.cluster.operator_image, "memory": "64Mi", "env": env, "volumes": volumes}
+        return self.manifest(name, **merge({"train": {"task": "cartpole", "steps": 1000}, "pods": pods}, spec))
+
+    def scripted(self, name, script=None, **spec):
+        return self.api.create(self.scripted_manifest(name, script, **spec))
+
+    def study(self, name, kind=STUDY):
+        return self.api.get(kind, self.namespace, name)
+
+    def edit(self, name, **spec):
+        return self.api.patch(STUDY, self.namespace, name, {"spec": spec})
+
+    def wait(self, name, kind="Complete", reason=None, seconds=280, resource=STUDY):
+        """The status, once the condition `kind` is true. An end of another kind fails the test at once."""
+        deadline = time.monotonic() + seconds
+        while True:
+            study = self.study(name, resource)
+            found = condition(study, kind)
+            if found.get("status") == "True" and reason in (None, found["reason"]):
+                return study["status"]
+            ended = any(condition(study, end).get("status") == "True" for end in ("Complete", "Failed"))
+            if ended or time.monotonic() > deadline:
+                pytest.fail(f"{name} is not {kind} ({reason}):\n{json.dumps(study.get('status'), indent=1)}")
+            time.sleep(0.3)
+
+    def run(self, name, run="seed0"):
+        return next((each for each in self.study(name).get("status", {}).get("runs", []) if each["name"] == run), {})
+
+    def endings(self, name, run=None):
+        entries = read_entries(self.api, self.study(name))
+        return [entry for entry in entries if isinstance(entry, Ended) and run in (None, entry.run)]
+
+    def events(self, name):
+        return self.api.list(EVENT, self.namespace, fields=f"involvedObject.uid={self.study(name)['metadata']['uid']}")
+
+    def _labels(self, name, run, role):
+        return {names.STUDY: names.label_value(name), names.ROLE: role} | ({names.RUN: run} if run else {})
+
+    def workloads(self, name, run=None, role="train"):
+        kinds = [kind for kind in (JOB, TFJOB) if self.api.serves(kind)]
+        return [item for kind in kinds for item in self.api.list(kind, self.namespace, self._labels(name, run, role))]
+
+    def pods_ever(self, name, run=None, role="train"):
+        """The last state of each pod, oldest first."""
+        labels = self._labels(name, run, role).items()
+        return [pod for pod in list(self._pods.values()) if labels <= pod["metadata"]["labels"].items()]
+
+    def running(self, name, run="seed0", count=1, other_than=()):
+        """The run's pods, chief first, once `count` of them run."""
+        old = {pod["metadata"]["uid"] for pod in other_than}
+
+        def found():
+            pods = self.api.list(POD, self.namespace, self._labels(name, run, "train"))
+            pods = [pod for pod in pods if pod["metadata"]["uid"] not in old and container_state(pod, "running")]
+            pods = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+            return len(pods) == count and sorted(pods, key=names.is_chief, reverse=True)
+
+        return eventually(found, f"{count} running pods of {run}", seconds=280)
+
+    def log(self, pod):
+        return list(self.api.log(self.namespace, pod["metadata"]["name"]))
+
+    def step(self, pod, beyond=0):
+        """The real trainer's live step, once it is past `beyond`."""
+
+        def latest():
+            steps = [json.loads(line)["step"] for line in self.log(pod) if line.startswith('{"kind":"progress"')]
+            return steps and steps[-1] > beyond and steps[-1]
+
+        return eventually(latest, f"a step beyond {beyond}", seconds=280, pause=1)
+
+    def hurry(self, pod):
+        self.kubectl("exec", pod["metadata"]["name"], "--", "touch", "/tmp/hurry")
+
+    def signal(self, pod, name):
+        """Signal the pod's program. A container cannot KILL or STOP its own first process, so those need the node."""
+        if name in ("KILL", "STOP"):
+            container = pod["status"]["containerStatuses"][0]["containerID"].rpartition("/")[2]
+            self.cluster.script("exec", "ctr", "-n", "k8s.io", "task", "kill", "-s", f"SIG{name}", container)
+        else:
+            eventually(lambda: self.log(pod), "the program to be ready for signals")
+            self.kubectl("exec", pod["metadata"]["name"], "--", "sh", "-c", f"kill -{name} 1", check=False)
+
+    def delete(self, item):
+        self.kubectl("delete", item["kind"].lower(), item["metadata"]["name"], "--wait=false")
+
+    def evict(self, pod):
+        metadata = {"name": pod["metadata"]["name"], "namespace": self.namespace}
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata}
+        self.api.request("POST", f"{POD.path(self.namespace, metadata['name'])}/eviction", eviction)
+
+
+@contextmanager
+def open_lab(cluster, pod_env, backend="job", operator=True, **settings):
+    """With the backend `tfjob` the operator is left to find that out, as it would be on a cluster with Kubeflow."""
+    with ExitStack() as stack:
+        namespace = stack.enter_context(cluster.namespace())
+        install_crds(cluster)
+        if backend == "tfjob":
+            stack.enter_context(tfjobs_served(cluster, namespace))
+        if operator:
+            stack.enter_context(installed(cluster, namespace, "auto" if backend == "tfjob" else backend, **settings))
+        lab = Lab(cluster, namespace, pod_env)
+        lab.backend = backend
+        stack.callback(lab.close)
+        yield lab

@@ -1,0 +1,169 @@
+"""Pods that cannot start, or do not end well. The backends report these differently, so each gets them all."""
+
+import time
+
+import pytest
+
+from seedpod_core.store import RunStore
+from seedpod_operator import names
+from seedpod_operator.api import TFJOB
+from seedpod_operator.verdicts import outcome_of
+from seedpod_operator.workloads import seconds_of
+from tests.e2e.clusters import eventually
+from tests.e2e.labs import BACKENDS, condition, exit_code, open_lab
+
+pytestmark = [pytest.mark.full, pytest.mark.timeout(900)]
+
+# Each needs the ledger job to start, so the study is suspended until it has claimed its output.
+OBSTACLES = {
+    "image": ({"image": "localhost/absent:1", "imagePullPolicy": "Never"}, "ImagePullFailed", "localhost/absent:1"),
+    "room": ({"cpu": 5000}, "Unschedulable", "Insufficient cpu"),
+    "key": ({"credentialsSecret": "absent"}, "MissingSecret", '"absent" not found'),
+    "variables": ({"envSecrets": ["absent"]}, "MissingSecret", '"absent" not found'),
+    "claim": ({"volumes": [{"mountPath": "/data", "claim": "absent"}]}, "MissingClaim", '"absent" not found'),
+    "account": ({"serviceAccountName": "absent"}, "PodRefused", '"absent" not found'),
+}
+
+
+@pytest.fixture(scope="module", params=BACKENDS)
+def lab(request, cluster, pod_env):
+    with open_lab(cluster, pod_env, request.param) as lab:
+        yield lab
+
+
+def blocked(lab, name, pods):
+    """Resume a suspended study with these pod settings. Returns the settings that undo them."""
+    before = lab.study(name)["spec"]["pods"]
+    lab.edit(name, pods=pods, suspend=False)
+    return {key: before.get(key) for key in pods}
+
+
+def test_what_keeps_a_pod_from_starting_is_told_in_words_and_an_edit_cures_it(lab):
+    for name in OBSTACLES:
+        lab.scripted(name, suspend=True)
+    for name in OBSTACLES:
+        lab.wait(name, "Suspended")
+    began = time.time()
+    cures = {name: blocked(lab, name, pods) for name, (pods, *_) in OBSTACLES.items()}
+    for name, (_, reason, words) in OBSTACLES.items():
+        assert words in lab.wait(name, "Stalled", reason)["message"]
+        told = seconds_of(condition(lab.study(name), "Stalled")["lastTransitionTime"]) - began
+        print(f"{lab.backend}: {reason} was told after {told:.0f} s")
+        eventually(lambda name=name, words=words: any(words in event["message"] for event in lab.events(name)))
+    shown = lab.cluster.seedpod("status", "room", "--namespace", lab.namespace).stdout
+    assert "Insufficient cpu" in " ".join(shown.split())
+    for name, cure in cures.items():
+        lab.edit(name, pods=cure)
+    for name in OBSTACLES:
+        assert lab.wait(name)["runs"][0]["failures"] == 0
+
+
+def test_the_start_deadline_ends_the_wait(lab):
+    lab.scripted("late", suspend=True)
+    lab.wait("late", "Suspended")
+    cure = blocked(lab, "late", {"cpu": 5000, "startDeadlineSeconds": 15})
+    message = lab.wait("late", "Failed", "RunsFailed")["message"]
+    assert "StartDeadlineExceeded" in message
+    assert "Insufficient cpu" in message
+    assert len(lab.pods_ever("late")) == 1
+    lab.edit("late", pods=cure)
+    lab.wait("late")
+
+
+def test_a_quota_is_named_and_waiting_behind_ones_own_runs_is_no_failure(lab):
+    lab.scripted("rationed", {"*": "hold"}, seeds=2, suspend=True)
+    lab.wait("rationed", "Suspended")
+    lab.kubectl("create", "quota", "ration", "--hard=requests.cpu=400m")
+    try:
+        eventually(lambda: lab.kubectl("get", "quota", "ration", "-o", "jsonpath={.status.used}").stdout)
+        blocked(lab, "rationed", {"cpu": "200m", "startDeadlineSeconds": 45})
+        assert "exceeded quota: ration" in lab.wait("rationed", "Stalled", "QuotaExceeded")["message"]
+        time.sleep(55)
+        assert lab.study("rationed")["status"]["counts"]["failed"] == 0
+    finally:
+        lab.kubectl("delete", "quota", "ration")
+    lab.edit("rationed", pods={"startDeadlineSeconds": 600})
+    for run in ("seed0", "seed1"):
+        lab.signal(lab.running("rationed", run)[0], "USR1")
+    lab.wait("rationed")
+
+
+def test_running_out_of_memory_is_named_and_a_lost_result_is_asked_for_a_few_times(lab):
+    lab.scripted("hungry", {"seed0": "hog"}, retries={"failures": 1, "backoffSeconds": 15})
+    lab.scripted("mute", {"seed0": "silent"})
+    assert "Raise pods.memory" in lab.wait("hungry", "Stalled", "OOMKilled")["message"]
+    assert "OOMKilled" in lab.wait("hungry", "Failed", "RunsFailed")["message"]
+    assert "OOMKilled" in {event["reason"] for event in lab.events("hungry")}
+    assert "without reporting" in lab.wait("mute", "Failed", "RunsFailed")["message"]
+    assert [ending.status for ending in lab.endings("mute")] == ["lost"] * 4
+
+
+def test_a_workload_that_a_queue_holds_is_not_late(lab):
+    """Kueue's part is played by hand: it suspends a workload that has its label."""
+    pods = {"labels": {names.QUEUE: "team"}, "nodeSelector": {"absent": "node"}, "startDeadlineSeconds": 20}
+    lab.scripted("queued", suspend=True)
+    lab.wait("queued", "Suspended")
+    blocked(lab, "queued", pods)
+    (workload,) = eventually(lambda: lab.workloads("queued"))
+    assert workload["metadata"]["labels"][names.QUEUE] == "team"
+    held = (
+        '{"spec": {"runPolicy": {"suspend": true}}}'
+        if workload["kind"] == TFJOB.name
+        else '{"spec": {"suspend": true}}'
+    )
+    lab.kubectl("patch", workload["kind"], workload["metadata"]["name"], "--type=merge", "-p", held)
+    time.sleep(30)
+    assert "1 queued" in lab.study("queued")["status"]["message"]
+    assert not lab.endings("queued")
+    lab.kubectl("delete", "study", "queued")
+
+
+def test_the_real_trainer_loses_nothing_to_deletion_eviction_or_suspension_and_survives_a_kill(lab):
+    output = lab.dawdling("battered", retries={"failures": 0})["spec"]["output"]
+    store, pods = RunStore(f"{output}/runs/seed0"), lab.running("battered")
+
+    def suspend(_):
+        lab.edit("battered", suspend=True)
+        assert lab.wait("battered", "Suspended")["runs"][0]["step"] == store.checkpoints()[-1].step
+        assert not lab.workloads("battered")
+        lab.edit("battered", suspend=False)
+
+    saved = 0
+    for disrupt in (lab.delete, lab.evict, suspend):
+        seen = lab.step(pods[-1], beyond=saved)
+        disrupt(pods[-1])
+        pods += lab.running("battered", other_than=pods)
+        (old,) = [pod for pod in lab.pods_ever("battered") if pod["metadata"]["uid"] == pods[-2]["metadata"]["uid"]]
+        saved = outcome_of(old).step
+        assert exit_code(old) == 143
+        assert seen <= saved in [checkpoint.step for checkpoint in store.checkpoints()]
+    lab.step(pods[-1], beyond=saved)
+    lab.signal(pods[-1], "KILL")
+    pods += lab.running("battered", other_than=pods)
+    lab.hurry(pods[-1])
+    run = lab.wait("battered")["runs"][0]
+    assert (run["step"], run["failures"]) == (32_000, 0)
+    steps = [row["step"] for row in store.metrics()]
+    assert steps == sorted(set(steps))
+
+
+def test_the_real_trainer_is_retried_for_a_crash_but_not_for_a_missing_task(lab):
+    search = {"parameters": {"environment.args.broken": [False, True]}}
+    lab.dawdling("shaky", delay=0, search=search, train={"steps": 64}, retries={"failures": 1})
+    lab.dawdling("mistaken", train={"task": "NoSuchTask-v0"})
+    assert "NoSuchTask-v0" in lab.wait("mistaken", "Failed", "RunsFailed")["message"]
+    assert len(lab.pods_ever("mistaken")) == 1
+    status = lab.wait("shaky", "Failed", "RunsFailed")
+    assert "the wheel came off" in status["message"]
+    assert sorted((run["state"], run["failures"]) for run in status["runs"]) == [("Failed", 2), ("Succeeded", 0)]
+
+
+def test_a_frozen_trainer_is_restarted(lab):
+    lab.dawdling("frozen", pods={"stallSeconds": 60, "graceSeconds": 5})
+    pods = lab.running("frozen")
+    lab.step(pods[0])
+    lab.signal(pods[0], "STOP")
+    eventually(lambda: lab.endings("frozen"), "the stall to be noticed", seconds=240, pause=2)
+    lab.hurry(lab.running("frozen", other_than=pods)[0])
+    lab.wait("frozen")
+    assert lab.endings("frozen")[0].error.startswith("NoProgress")

@@ -1,0 +1,108 @@
+"""Renders, TensorBoard, volumes, credentials, templates and the cluster-wide install."""
+
+import json
+from importlib.resources import files
+
+import pytest
+
+from seedpod_core.store import RunStore
+from seedpod_operator import names
+from seedpod_operator.api import DEPLOYMENT, RENDER, SERVICE
+from tests.e2e.clusters import eventually
+from tests.e2e.labs import open_lab
+from tests.e2e.operators import MANIFESTS, installed, overlay
+
+pytestmark = [pytest.mark.full, pytest.mark.timeout(900)]
+
+
+@pytest.fixture(scope="module")
+def lab(cluster, pod_env):
+    with open_lab(cluster, pod_env) as lab:
+        yield lab
+
+
+def render(lab, name, **spec):
+    metadata = {"name": name, "namespace": lab.namespace}
+    lab.api.create({"apiVersion": RENDER.api_version, "kind": "Render", "metadata": metadata, "spec": spec})
+
+
+def test_videos_at_intervals_and_on_request_while_training_goes_on(lab):
+    render(lab, "early", study="filmed", runs=["seed9"])
+    assert "no Study 'filmed'" in lab.wait("early", "Stalled", "NothingToRender", resource=RENDER)["message"]
+    train = {"steps": 640, "evaluation": {"every": 640}}
+    study = lab.dawdling("filmed", delay=0.02, train=train, render={"every": 320})
+    url = f"{study['spec']['output']}/runs/seed0"
+    eventually(lambda: lab.run("filmed").get("step") == 320, "the first segment", seconds=280)
+    lab.edit("filmed", suspend=True)
+    render(lab, "meanwhile", study="filmed", checkpoint=320, episodes=2)
+    assert lab.wait("meanwhile", resource=RENDER)["runs"] == ["seed0"]
+    assert RunStore(url).renders()
+    lab.edit("filmed", suspend=False)
+    lab.wait("filmed")
+    assert len(RunStore(url).renders()) >= 2
+    assert "seed9" in lab.wait("early", "Failed", "InvalidSpec", resource=RENDER)["message"]
+
+    render(lab, "untrusted", runs=[url], pods=study["spec"]["pods"])
+    assert "trust" in lab.wait("untrusted", "Failed", "RenderFailed", resource=RENDER)["message"]
+
+
+def test_a_study_on_a_claim_with_its_tensorboard(lab, cluster):
+    with cluster.claim(lab.namespace) as claim:
+        lab.dawdling("kept", delay=0, output=f"pvc://{claim}/a b", train={"steps": 64}, render={}, tensorboard=True)
+        service = lab.wait("kept")["tensorboard"]
+        (deployment,) = lab.api.list(DEPLOYMENT, lab.namespace, {names.STUDY: "kept"})
+        lab.kubectl("rollout", "status", f"deployment/{deployment['metadata']['name']}", "--timeout=200s")
+        page = f"{SERVICE.path(lab.namespace)}/{service}:6006/proxy/data/plugin"
+        for plugin in ("scalars", "images"):
+            eventually(lambda plugin=plugin: any(lab.api.request("GET", f"{page}/{plugin}/tags").values()), plugin)
+        lab.edit("kept", tensorboard=False)
+        for kind in (DEPLOYMENT, SERVICE):
+            eventually(lambda kind=kind: not lab.api.list(kind, lab.namespace, {names.STUDY: "kept"}), kind.plural)
+
+
+def test_pod_settings_reach_the_pod(lab):
+    lab.kubectl("create", "serviceaccount", "trainer")
+    lab.kubectl("create", "secret", "generic", "keys", "--from-literal=KEY=not a real key")
+    pods = {"serviceAccountName": "trainer", "credentialsSecret": "keys", "credentialsKey": "KEY", "runAsUser": 4321}
+    pods |= {"envSecrets": ["keys"], "imagePullSecrets": ["registry"], "nodeSelector": {"kubernetes.io/os": "linux"}}
+    pods |= {"tolerations": [{"key": "spot", "operator": "Exists"}], "cpu": "20m", "cpuLimit": 1}
+    lab.scripted("dressed", {"*": "hold"}, pods=pods)
+    (pod,) = lab.running("dressed")
+    environment = json.loads(eventually(lambda: lab.log(pod))[0])["environment"]
+    command = f"id -u; cat {environment['GOOGLE_APPLICATION_CREDENTIALS']}"
+    assert lab.kubectl("exec", pod["metadata"]["name"], "--", "sh", "-c", command).stdout == "4321\nnot a real key"
+    assert environment["KEY"] == "not a real key"
+    assert (pod["spec"]["serviceAccountName"], pod["spec"]["tolerations"][0]["key"]) == ("trainer", "spot")
+    assert pod["spec"]["containers"][0]["resources"]["limits"] == {"cpu": "1", "memory": "64Mi"}
+
+    lab.scripted("accelerated", pods={"gpu": 1})
+    assert "nvidia.com/gpu" in lab.wait("accelerated", "Stalled", "Unschedulable")["message"]
+
+
+def test_an_administrator_replaces_a_template(cluster, pod_env):
+    template = (files("seedpod_operator") / "templates" / "pod.yaml.j2").read_text()
+    template += '{% if role == "train" %}\n  hostAliases: [{ip: 127.0.0.9, hostnames: [licence]}]\n{% endif %}\n'
+    with open_lab(cluster, pod_env, operator=False) as lab:
+        metadata = {"name": "seedpod-templates", "namespace": lab.namespace}
+        lab.api.create({"kind": "ConfigMap", "metadata": metadata, "data": {"pod.yaml.j2": template}})
+        with installed(cluster, lab.namespace):
+            lab.scripted("templated")
+            lab.wait("templated")
+        assert lab.pods_ever("templated")[0]["spec"]["hostAliases"][0]["hostnames"] == ["licence"]
+        assert "hostAliases" not in lab.pods_ever("templated", role="ledger")[0]["spec"]
+
+
+def test_the_cluster_wide_install_serves_any_namespace_and_keeps_namesakes_apart(cluster, pod_env, bucket):
+    if cluster.kubectl("get", "namespace", "seedpod-system", check=False).returncode == 0:
+        pytest.skip("this cluster has an operator of its own")
+    with open_lab(cluster, pod_env, operator=False) as one, open_lab(cluster, pod_env, operator=False) as other:
+        manifests = overlay(cluster, MANIFESTS, backend="job")
+        cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", input=manifests)
+        try:
+            one.scripted("namesake", output=bucket)
+            one.wait("namesake")
+            other.scripted("namesake", output=bucket)
+            assert "another namespace" in other.wait("namesake", "Failed", "OutputRefused")["message"]
+        finally:
+            roles = "clusterrole/seedpod-operator clusterrole/seedpod-edit clusterrole/seedpod-view"
+            cluster.kubectl("delete", "namespace/seedpod-system", "clusterrolebinding/seedpod-operator", *roles.split())

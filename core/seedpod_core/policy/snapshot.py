@@ -8,7 +8,7 @@ from seedpod_core.policy.actor import Actor, Design
 from seedpod_core.policy.archive import nest, pack, under, unpack
 from seedpod_core.policy.moments import Moments
 from seedpod_core.policy.network import Layer, Network
-from seedpod_core.policy.observations import Leaf, ObservationLayout
+from seedpod_core.policy.observations import Arrays, Leaf, ObservationLayout
 
 SNAPSHOT_FILE = "policy.npz"
 SNAPSHOT_FORMAT = 1
@@ -38,7 +38,8 @@ class Snapshot:
     agents: dict[str, str]
 
     def to_bytes(self) -> bytes:
-        policies, arrays = {}, {}
+        policies = {}
+        arrays: Arrays = {}
         for index, (name, actor) in enumerate(self.actors.items()):
             counts = {part: moments.count for part, moments in actor.normalizers.items()}
             policies[name] = {"design": asdict(actor.design), "samples": counts}

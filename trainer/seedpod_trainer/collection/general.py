@@ -51,7 +51,7 @@ class _Gathering:
         # Encoded at once: the reset that follows may write into the same array.
         layout = self.team.observations
         self.truncated[slot] = True
-        earlier = self.earlier and take(self.earlier.observation, [slot])
+        earlier = take(self.earlier.observation, [slot]) if self.earlier else None
         self.finals[slot] = layout.stack(earlier, layout.encode([observation]))
 
     def feedback(self) -> Feedback:

@@ -75,5 +75,7 @@ class Simulators:
     def close(self) -> None:
         for remote in self._remotes:
             remote.connection.close()  # first for all, so that they wind down side by side
-        for simulator in (*self._remotes, *([self._local] if self._local else [])):
-            simulator.close()
+        for remote in self._remotes:
+            remote.close()
+        if self._local:
+            self._local.close()

@@ -129,7 +129,8 @@ class Learner:
 
     def update(self, state: TrainingState, rollout: Rollout) -> tuple[TrainingState, dict[str, float]]:
         """The next state, and measures of the update."""
-        policies, measures = {}, {}
+        policies = {}
+        measures: dict[str, float] = {}
         for name, learner in self._learners.items():
             policies[name], own = learner.learn(state.policies[name], rollout.trajectories[name], state.step)
             measures |= {f"ppo/{self._prefix(name)}{key}": value for key, value in own.items()}

@@ -40,7 +40,8 @@ class TrainingState:
 
     def to_files(self, seconds: float) -> dict[str, bytes]:
         """A checkpoint's files. `seconds` is the run's wall time so far."""
-        numbers, arrays = {}, {}
+        numbers = {}
+        arrays: Arrays = {}
         for index, (name, state) in enumerate(self.policies.items()):
             returns = [state.returns.count, float(state.returns.mean), float(state.returns.variance)]
             numbers[name] = {"adamSteps": state.adam_steps, "returns": returns, "klPenalty": state.kl_penalty}

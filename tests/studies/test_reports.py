@@ -11,6 +11,7 @@ from seedpod.cli.main import app
 from seedpod.reports import report
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Outcome
+from seedpod_core.planner import Filmed
 from seedpod_core.spec.files import parse_assignments
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
@@ -133,6 +134,19 @@ def test_several_outputs_are_compared_with_how_they_differ(tmp_path):
     assert results.differences == {"ppo.epochs": [10, 3], "provenance.commit": [None, "abc"]}
     assert "ppo.epochs" in results.table() and "How the studies differ" in results.html()
     assert report(tmp_path / "a/runs/seed1").best.scores == [11]
+
+
+def test_source_that_changed_midway_and_videos_that_failed_are_warned_of(tmp_path):
+    live = StoredStudy(tmp_path, study(seeds=2, render={}), rising, provenance={"sourceHash": "a"})
+    live.step()
+    live.provenance = {"sourceHash": "b"}
+    (film,) = live.step()
+    live.record(Filmed.of(film, Outcome(status="failed", error="it cannot draw")))
+    live.plan()
+    results = report(live.finish().output.place)
+    assert results.status == "complete"
+    for text in (results.table(), results.html()):
+        assert "source changed during study" in text and "No video of 2 runs of study: it cannot draw" in text
 
 
 def test_the_command_prints_json_and_writes_every_format(grid, tmp_path):

@@ -50,6 +50,16 @@ class StudyOutput:
             raise InputError(f"output: {self.place.url} already holds this study. {error}") from None
         return entries
 
+    def take(self, name: str, spec: StudySpec) -> list[Entry]:
+        """`claim`, but a study that has stored no run starts over. A misspelt task must not tie up its output."""
+        try:
+            return self.claim(name, spec)
+        except InputError:
+            if not self.exists() or self.name() != name or self.run_names():
+                raise
+        self.release()
+        return self.claim(name, spec)
+
     def release(self) -> None:
         """Drop the claim and the ledger. Only for a study that has stored no run."""
         for name in (*self._tails().values(), _LEDGER, _CLAIM):

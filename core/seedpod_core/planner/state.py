@@ -206,7 +206,8 @@ class StudyState:
     def _retry(self) -> None:
         self.finished = None
         for run in self.runs.values():
-            if not (run.configuration.error or (run.configuration.stopped and not run.fresh)):
+            given_up = run.configuration.error or (run.configuration.stopped and not run.fresh)
+            if run.reached < run.target and not given_up:
                 run.failed, run.failures, run.losses, run.stalls, run.not_before = False, 0, 0, 0, 0.0
             run.filmed &= run.name not in self.film_errors
         self._review(self.runs.values())

@@ -1,16 +1,20 @@
 """Optuna's tree-structured Parzen estimator. One trial is a configuration over all of its seeds.
 
-Each suggestion tells a new sampler all scores so far, so it depends on the ledger and on nothing else.
+Each suggestion tells a new sampler the scores so far, so it depends on the ledger and on nothing else.
 """
 
 from bisect import bisect_left
 from collections import defaultdict
+from heapq import nlargest
 from typing import Any
 
 from seedpod_core.planner.gates import next_gate
 from seedpod_core.planner.members import Arena, Configuration
 from seedpod_core.planner.space import Dimension, Span, identity
 from seedpod_core.planner.state import StudyState
+
+_BEST = 25  # as many as TPE ever counts as good
+_NEWEST = 250
 
 
 def _shares(state: StudyState) -> dict[Configuration, float]:
@@ -28,6 +32,12 @@ def _shares(state: StudyState) -> dict[Configuration, float]:
         ordered = sorted(standings.values())
         shares |= {one: (bisect_left(ordered, key) + 0.5) / len(ordered) for one, key in standings.items()}
     return shares
+
+
+def _told(state: StudyState, shares: dict[Configuration, float]) -> list[Configuration]:
+    """The best and the newest, in order. Telling all of a long search would make each suggestion take seconds."""
+    best, everyone = set(nlargest(_BEST, shares, key=shares.__getitem__)), list(state.configurations.values())
+    return [one for one in everyone[:-_NEWEST] if one in best] + everyone[-_NEWEST:]
 
 
 def _distribution(dimension: Dimension) -> Any:
@@ -50,7 +60,7 @@ def suggest(state: StudyState, seed: int) -> dict[str, Any] | None:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     distributions = {key: _distribution(dimension) for key, dimension in dimensions.items()}
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(n_startup_trials=0, seed=seed))
-    for configuration in state.configurations.values():
+    for configuration in _told(state, shares):
         values = {
             key: value if isinstance(dimensions[key], Span) else identity(value)
             for key, value in configuration.parameters.items()

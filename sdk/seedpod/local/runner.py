@@ -109,6 +109,8 @@ class Runner:
                     worker.send(segment_order(self._state, job, self._name, self._spec, url))
                 else:
                     worker.send(render_order(self._state, job, url))
+                if self._signal:  # it came while the worker was being made
+                    worker.interrupt()
 
     def _worker(self) -> Worker:
         while self._idle:

@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from seedpod.local.progress import StudyProgress
 from seedpod.local.runner import Runner
 from seedpod.reports import Results, report
 from seedpod_core.errors import InputError
-from seedpod_core.planner import Entry, StudyState, advance, study_size, study_warnings
+from seedpod_core.planner import StudyState, advance, study_size, study_warnings
 from seedpod_core.planner.output import StudyOutput
 from seedpod_core.planner.proposals import proposal
 from seedpod_core.planner.recipe import tasks_of
@@ -33,12 +33,9 @@ def _check_task(task: str) -> None:
     """A task of the user's own is left to its jobs, since the code may exist only in a cluster's image."""
     if ":" in task or task in PRESETS or any(preset["task"] == task for preset in PRESETS.values()):
         return
-    import gymnasium
+    from seedpod_trainer.tasks import check_task  # brings in Gymnasium, which a preset can do without
 
-    from seedpod_trainer.tasks import make_environment
-
-    if task not in gymnasium.registry:
-        make_environment(task).close()  # raises with the nearest names, unless old Gym knows it
+    check_task(task)
 
 
 def _check_grid(state: StudyState) -> None:
@@ -107,15 +104,6 @@ def _alone(output: StudyOutput) -> Iterator[None]:
         yield
 
 
-def _claim(output: StudyOutput, study: StudyResource) -> list[Entry]:
-    """A mistake such as a misspelt task stores no run, and so must not tie the output to the wrong settings."""
-    with suppress(InputError):
-        return output.claim(study.metadata.name, study.spec)
-    if output.exists() and output.name() == study.metadata.name and not output.run_names():
-        output.release()
-    return output.claim(study.metadata.name, study.spec)
-
-
 def sit(
     study: StudySource, out: Location | None, on_progress: OnProgress | None
 ) -> tuple[Results, signal.Signals | None]:
@@ -129,7 +117,7 @@ def sit(
         raise InputError(f"output: only pods can write to {out}. Give --out a folder, or use `seedpod submit`.")
     output = StudyOutput(out)
     with _alone(output):
-        stopped_by = Runner(name, spec, output, _claim(output, resource), on_progress).run()
+        stopped_by = Runner(name, spec, output, output.take(name, spec), on_progress).run()
     results = report(output.place)
     if stopped_by is None:
         output.place.write("report.html", results.html().encode())

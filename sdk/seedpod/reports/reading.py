@@ -110,7 +110,8 @@ class _StudyReader:
     def read(self) -> tuple[StudyInfo, list[ConfigResult]]:
         state = self._state
         unplanned = sorted(self._stored - state.runs.keys())
-        samples = [config.runs[0].name for config in self._configs.values() if config.runs[0].name in self._stored]
+        ends = (run.name for config in self._configs.values() for run in (config.runs[0], config.runs[-1]))
+        samples = [name for name in dict.fromkeys(ends) if name in self._stored]  # enough to see code change midway
         with ThreadPoolExecutor(1 if isinstance(self._output.place, FolderPlace) else _REMOTE_READERS) as pool:
             names = unplanned + samples
             records = dict(zip(names, pool.map(_record, map(self._output.run, names)), strict=True))

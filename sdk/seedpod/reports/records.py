@@ -1,8 +1,10 @@
 """The parts of a study's results."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from seedpod.reports.words import counted
 from seedpod_core.planner.members import Arena, Phase
 from seedpod_core.statistics import interval, iqm
 
@@ -133,3 +135,13 @@ class StudyInfo:
     settings: dict[str, Any] = field(repr=False)
     """By dotted key: the `train` block, the search, the code and the versions."""
     video_errors: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is amiss with the study as a whole."""
+        errors = Counter(self.video_errors.values())
+        warnings = [f"No video of {counted(count, 'run')} of {self.name}: {error}" for error, count in errors.items()]
+        searches_code = any(isinstance(self.settings.get(key), dict) for key in ("task", "environment.wrappers"))
+        if isinstance(self.settings.get("provenance.sourceHash"), list) and not searches_code:
+            warnings.append(f"The environment's source changed during {self.name}, so its runs may not be comparable.")
+        return warnings

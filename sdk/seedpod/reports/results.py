@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -103,16 +103,16 @@ class Results:
             rows = [[key, *(spelt(value)[:60] for value in values)] for key, values in differences.items()]
             parts.append("\n".join(tables.aligned([["differences", *(study.name for study in self.studies)], *rows])))
         notes = [self.tally() + (". Not finished, so the order may change." if self.status == "running" else "")]
-        for error, count in Counter(e for study in self.studies for e in study.video_errors.values()).items():
-            notes.append(printable(f"No video of {counted(count, 'run')}: {error}"))
+        notes += [printable(warning) for study in self.studies for warning in study.warnings]
         return "\n\n".join([*parts, "\n".join(notes)])
 
     def plain(self, curves: bool = True) -> dict[str, Any]:
         """Everything as camelCase JSON values."""
         return {
             "status": self.status,
-            "studies": [{key: asdict(s)[key] for key in ("name", "location", "finished")} for s in self.studies],
+            "studies": [{key: getattr(s, key) for key in ("name", "location", "finished")} for s in self.studies],
             "verdict": [sentence for ranked in self.rankings.values() for sentence in verdict(ranked)],
+            "warnings": [warning for study in self.studies for warning in study.warnings],
             "configs": [tables.plain_config(config, curves) for config in self.configs],
             "differences": self.differences,
         }

@@ -167,6 +167,8 @@ make_cgroups() {
     dir=/sys/fs/cgroup/${controller:-unified}${path%/}/$NAME
     echo "$dir" >>cgroups
     mkdir -p "$dir"
+    # By default the whole cluster would weigh as much as one busy process beside it.
+    [[ ! -f $dir/cpu.shares ]] || echo 10240 >"$dir/cpu.shares"
     if [[ $controller == cpuset ]]; then
       cat "$dir/../cpuset.cpus" >"$dir/cpuset.cpus"
       cat "$dir/../cpuset.mems" >"$dir/cpuset.mems"

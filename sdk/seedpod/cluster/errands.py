@@ -11,11 +11,12 @@ from seedpod.cluster.installation import find_operator
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.spec.pods import PodsSpec
 from seedpod_operator import names
-from seedpod_operator.api import EVENT, POD, ApiError, Object
-from seedpod_operator.diagnosis import diagnose
+from seedpod_operator.api import POD, ApiError, Object
+from seedpod_operator.diagnosis import diagnose_pod
+from seedpod_operator.events import all_about
 from seedpod_operator.names import Reason
 from seedpod_operator.pods import DEFAULT_USER, light, pod_spec
-from seedpod_operator.workloads import Workload, container_state, has_started, seconds_of
+from seedpod_operator.workloads import container_state, has_started, seconds_of
 
 _ROLE = "errand"
 _START_SECONDS = 600  # a new node and a first pull of the image take minutes
@@ -94,20 +95,12 @@ class Errand:
         return pod
 
     def _give_up_if_stuck(self, pod: Object, waited: float) -> None:
-        # The operator diagnoses workloads, so the pod passes for a Job's.
-        job = {"kind": "Job", "metadata": pod["metadata"], "spec": {}, "status": {}}
-        problem = diagnose(Workload(job, [pod]), time.time(), self._events)
-        if problem and problem.reason in _LASTING:
+        problem = diagnose_pod(pod, time.time(), lambda pod: all_about(self.connection.api, pod))
+        if problem.reason in _LASTING:
             raise InputError(f"The pod {self.name} cannot start: {problem.message}")
         if waited > _START_SECONDS:
-            cause = problem.message if problem else "It does not finish."
+            cause = "It does not finish." if has_started(pod) else problem.message
             raise SeedpodError(f"Gave up on the pod {self.name} after {_START_SECONDS // 60} minutes. {cause}")
-
-    def _events(self, item: Object) -> list[Object]:
-        with suppress(ApiError):
-            fields = f"involvedObject.uid={item['metadata']['uid']}"
-            return self.connection.api.list(EVENT, self.connection.namespace, fields=fields)
-        return []
 
 
 def _sweep(connection: Connection) -> None:

@@ -17,7 +17,9 @@ from seedpod_core.spec.files import load_study
 from seedpod_core.spec.study import API_VERSION, StudyResource, StudySpec
 from seedpod_core.store import open_place
 from seedpod_operator.api import STUDY, ApiError, Object
+from seedpod_operator.names import Condition
 from seedpod_operator.pods import claim_of
+from seedpod_operator.workloads import condition
 
 StudySource = StudyResource | Mapping[str, Any] | str | os.PathLike[str]
 Action = Literal["created", "updated", "unchanged", "checked"]
@@ -178,6 +180,10 @@ def _body(
 def _is_edit(existing: Object, body: Object) -> bool:
     """Whether anything changes. A change that would mix results is refused here, so a running study never sees it."""
     new, state = StudySpec.parse(body["spec"]), StudyState()
+    if condition(
+        existing, Condition.ACCEPTED, "False"
+    ):  # what it says now is not what it runs: the operator must judge
+        return body["spec"] != existing["spec"]
     try:
         old = StudySpec.parse(existing["spec"])
         advance(old.model_copy(update={"suspend": True}), state)

@@ -5,9 +5,11 @@ line of JSON, whose `sizes` are those of the byte strings that follow it.
 """
 
 import json
+import socket
 import socketserver
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from io import BufferedIOBase
 from typing import Any
 
@@ -18,8 +20,9 @@ PORT = 7070
 IDLE_SECONDS = 300
 
 
-def encode(header: dict[str, Any], contents: Sequence[bytes] = ()) -> bytes:
-    return b"".join([json.dumps(header | {"sizes": list(map(len, contents))}).encode(), b"\n", *contents])
+def encode(header: dict[str, Any], contents: Sequence[bytes] = ()) -> list[bytes]:
+    """A message in parts, so that a large file is not held twice."""
+    return [json.dumps(header | {"sizes": list(map(len, contents))}).encode() + b"\n", *contents]
 
 
 def decode(stream: BufferedIOBase) -> tuple[dict[str, Any], list[bytes]]:
@@ -33,7 +36,7 @@ def decode(stream: BufferedIOBase) -> tuple[dict[str, Any], list[bytes]]:
     raise ConnectionError("the connection was closed")
 
 
-def answer(request: dict[str, Any], contents: list[bytes]) -> bytes:
+def answer(request: dict[str, Any], contents: list[bytes]) -> list[bytes]:
     """Call one method of the folder's place."""
     try:
         method = getattr(FolderPlace(request["folder"]), request["method"])
@@ -50,24 +53,27 @@ class Server(socketserver.ThreadingTCPServer):
     def __init__(self, port: int) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.last_used = time.monotonic()
+        self.busy: set[object] = set()
 
     def serve_until_idle(self, seconds: float) -> None:
-        while time.monotonic() < self.last_used + seconds:
+        while self.busy or time.monotonic() < self.last_used + seconds:
             self.handle_request()
 
 
 class _Handler(socketserver.StreamRequestHandler):
     server: Server
     disable_nagle_algorithm = True
+    timeout = IDLE_SECONDS
 
     def handle(self) -> None:
-        while True:
-            try:
-                request = decode(self.rfile)
-                self.server.last_used = time.monotonic()
-                self.wfile.write(answer(*request))
-            except OSError:
-                return
+        with suppress(OSError):
+            while self.connection.recv(1, socket.MSG_PEEK):  # a client sends one request at a time
+                self.server.busy.add(self)  # an upload over a slow link may take longer than the idle time
+                try:
+                    self.wfile.writelines(answer(*decode(self.rfile)))
+                finally:
+                    self.server.last_used = time.monotonic()
+                    self.server.busy.remove(self)
 
 
 if __name__ == "__main__":

@@ -61,10 +61,11 @@ class Tunnel(io.RawIOBase):
         buffer[:size], self._unread = self._unread[:size], self._unread[size:]
         return size
 
-    def send(self, data: bytes) -> None:
+    def send(self, *parts: bytes) -> None:
         with _as_connection_errors():
-            for start in range(0, len(data), _MESSAGE_BYTES):
-                self._socket.send_binary(bytes([_DATA]) + data[start : start + _MESSAGE_BYTES])
+            for data in parts:
+                for start in range(0, len(data), _MESSAGE_BYTES):
+                    self._socket.send_binary(bytes([_DATA]) + data[start : start + _MESSAGE_BYTES])
 
     def close(self) -> None:
         """Drop the connection, which also wakes a thread that is reading."""

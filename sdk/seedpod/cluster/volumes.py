@@ -56,14 +56,14 @@ class _Transfer:
         self._errand: Errand | None = None
         self._link: tuple[Tunnel, io.BufferedIOBase] | None = None
 
-    def exchange(self, request: bytes) -> tuple[dict[str, Any], list[bytes]]:
+    def exchange(self, request: list[bytes]) -> tuple[dict[str, Any], list[bytes]]:
         """The answer, with `repeated` set if the pod may have had the request twice."""
         with self._lock:
             deadline, repeated = None, False
             while True:
                 try:
                     tunnel, answers = self._link = self._link or self._open()
-                    tunnel.send(request)
+                    tunnel.send(*request)
                     header, contents = transfer.decode(answers)
                     return header | {"repeated": repeated}, contents
                 except OSError as error:
@@ -91,7 +91,7 @@ class _Transfer:
     def _open(self) -> tuple[Tunnel, io.BufferedIOBase]:
         tunnel = Tunnel(self.connection, self._running_pod(), transfer.PORT, _SILENCE_SECONDS)
         answers = io.BufferedReader(tunnel)
-        tunnel.send(transfer.encode({"folder": "/tmp", "method": "has", "arguments": ["anything"]}))
+        tunnel.send(*transfer.encode({"folder": "/tmp", "method": "has", "arguments": ["anything"]}))
         transfer.decode(answers)  # the tunnel opens even while the program is not yet listening
         return tunnel, answers
 

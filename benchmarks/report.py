@@ -2,13 +2,15 @@
 
     python -m benchmarks.report
 
-The runs are made up, and stored in a temporary folder by the real store: a million steps each, with 250 rows of
-metrics and ten evaluations. What is timed is the whole command, from a new process to the written page.
+The scores are made up. The real store writes the first configuration's runs into a temporary folder, a million steps
+each with 250 rows of metrics and ten evaluations, and the other runs get copies of those files.
+What is timed is the whole command, from a new process to the written page.
 """
 
 import json
 import math
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -30,17 +32,28 @@ def curve(run, step):
     return 3000 * (1 - math.exp(-pace * Random(run.name).uniform(1, 3) * step / 1e6))
 
 
+class CopiedStudy(StoredStudy):
+    def _train(self, run, until):
+        runs, model = Path(self.output.place.url, "runs"), next(iter(self.state.configurations.values()))
+        if run.configuration is model:
+            return super()._train(run, until)
+        shutil.copytree(runs / model.runs[run.seed].name, runs / run.name, copy_function=shutil.copyfile)
+        return curve(run, until)
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        spec = study(train={"steps": 1_000_000}, seeds=4, search={"parameters": SEARCH})
-        StoredStudy(f"{folder}/study", spec, curve, rows=250).finish()
+        spec = study(train={"steps": 1_000_000}, seeds=4, parallelism=1, search={"parameters": SEARCH})
+        CopiedStudy(f"{folder}/study", spec, curve, rows=250).finish()
         page, load = Path(folder, "report.html"), os.getloadavg()[0]
         command = [sys.executable, "-m", "seedpod", "report", f"{folder}/study", "--json", "--to", str(page)]
         start = time.perf_counter()
         printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
         seconds = time.perf_counter() - start
         runs = sum(len(config["scores"]) for config in json.loads(printed)["configs"])
-        result = {"runs": runs, "seconds": round(seconds, 1), "pageBytes": page.stat().st_size, "load": round(load, 1)}
+        cpu = os.times().children_user + os.times().children_system
+        result = {"runs": runs, "seconds": round(seconds, 1), "cpuSeconds": round(cpu, 1), "load": round(load, 1)}
+        result["pageBytes"] = page.stat().st_size
     file = Path(__file__).with_name("results") / "report.json"
     file.parent.mkdir(exist_ok=True)
     file.write_text(json.dumps(result, indent=1) + "\n")

@@ -79,6 +79,8 @@ def main():
     file.parent.mkdir(exist_ok=True)
     file.write_text(json.dumps({"machine": platform.machine(), **claims, "studies": studies}, indent=1) + "\n")
     print(json.dumps(claims, indent=1))
+    for name, study in studies.items():
+        print(f"{name}: {study['searchSteps']:,} steps, best {study['best']}, on fresh seeds {study['fresh']}")
     return 0 if all(claim["held"] for claim in claims.values()) else 1
 
 

@@ -10,6 +10,7 @@ from seedpod_core.spec.base import Model, Real, Whole
 from seedpod_core.spec.settings import canonical_key, kind_of
 
 MAX_RUNS = 2_000
+_MAX_PARAMETERS = 32
 
 
 class Range(Model):
@@ -90,7 +91,7 @@ class SearchSpec(Model):
 
     method: Literal["grid", "random", "tpe"] = "grid"
     """How configurations are chosen: every combination, at random, or by Optuna's TPE from the scores so far."""
-    parameters: dict[str, list[Any] | Range] = Field(min_length=1, max_length=32)
+    parameters: dict[str, list[Any] | Range] = Field(min_length=1, max_length=_MAX_PARAMETERS)
     """Dotted keys of the `train` block, each with a list of values or a range: `min`, `max`, `scale`, `points`."""
     configurations: Whole | None = Field(None, ge=1)
     """How many configurations `random` and `tpe` try."""
@@ -108,6 +109,8 @@ class SearchSpec(Model):
         if not isinstance(given, Mapping):
             return given
         pairs = sorted(_dotted(given), key=lambda pair: pair[0])
+        if len(pairs) > _MAX_PARAMETERS:
+            raise ValueError(f"{len(pairs):,} settings are searched, and at most {_MAX_PARAMETERS} can be")
         for index, (key, _) in enumerate(pairs):
             for other, _ in pairs[:index]:
                 if f"{key}.".startswith(f"{other}."):

@@ -35,7 +35,7 @@ def _ranking(axes: Axes, ranked: list[ConfigResult]) -> None:
         colour = COLOURS[row % len(COLOURS)]
         for summary, y, face in ((config, row, colour), (config.confirmed, row + 0.3, "white")):
             if summary and summary.iqm is not None:
-                axes.plot(summary.interval or [], [y, y] if summary.interval else [], color=colour, lw=6, alpha=0.25)
+                axes.hlines(y, *(summary.interval or (summary.iqm, summary.iqm)), color=colour, lw=6, alpha=0.25)
                 axes.plot([summary.iqm], [y], "|", color=colour, markersize=12, markeredgewidth=2)
                 axes.plot(summary.scores, [y] * len(summary.scores), "o", color=colour, markerfacecolor=face, ms=4)
     axes.set_yticks(range(len(ranked)), [_label(config, ranked[0]) for config in ranked])

@@ -185,7 +185,7 @@ def report(*outputs: Location, to: File | None = None) -> Results:
         study.name += f"#{number}" if names[study.name] > 1 else ""
         for config in configs:
             config.study = study.name
-            prefix = f"{study.name}/" if len(read) > 1 else ""
+            prefix = f"{study.name}/" if len(read) > 1 and study.name != config.name else ""
             config.label = prefix + config.name if config.parameters else study.name
     results = Results([study for study, _ in read], rank([config for _, configs in read for config in configs]))
     for ranked in results.rankings.values():

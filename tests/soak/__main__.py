@@ -1,4 +1,4 @@
-"""The long fault test. Each part checks as it goes, and adds its figures to benchmarks/results/soak.json."""
+"""The long fault test. Each part checks as it goes, and writes its figures to soak.json and docs/storage.md."""
 
 import argparse
 import itertools
@@ -13,6 +13,7 @@ from tests.gcs import BUCKET, start_emulator
 from tests.soak.kills import kill_repeatedly
 from tests.soak.long_runs import long_run
 from tests.soak.outages import outage, sigterm
+from tests.soak.page import write_page
 from tests.store.proxy import FaultProxy
 
 RESULTS = Path(__file__).parents[2] / "benchmarks/results/soak.json"
@@ -22,9 +23,11 @@ KILLS_PER_RUN = 25  # TensorBoard shows only a sample of a longer curve
 def record(name, figures):
     machine = {"platform": platform.machine(), "cores": os.cpu_count(), "load": round(os.getloadavg()[1], 1)}
     print(name, json.dumps(figures), flush=True)
-    earlier = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    results[name] = figures | {"machine": machine}
     RESULTS.parent.mkdir(exist_ok=True)
-    RESULTS.write_text(json.dumps(earlier | {name: figures | {"machine": machine}}, indent=1) + "\n")
+    RESULTS.write_text(json.dumps(results, indent=1) + "\n")
+    write_page(results)
 
 
 def summary(kills):

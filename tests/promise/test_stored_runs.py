@@ -1,0 +1,55 @@
+"""Each folder in formats/ is a run that a release wrote. None is ever changed or removed: a new format adds one.
+
+Beside each run, `expected.json` holds what its policy did when it was written.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import seedpod
+from seedpod_core.store import FORMAT, RunStore
+
+FORMATS = Path(__file__).with_name("formats")
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def stored(request, tmp_path):
+    folder = shutil.copytree(FORMATS / str(request.param), tmp_path / "copy")
+    return folder / "run", json.loads((folder / "expected.json").read_text())
+
+
+def test_a_stored_run_acts_and_scores_as_it_did(stored):
+    run, expected = stored
+    policy = seedpod.load_policy(run)
+    policy.reset()
+    actions = [policy.act(np.float32(observation)) for observation in expected["observations"]]
+    np.testing.assert_allclose(actions, expected["actions"], rtol=1e-3, atol=1e-7)
+    assert seedpod.evaluate(run).score == pytest.approx(expected["score"], rel=1e-3)
+    assert seedpod.report(run).best.scores == [expected["score"]]
+
+
+def test_a_stored_run_resumes(stored):
+    run, expected = stored
+    before = RunStore(run).metrics()
+    result = seedpod.train("pendulum", run, steps=expected["step"] + 64, workers=0)
+    assert (result.status, result.resumed_from, result.steps) == ("complete", expected["step"], expected["step"] + 64)
+    after = RunStore(run).metrics()
+    assert after[: len(before)] == before
+    assert [row["step"] for row in after] == list(range(32, result.steps + 1, 32))
+    assert after[len(before)]["seconds"] > before[-1]["seconds"]
+
+
+@pytest.mark.parametrize(
+    "use", [seedpod.load_policy, seedpod.evaluate, seedpod.tensorboard, lambda run: seedpod.train("pendulum", run)]
+)
+def test_a_newer_format_is_refused_and_left_as_it_is(stored, use):
+    run, _ = stored
+    (run / "run.json").write_text(json.dumps({"format": FORMAT + 1, "unheardOf": True}))
+    files = sorted(run.rglob("*"))
+    with pytest.raises(seedpod.InputError, match=rf"format {FORMAT + 1}, .* up to {FORMAT}\. Upgrade seedpod"):
+        use(run)
+    assert sorted(run.rglob("*")) == files

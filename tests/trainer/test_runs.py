@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import seedpod
+from seedpod_core.spec.presets import resolve
 from seedpod_core.store import RunStore
 from seedpod_trainer.timing import PARTS
 from tests.trainer.runs import ROLLOUT, SMALL, numbers_of, state_of, train
@@ -130,6 +131,17 @@ def test_own_code_is_told_the_step_watched_for_changes_and_run_only_on_trust(tmp
     assert not marker.exists()
     seedpod.evaluate(run, trust_code=True)
     assert marker.exists()
+
+
+def test_a_path_among_a_strangers_arguments_needs_trust_too(tmp_path):
+    RunStore(tmp_path).create(resolve({"task": "cartpole", "evaluation": {"args": {"models": ["../arm.xml"]}}}))
+    with pytest.raises(seedpod.InputError, match=r"\.\./arm.xml.*--trust-code"):
+        seedpod.evaluate(tmp_path)
+
+
+def test_an_episode_that_never_ends_is_cut_off_in_evaluation(tmp_path, caplog):
+    assert train("Counter", tmp_path, 1, {"evaluation.episodes": 1}, length=-1).score == sum(range(10_001))
+    assert "cut off after 10,000 steps" in caplog.text
 
 
 def test_a_task_that_cannot_be_filmed_says_so(trained):

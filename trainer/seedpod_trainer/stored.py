@@ -16,16 +16,24 @@ from seedpod_trainer.provenance import named_code
 _CHANGEABLE = ("task", "environment.", "evaluation.", "workers")
 
 
+def _references(value: Any) -> list[str]:
+    """The texts among arguments that look like a module or a path, which an installed task might then load."""
+    if isinstance(value, dict | list):
+        return [text for inner in (value.values() if isinstance(value, dict) else value) for text in _references(inner)]
+    return [value] if isinstance(value, str) and set(value) & set(":/\\") else []
+
+
 @contextmanager
 def playable(
     store: RunStore, checkpoint: str | int, trust_code: bool, settings: Mapping[str, Any] | None = None
 ) -> Iterator[tuple[TrainSpec, Snapshot]]:
     """The run's spec with `settings` applied, and a checkpoint's snapshot, with the run's shipped code in place."""
     record = store.record()
-    code = [*named_code(record.train), *(["a shipped folder"] if record.code else [])]
+    arguments = [record.train.environment.args, record.train.evaluation.args]
+    code = [*named_code(record.train), *_references(arguments), *(["a shipped folder"] if record.code else [])]
     if code and not trust_code:
         raise InputError(
-            f"{store.place.url} would run code of its author's ({', '.join(code)}). "
+            f"{store.place.url} would load code or files that its author chose ({', '.join(code)}). "
             "If you trust it, add --trust-code, or trust_code=True in Python."
         )
     # What the user asks for now must win over the evaluation's own stored arguments.

@@ -1,8 +1,10 @@
 """Any Gymnasium or PettingZoo environments as a batch, stepped one after another."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,10 @@ from seedpod_core.policy.observations import MASK_KEY, Arrays, mask_in
 from seedpod_core.spec.train import EnvironmentSpec
 from seedpod_trainer.collection.batch import Episode, Feedback, Pulse, Team, View, take
 from seedpod_trainer.collection.teams import form_teams
-from seedpod_trainer.collection.worlds import layers_of
+from seedpod_trainer.collection.worlds import has_time_limit, layers_of
 
 PROGRESS_HOOK = "on_training_progress"
+ENDLESS_EPISODE = 10_000
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 
 
@@ -100,6 +103,9 @@ class WorldBatch:
 
     def start(self, seeds: Sequence[int], repeat: bool) -> None:
         self._repeat = repeat
+        # A deterministic policy can go round in circles for ever.
+        self._endless = not repeat and self._limit == math.inf and not has_time_limit(self._worlds[0])
+        self._limit = ENDLESS_EPISODE if self._endless else self._limit
         gatherings = self._gatherings({})
         for index, seed in enumerate(seeds):
             self._reset(index, seed, gatherings)
@@ -138,6 +144,8 @@ class WorldBatch:
         observations, rewards, terminations, truncations, infos = world.step(moves)
         tally.length += 1
         out_of_time = tally.length >= self._limit
+        if out_of_time and self._endless:
+            _warn_of_endless_episodes()
         remaining = [] if out_of_time else list(world.agents)
         for agent in tally.live:
             name, slot = places[agent]
@@ -181,6 +189,15 @@ class WorldBatch:
     def close(self) -> None:
         for world in self._worlds:
             world.close()
+
+
+@cache
+def _warn_of_endless_episodes() -> None:
+    logging.getLogger("seedpod").warning(
+        "an evaluation episode was cut off after %s steps, as the task has no time limit. "
+        "Choose one with environment.maxEpisodeSteps.",
+        f"{ENDLESS_EPISODE:,}",
+    )
 
 
 def _finite(reward: Any) -> float:

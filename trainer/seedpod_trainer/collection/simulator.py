@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import islice
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from seedpod_trainer.collection.collector import Collector
 from seedpod_trainer.collection.exploration import Exploration
 from seedpod_trainer.collection.making import make_batch
 from seedpod_trainer.collection.trajectories import Rollout
-
-ENDLESS_EPISODE = 100_000
 
 
 class Simulator:
@@ -62,12 +59,8 @@ class Simulator:
         episodes = []
         for seeds in waves:
             with self.trial(snapshot, seeds) as collector:
-                limit = self._spec.environment.max_episode_steps or ENDLESS_EPISODE
-                if sum(1 for _ in islice(collector.play(snapshot), limit + 1)) > limit:
-                    raise InputError(
-                        f"environment.maxEpisodeSteps: an evaluation episode of {self._spec.task} had not ended after "
-                        f"{limit:,} steps. Set a time limit."
-                    )
+                for _ in collector.play(snapshot):
+                    pass
                 episodes += sorted(collector.take_episodes(), key=lambda episode: episode.environment)
         return episodes
 

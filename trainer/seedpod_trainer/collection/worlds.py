@@ -41,6 +41,10 @@ def layers_of(world: Any) -> Iterator[Any]:
         world = vars(world).get("env")
 
 
+def has_time_limit(world: Any) -> bool:
+    return any(isinstance(layer, gymnasium.wrappers.TimeLimit) for layer in layers_of(world))
+
+
 def make_world(task: str, spec: EnvironmentSpec, render_mode: str | None) -> Any:
     env = make_environment(task, spec.args, render_mode)
     for layer in layers_of(env):

@@ -86,7 +86,6 @@ def measure(case: str, options: argparse.Namespace) -> dict[str, Any]:
                 _lap(case, name, contender, options.seconds)
             except (OSError, RuntimeError) as error:
                 errors[name] = str(error)
-                print(f"{case}: {name} failed: {error}", file=sys.stderr)
                 continue
             contenders[name] = contender
             if name in peers:
@@ -94,8 +93,13 @@ def measure(case: str, options: argparse.Namespace) -> dict[str, Any]:
                 for peer in slower:
                     contenders[peer].close()
         for _ in range(options.rounds - 1):
-            for name in [name for name in (fastest, *own) if name in contenders]:
-                _lap(case, name, contenders[name], options.seconds)
+            for name in [name for name in (fastest, *own) if name in contenders and name not in errors]:
+                try:
+                    _lap(case, name, contenders[name], options.seconds)
+                except RuntimeError as error:
+                    errors[name] = str(error)
+    for name, message in errors.items():
+        print(f"{case}: {name} failed: {message}", file=sys.stderr)
     return _summary(contenders, fastest) | {"errors": errors, "recipe": resolve(recipe(case, options.smoke)).plain()}
 
 

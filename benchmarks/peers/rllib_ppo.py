@@ -71,6 +71,8 @@ def make_algorithm(runners: int, train: dict[str, Any]) -> Any:
 def main() -> None:
     require_sealed_network()
     os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "OMP_NUM_THREADS": "1"}
+    # The benchmark freezes it between laps, which Ray would take for a dead node.
+    os.environ |= {"RAY_health_check_failure_threshold": "10000", "RAY_gcs_rpc_server_reconnect_timeout_s": "3600"}
     import ray
 
     runners = len(os.sched_getaffinity(0)) if sys.argv[1] == "runners" else 0

@@ -4,7 +4,6 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-import seedpod.claims  # noqa: F401
 from seedpod_core import __version__
 from seedpod_core.errors import InputError, SeedpodError
 
@@ -90,6 +89,7 @@ def __getattr__(name: str) -> Any:
         return import_module("seedpod.cluster")
     if name not in _HOMES:
         raise AttributeError(f"module 'seedpod' has no attribute {name!r}")
+    import_module("seedpod.claims")  # whatever takes a place can then open pvc://
     return getattr(import_module(_HOMES[name]), name)
 
 

@@ -160,6 +160,10 @@ class _QuietStart(gymnasium.Wrapper):
         with silenced(), zero_pages_released():
             return self.env.reset(seed=seed, options=options)
 
+    def close(self) -> None:
+        with silenced():  # a window prints as it closes
+            self.env.close()
+
 
 def _adapted(task: str, made: Any, render_mode: str | None) -> Any:
     if isinstance(made, gymnasium.Env):

@@ -98,7 +98,8 @@ class KukaGrasp(gymnasium.Env):
 
     def close(self) -> None:
         if self._client >= 0:
-            bullet.disconnect(self._client)
+            with silenced():  # a window prints as it closes
+                bullet.disconnect(self._client)
             self._client = -1
 
     def _grasp(self) -> None:

@@ -45,6 +45,7 @@ def seedpod(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def silent_cluster(tmp_path, monkeypatch):
+    monkeypatch.delenv("SEEDPOD_NAMESPACE", raising=False)
     config = {
         "current-context": "c",
         "clusters": [{"name": "c", "cluster": {"server": f"http://127.0.0.1:{free_port()}"}}],

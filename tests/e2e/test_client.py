@@ -159,6 +159,8 @@ def test_results_in_a_claim_are_reached_from_outside(site, tmp_path):
 
     with client.tensorboard("whole") as url:
         eventually(lambda: all(any(run in shown for shown in tensorboard_runs()) for run in runs), "curves")
+        with ThreadPoolExecutor(6) as pool:  # as a browser does
+            assert len({tuple(shown) for shown in pool.map(lambda _: tensorboard_runs(), range(30))}) == 1
         [pod] = site.pods("tensorboard")
         site.cluster.kubectl("delete", "pod", "-n", site.namespace, pod["metadata"]["name"])
         eventually(tensorboard_runs, "the next pod's curves")

@@ -1,6 +1,7 @@
 """A study's TensorBoard on a port of this machine."""
 
 import logging
+import selectors
 import socket
 import socketserver
 import threading
@@ -35,16 +36,17 @@ def _ready_pod(connection: Connection, study: Object) -> str:
 
 def _join(local: socket.socket, tunnel: Tunnel) -> None:
     """Copy both ways until either side closes."""
-
-    def upstream() -> None:
-        with suppress(OSError), tunnel:
-            while data := local.recv(_CHUNK):
+    with suppress(OSError), tunnel, selectors.DefaultSelector() as selector:
+        selector.register(local, selectors.EVENT_READ)
+        selector.register(tunnel, selectors.EVENT_READ)
+        while True:
+            ready = [tunnel] if tunnel.has_pending() else [key.fileobj for key, _ in selector.select()]
+            if tunnel in ready:
+                local.sendall(tunnel.receive())
+            if local in ready:
+                if not (data := local.recv(_CHUNK)):
+                    return
                 tunnel.send(data)
-
-    threading.Thread(target=upstream, daemon=True).start()
-    with suppress(OSError), tunnel:
-        while data := tunnel.read(_CHUNK):
-            local.sendall(data)
 
 
 class _Forwarder(socketserver.ThreadingTCPServer):

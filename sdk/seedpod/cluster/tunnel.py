@@ -1,14 +1,16 @@
 """A TCP connection to a port of a pod, through the API server."""
 
 import io
+import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from seedpod.cluster.connection import Connection
 from seedpod_operator.api import POD, ApiError
 
 _DATA, _ERRORS = 0, 1  # each message starts with its channel, and each channel with two bytes for the port
+_BINARY, _CLOSE = 0x2, 0x8  # WebSocket's opcodes
 _MESSAGE_BYTES = 256 * 1024
 
 
@@ -25,7 +27,7 @@ def _as_connection_errors() -> Iterator[None]:
 
 
 class Tunnel(io.RawIOBase):
-    """Read and write it like a socket's file. A connection that breaks raises an OSError."""
+    """For one thread at a time, as TLS demands. A connection that ends or breaks raises an OSError."""
 
     def __init__(self, connection: Connection, pod: str, port: int, timeout: float | None) -> None:
         from kubernetes.stream.ws_client import create_websocket
@@ -44,19 +46,31 @@ class Tunnel(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def has_pending(self) -> bool:
+        """Whether TLS holds bytes that `select` cannot see."""
+        return isinstance(self._socket.sock, ssl.SSLSocket) and self._socket.sock.pending() > 0
+
+    def receive(self) -> bytes:
+        """The data of the next message, which may have none."""
+        with _as_connection_errors():
+            opcode, message = self._socket.recv_data(control_frame=True)
+        if opcode == _CLOSE:
+            raise ConnectionError("the connection was closed")
+        if opcode != _BINARY or not message:
+            return b""
+        channel = message[0]
+        content = message[1 if channel in self._opened else 3 :]
+        self._opened.add(channel)
+        if channel == _ERRORS and content:
+            raise ConnectionError(content.decode(errors="replace"))
+        return content
+
     def readinto(self, buffer: Any) -> int:
         while not self._unread:
-            with _as_connection_errors():
-                message = self._socket.recv()
-            if not message:
-                return 0
-            channel = message[0]
-            content = memoryview(message)[1 if channel in self._opened else 3 :]
-            self._opened.add(channel)
-            if channel == _DATA:
-                self._unread = content
-            elif channel == _ERRORS and content:
-                raise ConnectionError(bytes(content).decode(errors="replace"))
+            self._unread = memoryview(self.receive())
         size = min(len(buffer), len(self._unread))
         buffer[:size], self._unread = self._unread[:size], self._unread[size:]
         return size
@@ -68,9 +82,6 @@ class Tunnel(io.RawIOBase):
                     self._socket.send_binary(bytes([_DATA]) + data[start : start + _MESSAGE_BYTES])
 
     def close(self) -> None:
-        """Drop the connection, which also wakes a thread that is reading."""
-        if self._socket is not None and not self.closed:
-            with suppress(OSError):
-                self._socket.abort()
+        if self._socket is not None:
             self._socket.shutdown()
         super().close()

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from seedpod_operator.api import ApiError, Object
-from seedpod_operator.backends import backend_of
 from seedpod_operator.names import Reason
 from seedpod_operator.verdicts import EventsAbout
 from seedpod_operator.workloads import Workload, condition, container_state, has_started, seconds_of
@@ -49,7 +48,8 @@ def _problem(reason: Reason, detail: str) -> Problem:
     elif re.search(r"(exceeded|failed) quota", detail):
         reason = Reason.QUOTA
     detail = re.sub(r'^Error creating: (pods "\S+" is forbidden: )?', "", detail)  # each try names another pod
-    detail = re.sub(r'^Back-off pulling image "\S+": ErrImagePull: ', "", detail).partition(" preemption: ")[0]
+    detail = re.sub(r'^Back-off pulling image "\S+": ErrImagePull: ', "", detail)
+    detail = re.split(r" no new claims to deallocate| preemption: ", detail)[0]
     return Problem(reason, f"{detail[:500].rstrip('. ')}. {_FIXES.get(reason, '')}".strip())
 
 
@@ -92,10 +92,10 @@ def waiting_since(workload: Workload) -> float:
 
 def diagnose(workload: Workload, now: float, events: EventsAbout) -> Problem | None:
     """What holds a workload up, or None if all its pods have started."""
+    if workload.is_held:
+        return Problem(Reason.QUEUED, "The workload waits in its queue.")
     if workload.is_running:
         return None
-    if backend_of(workload.item).is_held(workload.item):
-        return Problem(Reason.QUEUED, "The workload waits in its queue.")
     problems = [diagnose_pod(pod, now, events) for pod in workload.pods if not has_started(pod)]
     if fault := next((problem for problem in problems if problem != STARTING), None):
         return fault

@@ -35,7 +35,7 @@ def standing_of(uploads: Uploads, tally: Tally | None, problems: Mapping[str, Pr
     if failure and uploads.tries.given_up:
         if failure.reason == Reason.OUTPUT_REFUSED and tally is None:
             return Standing.invalid(failure.reason, failure.message)
-        return Standing("Failed", failure.reason, failure.message)
+        return Standing("Failed", failure.reason, f"The ledger job failed. {failure.message}")
     if tally and state.finished and not uploads.is_behind:
         return _finished(state, tally)
     if tally and uploads.spec.suspend and not state.finished:

@@ -67,6 +67,12 @@ def _init_failure(pod: Object) -> str | None:
     return None
 
 
+def _failed_liveness(events: list[Object]) -> bool:
+    """The pod's status does not tell a kill by the kubelet from any other, so this takes its events."""
+    probed = any(event.get("message", "").startswith("Liveness probe failed") for event in events)
+    return probed and any(event.get("reason") == "Killing" for event in events)
+
+
 def _of_pod(pod: Object, alone: bool, events: EventsAbout) -> Verdict | None:
     """What ended one pod. None if it exited well."""
     terminated = container_state(pod, "terminated") or {}
@@ -84,7 +90,7 @@ def _of_pod(pod: Object, alone: bool, events: EventsAbout) -> Verdict | None:
         if failure := None if deleted else _init_failure(pod):
             return _verdict(Reason.CRASHED, failure)
         return _verdict(Reason.DISRUPTED, pod["status"].get("message") or "The pod was deleted.")
-    if code in _SIGNALLED and any("failed liveness probe" in event.get("message", "") for event in events(pod)):
+    if code in _SIGNALLED and not deleted and _failed_liveness(events(pod)):
         return _verdict(Reason.NO_PROGRESS, "The pod made no progress for pods.stallSeconds.", reported)
     # In a group, the controller deletes the rest once one pod fails, so there a deletion excuses nothing.
     if code in _SIGNALLED or (deleted and alone):
@@ -115,9 +121,13 @@ def judge(workload: Workload, now: float, events: EventsAbout) -> Verdict | None
     for chief in chiefs:
         if (reported := outcome_of(chief)) and reported.status == "complete":
             return Verdict(Reason.FINISHED, reported)
-    ended.sort(key=names.is_chief, reverse=True)
+    if workload.is_held and not workload.ending:
+        return None  # its queue took the pods back, and will let it go on from the same place in line
+    ended.sort(key=lambda pod: ("deletionTimestamp" in pod["metadata"], _first_end([pod]) or now))  # causes first
     if faults := [fault for pod in ended if (fault := _of_pod(pod, workload.count == 1, events))]:
-        return min(faults, key=lambda fault: _BY_BLAME.index(fault.reason))
+        worst = min(faults, key=lambda fault: _BY_BLAME.index(fault.reason))
+        saved = max((reported.step for chief in chiefs if (reported := outcome_of(chief))), default=0)
+        return Verdict(worst.reason, worst.outcome.model_copy(update={"step": saved}))
     if not chiefs and alive:
         return None  # the workers are done, and the chief still evaluates and uploads
     if chiefs or (workload.ending and workload.ending["type"] != "Failed"):

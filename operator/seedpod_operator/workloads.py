@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from seedpod_operator import names
 from seedpod_operator.api import Object
+from seedpod_operator.backends import backend_of
 
 _GIVEN_UP_SECONDS = 30
 
@@ -57,6 +58,10 @@ class Workload:
     @property
     def count(self) -> int:
         return int(self.note(names.COUNT) or 1)
+
+    @property
+    def is_held(self) -> bool:
+        return backend_of(self.item).is_held(self.item)
 
     @property
     def is_running(self) -> bool:

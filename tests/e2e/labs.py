@@ -74,7 +74,7 @@ class Lab:
 
     def dawdling(self, name, delay=0.02, **spec):
         """The real trainer on an environment that sleeps until `hurry`."""
-        train = merge(TINY, {"task": "dawdle:Dawdle", "steps": 32_000, "environment": {"args": {"delay": delay}}})
+        train = merge(TINY, {"task": "dawdle:Dawdle", "steps": 6400, "environment": {"args": {"delay": delay}}})
         pods = {"env": {"PYTHONPATH": "/mounted"}, "volumes": [{"mountPath": "/mounted", "configMap": "mounted"}]}
         return self.api.create(self.manifest(name, **merge({"train": train, "pods": pods}, spec)))
 

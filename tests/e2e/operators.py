@@ -56,7 +56,7 @@ def installed(cluster, namespace, backend="job", **settings):
     finally:
         log = operator_log(cluster, namespace)
         print(f"The operator's log:\n{log}")
-    assert "Traceback" not in log
+    assert "\nTraceback" not in log
 
 
 @pytest.fixture

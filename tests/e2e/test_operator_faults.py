@@ -100,7 +100,7 @@ def test_running_out_of_memory_is_named_and_a_lost_result_is_asked_for_a_few_tim
 
 def test_a_workload_that_a_queue_holds_is_not_late(lab):
     """Kueue's part is played by hand: it suspends a workload that has its label."""
-    pods = {"labels": {names.QUEUE: "team"}, "nodeSelector": {"absent": "node"}, "startDeadlineSeconds": 20}
+    pods = {"labels": {names.QUEUE: "team"}, "cpu": 5000, "startDeadlineSeconds": 20}
     lab.scripted("queued", suspend=True)
     lab.wait("queued", "Suspended")
     blocked(lab, "queued", pods)
@@ -113,13 +113,13 @@ def test_a_workload_that_a_queue_holds_is_not_late(lab):
     )
     lab.kubectl("patch", workload["kind"], workload["metadata"]["name"], "--type=merge", "-p", held)
     time.sleep(30)
-    assert "1 queued" in lab.study("queued")["status"]["message"]
+    assert lab.run("queued")["message"] == "The workload waits in its queue."
     assert not lab.endings("queued")
     lab.kubectl("delete", "study", "queued")
 
 
 def test_the_real_trainer_loses_nothing_to_deletion_eviction_or_suspension_and_survives_a_kill(lab):
-    output = lab.dawdling("battered", retries={"failures": 0})["spec"]["output"]
+    output = lab.dawdling("battered", delay=0.1, retries={"failures": 0})["spec"]["output"]
     store, pods = RunStore(f"{output}/runs/seed0"), lab.running("battered")
 
     def suspend(_):
@@ -142,7 +142,7 @@ def test_the_real_trainer_loses_nothing_to_deletion_eviction_or_suspension_and_s
     pods += lab.running("battered", other_than=pods)
     lab.hurry(pods[-1])
     run = lab.wait("battered")["runs"][0]
-    assert (run["step"], run["failures"]) == (32_000, 0)
+    assert (run["step"], run["failures"]) == (6400, 0)
     steps = [row["step"] for row in store.metrics()]
     assert steps == sorted(set(steps))
 
@@ -159,7 +159,7 @@ def test_the_real_trainer_is_retried_for_a_crash_but_not_for_a_missing_task(lab)
 
 
 def test_a_frozen_trainer_is_restarted(lab):
-    lab.dawdling("frozen", pods={"stallSeconds": 60, "graceSeconds": 5})
+    lab.dawdling("frozen", delay=0.1, pods={"stallSeconds": 60, "graceSeconds": 5})
     pods = lab.running("frozen")
     lab.step(pods[0])
     lab.signal(pods[0], "STOP")

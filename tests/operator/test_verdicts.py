@@ -35,6 +35,7 @@ CASES = {
     "cut message": (workload(pod(exited(0, text='{"status": "comp'))), Reason.RESULT_LOST),
     "collected after success": (workload(ending="Complete"), Reason.RESULT_LOST),
     "started again by Kubeflow": (workload(pod(RUNNING), departed=[pod(exited(143, ago=99))]), None),
+    "taken back by Kueue": (workload(departed=[pod(STOPPED, deleted=0)], spec={"suspend": True}), None),
     "group done": (workload(pod(DONE), pod(DONE, 1), count=2), Reason.FINISHED),
     "worker about to exit": (workload(pod(DONE), pod(RUNNING, 1), count=2), None),
     "chief still uploading": (workload(pod(RUNNING), pod(exited(0, ago=99), 1), count=2), None),
@@ -61,8 +62,16 @@ def test_the_chiefs_result_and_saved_step_are_the_ones_that_count():
     assert judge(workload(pod(exited(137), 1), pod(STOPPED), count=2), NOW, events()).outcome.step == 32
 
 
+def test_the_cause_is_named_and_not_the_deletion_that_followed_it():
+    group = workload(pod(exited(137), 1), departed=[pod(STOPPED, deleted=0)], count=2)
+    assert "SIGKILL" in judge(group, NOW, events()).outcome.error
+
+
 def test_a_kill_by_the_liveness_probe_is_the_programs_fault():
-    killing = events(("Killing", "Container tensorflow failed liveness probe"))
+    unhealthy = ("Unhealthy", "Liveness probe failed: ")
+    killing = events(unhealthy, ("Killing", "Stopping container tensorflow"))
+    assert judge(workload(pod(exited(137))), NOW, events(unhealthy)).reason == Reason.DISRUPTED
+    assert judge(workload(pod(STOPPED, deleted=0)), NOW, killing).reason == Reason.DISRUPTED
     verdict = judge(workload(pod(exited(137))), NOW, killing)
     assert (verdict.reason, verdict.outcome.status) == (Reason.NO_PROGRESS, "failed")
 

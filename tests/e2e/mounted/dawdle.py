@@ -26,7 +26,7 @@ class Dawdle(gymnasium.Env):
 
     def step(self, action):
         self.time, self.steps = self.time + 1, self.steps + 1
-        if self.broken and self.steps > 20:
+        if self.broken and self.steps > 3:
             raise ZeroDivisionError("the wheel came off")
         if self.delay and not HURRY.exists():
             time.sleep(self.delay)

@@ -15,10 +15,9 @@ from seedpod_trainer.group import Group
 from seedpod_trainer.learning import advantages, minibatches, schedules
 from seedpod_trainer.learning.architecture import value_network
 from seedpod_trainer.learning.objective import MEASURES, Objective
-from seedpod_trainer.learning.parameters import Parameters
 from seedpod_trainer.learning.runtime import device_named
 from seedpod_trainer.learning.state import PolicyState, TrainingState
-from seedpod_trainer.learning.update import Adam, Update
+from seedpod_trainer.learning.update import Adam, update_for
 
 
 class PolicyLearner:
@@ -27,9 +26,8 @@ class PolicyLearner:
     def __init__(self, spec: TrainSpec, actor: Actor, own: range, slots: int, group: Group) -> None:
         self._spec, self._own, self._slots, self._group = spec, own, slots, group
         self._value = value_network(spec.network, actor.design.observations)
-        self.parameters = Parameters(actor.design, self._value)
-        objective = Objective(spec.ppo, actor.design, self._value)
-        self._update = Update(objective, self.parameters, group, device_named(spec.device))
+        self._update = update_for(Objective(spec.ppo, actor.design, self._value), device_named(spec.device))
+        self.parameters = self._update.parameters
         # These belong to the episodes under way, which a restart begins anew. So they are in no checkpoint.
         self._running_return = np.zeros(len(own))
         self._value_state = np.zeros((len(own), self._value.state_size), np.float32)
@@ -88,7 +86,7 @@ class PolicyLearner:
         rate = schedules.learning_rate(ppo, step / self._spec.steps)
         flat = self.parameters.flatten(actor.weights, state.value)
         adam = Adam(flat, state.first_moment, state.second_moment, np.float32(state.adam_steps))
-        adam, log = self._update.run(adam, data, order, weight, rate, state.kl_penalty)
+        adam, log = self._update.run(self._group, adam, data, order, weight, rate, state.kl_penalty)
         if not all(np.isfinite(array).all() for array in adam):
             raise SeedpodError(
                 f"the update after step {step:,} gave weights that are not finite, and was not saved. "
@@ -100,7 +98,8 @@ class PolicyLearner:
         measures |= {"ratioError": float(log[0, -1]), "explainedVariance": explained, "learningRate": rate}
         penalty = state.kl_penalty
         if ppo.objective == "kl":
-            measures["kl"] = self._update.divergence(adam.weights, data, order[last_epoch], weight[last_epoch])
+            once_over = order[last_epoch], weight[last_epoch]
+            measures["kl"] = self._update.divergence(self._group, adam.weights, data, *once_over)
             measures["klPenalty"] = penalty = schedules.adapted_penalty(penalty, measures["kl"], ppo.kl_target)
 
         # The normalisers move only now, so that the update saw its inputs just as the collector did.

@@ -35,6 +35,9 @@ class Objective:
     design: Design
     value: Network
 
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
     def compare(self, policy: Tensors, batch: Tensors) -> Comparison:
         output, hidden = forward(self.design.network, policy, batch, batch["policyState"], batch["continues"])
         return compare(self.design, policy, output, hidden, batch)

@@ -29,6 +29,9 @@ def _without(module: str) -> Iterator[None]:
 with silenced(), _without("keras"):
     import tensorflow as tf
 
+# One process may train many runs, and TensorFlow takes their programs for one that is traced again and again.
+tf.get_logger().addFilter(lambda record: "retracing" not in record.getMessage())
+
 with suppress(RuntimeError):  # the user's program has started TensorFlow, with its own choices
     tf.config.threading.set_intra_op_parallelism_threads(cpu_quota())
     tf.config.threading.set_inter_op_parallelism_threads(2)

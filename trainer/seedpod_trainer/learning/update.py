@@ -1,10 +1,13 @@
 """All the gradient steps of one update: as one XLA program, or one step at a time between pods."""
 
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from seedpod_core.policy.observations import Arrays
+from seedpod_core.spec.train import PpoSpec
 from seedpod_trainer.group import Group
 from seedpod_trainer.learning.layers import Tensors
 from seedpod_trainer.learning.objective import MEASURES, Objective
@@ -30,13 +33,14 @@ def _compiled(function: Any) -> Any:
 class Update:
     """`data` holds sequences [N, L, ...]. Row k of `order` [K, B] and `weight` [K, B] gives minibatch k."""
 
-    def __init__(self, objective: Objective, parameters: Parameters, group: Group, device: str) -> None:
-        self._objective, self._parameters, self._group, self._device = objective, parameters, group, device
+    def __init__(self, objective: Objective, device: str) -> None:
+        self._objective, self._device = objective, device
+        self.parameters = Parameters(objective.design, objective.value)
         self._whole, self._apply = _compiled(self._all_steps), _compiled(self._adam_step)
         self._gradient_of, self._divergence_of = _compiled(self._gradient), _compiled(self._divergence)
 
     def _networks(self, flat: tf.Tensor) -> list[Tensors]:
-        sizes, shapes = self._parameters.sizes, self._parameters.shapes
+        sizes, shapes = self.parameters.sizes, self.parameters.shapes
         pieces = iter(tf.split(flat, sizes[0] + sizes[1]))
         return [{name: tf.reshape(next(pieces), shape) for name, shape in own.items()} for own in shapes]
 
@@ -67,7 +71,7 @@ class Update:
 
     def _adam_step(self, adam: Adam, measured: tf.Tensor, rate: tf.Tensor) -> Adam:
         """Each network is clipped by itself, so the two losses need no weights."""
-        *gradients, _ = tf.split(measured, [*map(sum, self._parameters.sizes), len(MEASURES)])
+        *gradients, _ = tf.split(measured, [*map(sum, self.parameters.sizes), len(MEASURES)])
         gradient = tf.concat([tf.clip_by_norm(one, self._objective.spec.max_gradient_norm) for one in gradients], 0)
         steps = adam.steps + 1
         first = _BETA1 * adam.first + (1 - _BETA1) * gradient
@@ -88,32 +92,48 @@ class Update:
         return adam, log
 
     def _shared_steps(
-        self, adam: Adam, data: Tensors, order: tf.Tensor, weight: tf.Tensor, rate: tf.Tensor, penalty: tf.Tensor
+        self,
+        group: Group,
+        adam: Adam,
+        data: Tensors,
+        order: tf.Tensor,
+        weight: tf.Tensor,
+        rate: tf.Tensor,
+        penalty: tf.Tensor,
     ) -> tuple[Adam, Any]:
         log = []
         for rows, weights in zip(order, weight, strict=True):
             divergence = None
             if self._objective.spec.objective == "kl":
                 own = self._divergence_of(adam.weights, data, rows, weights)
-                divergence = tf.constant(self._group.sum(own.numpy()))
+                divergence = tf.constant(group.sum(own.numpy()))
             own = self._gradient_of(adam.weights, data, rows, weights, penalty, divergence)
-            measured = self._group.sum(own.numpy())
+            measured = group.sum(own.numpy())
             adam = self._apply(adam, tf.constant(measured), rate)
             log.append(measured[-len(MEASURES) :])
         return adam, log
 
     def run(
-        self, adam: Adam, data: Arrays, order: np.ndarray, weight: np.ndarray, rate: float, penalty: float
+        self, group: Group, adam: Adam, data: Arrays, order: np.ndarray, weight: np.ndarray, rate: float, penalty: float
     ) -> tuple[Adam, np.ndarray]:
         """The new weights and moments, and the MEASURES [K, measures] from before each step."""
         with tf.device(self._device):
             inputs = tf.nest.map_structure(tf.constant, (adam, data, order, weight, float(rate), float(penalty)))
-            adam, log = (self._whole if self._group.size == 1 else self._shared_steps)(*inputs)
+            adam, log = self._whole(*inputs) if group.size == 1 else self._shared_steps(group, *inputs)
         return Adam(*map(np.asarray, adam)), np.asarray(log)
 
-    def divergence(self, flat: np.ndarray, data: Arrays, order: np.ndarray, weight: np.ndarray) -> float:
+    def divergence(self, group: Group, flat: np.ndarray, data: Arrays, order: np.ndarray, weight: np.ndarray) -> float:
         """The mean KL from the policy that acted to `flat`, over these minibatches on all pods."""
         with tf.device(self._device):
             flat, data = tf.nest.map_structure(tf.constant, (flat, data))
             own = [self._divergence_of(flat, data, *minibatch) for minibatch in zip(order, weight, strict=True)]
-        return float(self._group.sum(np.asarray(np.mean(own))))
+        return float(group.sum(np.asarray(np.mean(own))))
+
+
+_kept = lru_cache(maxsize=4)(Update)
+
+
+def update_for(objective: Objective, device: str) -> Update:
+    """Compiling takes seconds, so runs in one process share it unless they differ in what is compiled in."""
+    outside = {name: getattr(PpoSpec(), name) for name in ("learning_rate", "schedule", "discount", "gae_lambda")}
+    return _kept(replace(objective, spec=PpoSpec(**dict(objective.spec) | outside)), device)

@@ -1,7 +1,8 @@
 """A group of pods on TensorFlow's collectives.
 
-Two sequences of collectives run side by side. The work's has no time-out, since a peer may simulate or evaluate for
-as long as it likes. The roll call's has one: it finds a frozen peer, and carries a stop from one pod to all.
+Two sequences of collectives run side by side. The work's may take any time, since a peer may simulate or evaluate for
+as long as it likes. The roll call's must be answered soon: it finds a frozen peer, and carries a stop from one pod to
+all. Neither uses TensorFlow's own time-out, which can crash the process as it aborts the collectives in flight.
 """
 
 import os
@@ -15,7 +16,6 @@ from concurrent.futures import Future, wait
 from typing import Any
 
 import numpy as np
-from tensorflow.python.eager import context
 
 from seedpod_trainer.group import Group
 from seedpod_trainer.learning.runtime import tf
@@ -38,7 +38,7 @@ class CollectiveGroup(Group):
         self._timeout = _seconds("SEEDPOD_PEER_TIMEOUT", 120)
         self._traffic: Counter[str] = Counter()
         self._instances: dict[tuple[object, ...], int] = {}
-        self._finished = threading.Event()
+        self._finished, self._answered = threading.Event(), threading.Event()
         self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = queue.SimpleQueue()
         threading.Thread(target=self._work, daemon=True).start()
 
@@ -48,10 +48,16 @@ class CollectiveGroup(Group):
             signal.signal(number, handler)
         self._roll_call = threading.Thread(target=self._call_the_roll, daemon=True)
         self._roll_call.start()
+        threading.Thread(target=self._watch_the_roll, daemon=True).start()
 
     def _connect(self) -> None:
+        from tensorflow.python.distribute.collective_all_reduce_strategy import CollectiveAllReduceExtended
+        from tensorflow.python.eager import context
+
         # The coordination service would abort the process when a peer dies, before the chief could save.
         context.context().configure_coordination_service(service_type="")
+        # Its stand-in, the strategy's health check, would abort the collectives, as a time-out does.
+        CollectiveAllReduceExtended._enable_check_health = False
         self._strategy = tf.distribute.MultiWorkerMirroredStrategy()
         self._device = self._strategy.extended.worker_devices[0].split("/device")[0] + "/device:CPU:0"
 
@@ -84,14 +90,13 @@ class CollectiveGroup(Group):
         instance = self._instances.setdefault((group, *signature), sum(key[0] == group for key in self._instances) + 1)
         return {"group_size": size, "group_key": group, "instance_key": group * 1000 + instance}
 
-    def _reduce(self, array: np.ndarray, keys: dict[str, int], timeout: float = 0) -> np.ndarray:
+    def _reduce(self, array: np.ndarray, keys: dict[str, int]) -> np.ndarray:
         with tf.device(self._device):
             total = tf.raw_ops.CollectiveReduceV2(
                 input=tf.constant(array),
                 ordering_token=[],
                 merge_op="Add",
                 final_op="Id",
-                timeout_seconds=timeout,
                 **keys,
             )
         return np.asarray(total)
@@ -145,13 +150,18 @@ class CollectiveGroup(Group):
             time.sleep(0.05 if self._finished.is_set() else ROLL_CALL_SECONDS)
             answer = np.array([self._stop.signal is not None, self._finished.is_set()], np.int64)
             try:
-                stopping, finished = self._reduce(answer, keys, self._timeout)
-            except tf.errors.DeadlineExceededError:
-                return self._lose(f"it did not answer for {self._timeout:g} s")
+                stopping, finished = self._reduce(answer, keys)
             except tf.errors.OpError as error:
                 return self._lose(error.message.splitlines()[0])
+            self._answered.set()
         if stopping:
             self._stop.request(reason="another pod of this run was told to stop")
+
+    def _watch_the_roll(self) -> None:
+        while self._answered.wait(self._timeout):
+            self._answered.clear()
+        if self._roll_call.is_alive():
+            self._lose(f"it did not answer for {self._timeout:g} s")
 
     def take_traffic(self) -> dict[str, float]:
         traffic, self._traffic = self._traffic, Counter()

@@ -35,7 +35,7 @@ class Worker:
             stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
-            start_new_session=True,  # Ctrl-C reaches the runner alone, which then stops its workers in order
+            process_group=0,  # Ctrl-C then reaches the runner alone. A new session would also escape `nice` on Linux
         )
         self._messages = messages
         self._last_words: deque[str] = deque(maxlen=5)

@@ -98,7 +98,8 @@ def _of_pod(pod: Object, alone: bool, events: EventsAbout) -> Verdict | None:
         return _verdict(Reason.DISRUPTED, (reported and reported.error) or cause, reported)
     if reported and reported.error:
         return _verdict(Reason.CRASHED, reported.error, reported)
-    return _verdict(Reason.CRASHED, f"{_exit_words(code)}. {terminated.get('message', '')}")
+    log = [line for line in terminated.get("message", "").splitlines() if '"stepsPerSecond":' not in line]
+    return _verdict(Reason.CRASHED, "\n".join([f"{_exit_words(code)}.", *log]))
 
 
 def _first_end(ended: list[Object]) -> float | None:

@@ -134,6 +134,7 @@ class Lab:
         old = {pod["metadata"]["uid"] for pod in other_than}
 
         def found():
+            assert (failed := condition(self.study(name), "Failed")).get("status") != "True", failed["message"]
             pods = self.api.list(POD, self.namespace, self._labels(name, run, "train"))
             pods = [pod for pod in pods if pod["metadata"]["uid"] not in old and container_state(pod, "running")]
             pods = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]

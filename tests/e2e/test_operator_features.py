@@ -29,15 +29,16 @@ def render(lab, name, **spec):
 def test_videos_at_intervals_and_on_request_while_training_goes_on(lab):
     render(lab, "early", study="filmed", runs=["seed9"])
     assert "no Study 'filmed'" in lab.wait("early", "Stalled", "NothingToRender", resource=RENDER)["message"]
-    train = {"steps": 640, "evaluation": {"every": 640}}
-    study = lab.dawdling("filmed", delay=0.02, train=train, render={"every": 320})
+    study = lab.dawdling("filmed", delay=0.2, train={"evaluation": {"every": 3200}}, render={"every": 3200})
     url = f"{study['spec']['output']}/runs/seed0"
-    eventually(lambda: lab.run("filmed").get("step") == 320, "the first segment", seconds=280)
-    lab.edit("filmed", suspend=True)
-    render(lab, "meanwhile", study="filmed", checkpoint=320, episodes=2)
+    first = lab.running("filmed")
+    lab.hurry(first[0])
+    (second,) = lab.running("filmed", other_than=first)
+    eventually(RunStore(url).renders, "the video at half-way", seconds=280)
+    render(lab, "meanwhile", study="filmed", checkpoint=3200, episodes=2)
     assert lab.wait("meanwhile", resource=RENDER)["runs"] == ["seed0"]
-    assert RunStore(url).renders()
-    lab.edit("filmed", suspend=False)
+    assert lab.run("filmed")["state"] == "Running"
+    lab.hurry(second)
     lab.wait("filmed")
     assert len(RunStore(url).renders()) >= 2
     assert "seed9" in lab.wait("early", "Failed", "InvalidSpec", resource=RENDER)["message"]

@@ -105,4 +105,5 @@ def test_make_push_and_deploy(cluster, namespace, registry, bucket, pod_env):
     assert {check.status for check in checks.values()} == {"ok"}, checks
     assert f"{registry}/team/seedpod-trainer:pushed" in checks["operator"].detail
     [pod] = cluster.api.list(POD, namespace, {"app.kubernetes.io/name": "seedpod-operator"})
-    assert pod["status"]["containerStatuses"][0]["imageID"].startswith(f"{registry}/team/seedpod-operator@")
+    assert pod["spec"]["containers"][0]["image"] == f"{registry}/team/seedpod-operator:pushed"
+    assert pod["status"]["containerStatuses"][0]["ready"]

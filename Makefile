@@ -30,8 +30,9 @@ bench: install
 soak: install
 	$(BIN)/python -m tests.soak
 
-# Rewrites the reference page and the snapshot of the public interface.
+# Rewrites the CRDs, the reference page and the snapshot of the public interface.
 refresh: install
+	$(BIN)/python -m seedpod_operator.crds manifests/crds
 	$(BIN)/python -m tests.promise
 
 -include cluster.mk

@@ -20,19 +20,23 @@ RESULTS = Path(__file__).parent / "results" / "scores.json"
 FRESH_SEEDS = 2_000_000
 
 
-def _hiding_velocities(task: str, positions: list[int]) -> dict[str, Any]:
+def _hiding_velocities(task: str, positions: list[int], **ppo: float) -> dict[str, Any]:
     wrapper = {"name": "benchmarks.challenges:Keep", "args": {"entries": positions}}
-    return {"task": task, "steps": 196_608, "environment.wrappers": [wrapper], "network.memory": "lstm"}
+    memory = {"memory": "lstm", "memorySize": 32}
+    return {"task": task, "steps": 196_608, "environment.wrappers": [wrapper], "network": memory, "ppo": ppo}
 
 
-_CUE = {"task": "benchmarks.challenges:Cue", "steps": 100_000, "episodes": 400, "ppo.learningRate": 2e-3}
+_CUE = {"task": "benchmarks.challenges:Cue", "steps": 50_000, "episodes": 400, "ppo.learningRate": 2e-3}
 # A case is a preset's name, or one of these: a task, its settings, and how many episodes to score.
 CASES: dict[str, dict[str, Any]] = {
     "kuka": {"episodes": 100},
     "pendulum": {"episodes": 50},
     "pendulum-2017": {"episodes": 50},
-    "cartpole-blind": _hiding_velocities("cartpole", [0, 2]),
-    "pendulum-blind": _hiding_velocities("pendulum", [0, 1]) | {"episodes": 50},
+    "cartpole-blind": _hiding_velocities("cartpole", [0, 2], sequenceLength=16, discount=0.99, epochs=5),
+    "pendulum-blind": _hiding_velocities(
+        "pendulum", [0, 1], sequenceLength=8, rolloutSteps=64, discount=0.9, learningRate=1e-3
+    )
+    | {"episodes": 50, "network.noise": "stateDependent"},
     "cue-lstm": _CUE | {"network.memory": "lstm"},
     "cue-gru": _CUE | {"network.memory": "gru"},
     "cue-feed-forward": _CUE,
@@ -42,7 +46,7 @@ CASES: dict[str, dict[str, Any]] = {
     },
     "catch": {"task": "benchmarks.challenges:Catch", "steps": 60_000, "episodes": 200, "environment.frameStack": 2}
     | {"ppo": {"epochs": 4, "rolloutSteps": 64, "learningRate": 1e-3, "entropyWeight": 0.01}},
-    "spread": {"task": "mpe2.simple_spread_v4:parallel_env", "steps": 150_000, "episodes": 100, "ppo.discount": 0.9},
+    "spread": {"task": "mpe2.simple_spread_v4:parallel_env", "steps": 100_000, "episodes": 100, "ppo.discount": 0.9},
 }
 
 

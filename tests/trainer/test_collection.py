@@ -47,8 +47,8 @@ def test_the_time_limit_replaces_the_tasks_own(limit):
 
 def test_a_built_in_task_gives_the_trajectories_of_the_public_one():
     settings = {"environment.count": 2, "environment.maxEpisodeSteps": 6, "environment.frameStack": 2}
-    public = "pybullet_envs_gymnasium:HopperBulletEnv-v0"
-    ours, theirs = (collect(task, 14, settings).trajectories["policy"] for task in (public.partition(":")[2], public))
+    public = settings | {"environment.wrappers": [{"name": "gymnasium:Wrapper"}]}  # a wrapper needs the public task
+    ours, theirs = (collect("hopper", 14, one).trajectories["policy"] for one in (settings, public))
     assert ours.truncated.any()
     np.testing.assert_array_equal(ours.truncated, theirs.truncated)
     np.testing.assert_allclose(ours.observation["vector"], theirs.observation["vector"], atol=1e-3)

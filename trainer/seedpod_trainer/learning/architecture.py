@@ -59,9 +59,11 @@ def initial_weights(network: Network, head_gain: float, rng: np.random.Generator
         gain = head_gain if layer is network.head else 1.0 if layer is network.memory else math.sqrt(2)
         for name, shape in layer.shapes().items():
             weights[name] = np.zeros(shape, np.float32) if len(shape) == 1 else _orthogonal(shape, gain, rng)
-    if memory := network.memory:  # start out inclined to remember
+    if memory := network.memory:
+        # Units start out with time scales from one step, for velocities, to thirty, for cues.
         keeping = memory.outputs if memory.kind == "lstm" else 0
-        weights["memory.b"][keeping : keeping + memory.outputs] = 2.0
+        weights["memory.b"][keeping : keeping + memory.outputs] = np.linspace(-3.5, 3.5, memory.outputs)
+        weights["memory.w"] /= weights["memory.w"].std() * math.sqrt(memory.inputs)  # however few the inputs
     return weights
 
 

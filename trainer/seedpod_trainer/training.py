@@ -43,6 +43,8 @@ class Segment:
         self.order = self.order.model_copy(update={"output": open_place(self.order.output).url})
         try:
             group = join_group(self.stop, self._pulse)
+            if group.size > 1:
+                self.watcher.say(f"pod {group.rank + 1} of {group.size} has joined the group")
             opening = open_run(RunStore(self.order.output), self.order) if group.is_chief else Opening()
             opening = Opening.from_bytes(group.broadcast(opening.to_bytes()))
             self.step, self.resumed_from = opening.step, opening.step if opening.parent_step is None else 0

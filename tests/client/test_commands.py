@@ -31,6 +31,7 @@ spec:
 def seedpod(tmp_path, monkeypatch, capsys):
     """Runs the command line in a folder that has study.yaml, and returns its status and output."""
     monkeypatch.chdir(folder_of(tmp_path, {"study.yaml": STUDY}))
+    monkeypatch.setenv("KUBECONFIG", os.devnull)
     monkeypatch.setattr("logging.Logger.addHandler", lambda *_: None)
     monkeypatch.setattr(logging.getLogger("seedpod"), "propagate", True)
 
@@ -44,7 +45,7 @@ def seedpod(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture
-def silent_cluster(tmp_path, monkeypatch):
+def silent_cluster(seedpod, tmp_path, monkeypatch):
     monkeypatch.delenv("SEEDPOD_NAMESPACE", raising=False)
     config = {
         "current-context": "c",

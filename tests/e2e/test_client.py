@@ -64,6 +64,8 @@ def test_submitting_again_reattaches_and_edits_are_judged(site, bucket):
     assert (client.get("edits").spec.seeds, client.get("edits").spec.suspend) == (2, True)
     eventually(lambda: client.status("edits").phase == "Suspended", "the operator")
     assert "edits" in [state.name for state in client.studies()]
+    asked = {"_SEEDPOD_COMPLETE": "complete_bash", "COMP_WORDS": "seedpod logs ed", "COMP_CWORD": "2"}
+    assert run([sys.executable, "-m", "seedpod"], env=os.environ | asked).stdout.split() == ["edits"]
 
     with pytest.raises(InputError, match="output"):
         client.submit(study, out=f"{bucket}/elsewhere")

@@ -4,11 +4,9 @@ FROM ${TRAINER_IMAGE}
 
 ARG UV_VERSION=0.13.15
 USER root
-# Later releases of soupsieve need Python 3.11.5, and a base made from Debian 12's own packages has 3.11.2.
 RUN pip install --quiet --no-cache-dir --target /tmp/uv "uv==$UV_VERSION" \
-    && sed 's/^soupsieve==.*/soupsieve==2.10/' /usr/src/seedpod/constraints.txt >/tmp/uv/constraints.txt \
     && /tmp/uv/bin/uv pip install --quiet --no-cache --system-certs --python "$(command -v python)" --compile-bytecode \
-        --constraint /tmp/uv/constraints.txt ipykernel jupyterlab kfp \
+        --constraint /usr/src/seedpod/constraints.txt ipykernel jupyterlab kfp \
     && rm -rf /tmp/uv && install -d -o 1000 -g 1000 /home/jovyan
 COPY --chown=1000:1000 notebooks/ /usr/share/seedpod/notebooks/
 COPY images/start-notebook.sh /usr/share/seedpod/

@@ -38,6 +38,8 @@ def test_they_learn_resume_evaluate_render_and_load(tmp_path, features):
     memory, pixels, masks, agents = (feature in features for feature in FEATURES)
     args = {"delay": 2 * memory, "pixels": pixels, "masks": masks and ("key" if pixels else "info")}
     settings = {"evaluation.episodes": 30, "ppo.schedule": "constant", "ppo.entropyWeight": 0.01}
+    if pixels:
+        settings |= {"ppo.learningRate": 1.5e-3}  # at the usual rate, the CNN can lose what it has learned
     if memory:
         settings |= {"network.memory": "gru" if pixels else "lstm", "network.memorySize": 16, "ppo.sequenceLength": 4}
     if agents:

@@ -283,6 +283,12 @@ spec:
                         type: number
                         minimum: 0
                         description: 'The weight of the entropy bonus. Default: 0.0.'
+                      noiseDecay:
+                        type: number
+                        minimum: 1
+                        maximum: 1000
+                        description: 'The noise of Box actions shrinks by this factor over the run''s `steps`, besides
+                          what the gradient does to it. Default: 1.0.'
                       maxGradientNorm:
                         type: number
                         minimum: 0

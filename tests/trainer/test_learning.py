@@ -48,6 +48,11 @@ def test_box_actions_are_learned_and_each_update_starts_at_a_ratio_of_one(tmp_pa
         assert len(set(column(tmp_path, "ppo/klPenalty"))) > 1
 
 
+def test_the_noise_decays_by_its_factor_over_the_run(tmp_path):
+    train("Aim", tmp_path, 8, {"ppo.noiseDecay": 4, "ppo.learningRate": 1e-9, "network.initialLogStd": 0})
+    assert state_of(tmp_path).policies["policy"].actor.noise_scale == pytest.approx(0.25, rel=1e-4)
+
+
 def test_overlap_learns_from_data_that_is_one_update_old(tmp_path):
     assert train("Aim", tmp_path, 50, {"ppo.overlap": True, "workers": 1}).score > -0.4
     errors = column(tmp_path, "ppo/ratioError")

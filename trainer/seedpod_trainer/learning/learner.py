@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from seedpod_core.errors import SeedpodError
-from seedpod_core.policy.actor import Actor
+from seedpod_core.policy.actor import LOG_STD, Actor
 from seedpod_core.policy.archive import nest
 from seedpod_core.policy.moments import Moments
 from seedpod_core.policy.observations import Arrays
@@ -108,6 +108,8 @@ class PolicyLearner:
             for part, moments in actor.normalizers.items()
         }
         policy, value = self.parameters.split(adam.weights)
+        if LOG_STD in policy:
+            policy[LOG_STD] = policy[LOG_STD] - schedules.log_std_drop(ppo, self._spec.rollout_size / self._spec.steps)
         actor, adam_steps = Actor(actor.design, policy, normalizers), state.adam_steps + len(order)
         return PolicyState(actor, value, adam.first, adam.second, adam_steps, returns, penalty), measures
 

@@ -16,3 +16,8 @@ def adapted_penalty(penalty: float, divergence: float, target: float) -> float:
     """Hafner et al. 2017's rule, within bounds from which the penalty can come back."""
     factor = 1.5 if divergence > 1.3 * target else 1 / 1.5 if divergence < 0.7 * target else 1.0
     return min(max(penalty * factor, 1e-6), 1e6)
+
+
+def log_std_drop(spec: PpoSpec, share: float) -> float:
+    """How far the logarithm of the noise falls in an update that is this share of the run."""
+    return math.log(spec.noise_decay) * min(share, 1)

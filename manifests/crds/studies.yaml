@@ -297,6 +297,12 @@ spec:
                       scaleReturns:
                         type: boolean
                         description: 'Divide rewards by the running spread of the discounted return. Default: true.'
+                      rewardLimit:
+                        type: number
+                        minimum: 0
+                        exclusiveMinimum: true
+                        description: Learn from rewards clipped to this size, so that a huge bonus does not drown
+                          the rest. Scores are not clipped.
                       klTarget:
                         type: number
                         minimum: 0

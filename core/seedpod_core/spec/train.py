@@ -97,6 +97,8 @@ class PpoSpec(Model):
     """Each network's gradient is scaled down to this norm."""
     scale_returns: bool = True
     """Divide rewards by the running spread of the discounted return."""
+    reward_limit: Real | None = Field(None, gt=0)
+    """Learn from rewards clipped to this size, so that a huge bonus does not drown the rest. Scores are not clipped."""
     kl_target: Real = Field(0.01, gt=0)
     """The KL divergence per update that the `kl` objective aims for."""
     kl_initial_penalty: Real = Field(1.0, gt=0)

@@ -35,11 +35,12 @@ class PolicyLearner:
     def _prepare(self, state: PolicyState, seen: Trajectories) -> tuple[Arrays, Moments, float]:
         """The sequences to learn from, the new return statistics, and the variance that the values explain."""
         ppo, length, continues, valid = self._spec.ppo, self._spec.sequence_length, seen.continues, seen.valid
+        reward = seen.reward.clip(-ppo.reward_limit, ppo.reward_limit) if ppo.reward_limit else seen.reward
         running, self._running_return = advantages.running_returns(
-            seen.reward, continues, self._running_return, ppo.discount
+            reward, continues, self._running_return, ppo.discount
         )
         returns = state.returns.updated(running[valid], self._group.sum)
-        reward = seen.reward / advantages.reward_scale(returns) if ppo.scale_returns else seen.reward
+        reward = reward / advantages.reward_scale(returns) if ppo.scale_returns else reward
 
         inputs, finals = state.actor.normalize(seen.observation), state.actor.normalize(seen.final)
         value, final_value, states = advantages.estimate_values(

@@ -13,6 +13,9 @@ _WALKER = {
     "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "learningRate": 3e-4, "gaeLambda": 0.9},
 }
 
+# A robot that does not topple finds a gait sooner under loud noise. One that does never learns to stand in it.
+_STEADY = merge(_WALKER, {"network": {"initialLogStd": -1.6}, "ppo": {"noiseDecay": 5, "discount": 0.98}})
+
 # TensorFlow Agents' settings (Hafner et al. 2017). It updated every 30 episodes, which is 200 steps of 30 pendulums.
 _AGENTS_2017 = {
     "steps": 2_000_000,
@@ -37,8 +40,8 @@ _AGENTS_2017 = {
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "ant": {"task": "AntBulletEnv-v0", **_WALKER, "steps": 1_500_000},
-    "halfcheetah": {"task": "HalfCheetahBulletEnv-v0", **_WALKER},
+    "ant": {"task": "AntBulletEnv-v0", **_STEADY},
+    "halfcheetah": {"task": "HalfCheetahBulletEnv-v0", **_STEADY},
     "hopper": {"task": "HopperBulletEnv-v0", **_WALKER},
     "walker2d": {"task": "Walker2DBulletEnv-v0", **_WALKER},
     "humanoid": {"task": "HumanoidBulletEnv-v0", **_WALKER, "steps": 10_000_000},
@@ -46,9 +49,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         _WALKER,
         {
             "task": "KukaBulletEnv-v0",
-            "steps": 400_000,
+            "steps": 300_000,
             "environment": {"count": 8},
-            "ppo": {"rolloutSteps": 512, "discount": 0.995, "gaeLambda": 0.97},
+            "network": {"initialLogStd": -1.6},
+            "ppo": {"minibatchSize": 256, "gaeLambda": 0.95, "noiseDecay": 2.5, "rewardLimit": 100},
         },
     ),
     "reacher": {"task": "ReacherBulletEnv-v0", **_WALKER, "steps": 1_000_000},

@@ -33,9 +33,7 @@ CASES: dict[str, dict[str, Any]] = {
     "pendulum": {"episodes": 50},
     "pendulum-2017": {"episodes": 50},
     "cartpole-blind": _hiding_velocities("cartpole", [0, 2], sequenceLength=16, discount=0.99, epochs=5),
-    "pendulum-blind": _hiding_velocities(
-        "pendulum", [0, 1], sequenceLength=8, rolloutSteps=64, discount=0.9, learningRate=1e-3
-    )
+    "pendulum-blind": _hiding_velocities("pendulum", [0, 1], sequenceLength=16, learningRate=4e-4)
     | {"episodes": 50, "network.noise": "stateDependent"},
     "cue-lstm": _CUE | {"network.memory": "lstm"},
     "cue-gru": _CUE | {"network.memory": "gru"},

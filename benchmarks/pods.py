@@ -2,7 +2,7 @@
 
     python -m benchmarks.pods scale      steps per second and traffic at 1, 2, 4 and 8 pods, for both ways of sharing
     python -m benchmarks.pods drift      time per update and memory over 2,000 updates
-    python -m benchmarks.pods hopper     Hopper's preset on two pods
+    python -m benchmarks.pods hopper     the case hopper-1M of scores.py, on two pods
 
 Each is added to results/pods.json.
 """
@@ -20,7 +20,7 @@ from typing import Any
 
 import psutil
 
-from benchmarks.scores import measure
+from benchmarks.scores import CASES, measure
 from seedpod_core.orders import SegmentOrder
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
@@ -84,7 +84,7 @@ def drift(folder: str) -> dict[str, Any]:
 
 
 def hopper(folder: str) -> dict[str, Any]:
-    train(folder, 2, SegmentOrder.model_fields["sharing"].default, {"task": "hopper", "seed": 4})
+    train(folder, 2, SegmentOrder.model_fields["sharing"].default, CASES["hopper-1M"] | {"seed": 4})
     return measure(Path(folder), 10)
 
 

@@ -30,6 +30,7 @@ _CUE = {"task": "benchmarks.challenges:Cue", "steps": 50_000, "episodes": 400, "
 # A case is a preset's name, or one of these: a task, its settings, and how many episodes to score.
 CASES: dict[str, dict[str, Any]] = {
     "kuka": {"episodes": 100},
+    "hopper-1M": {"task": "hopper", "steps": 1_000_000},
     "pendulum": {"episodes": 50},
     "pendulum-2017": {"episodes": 50},
     "cartpole-blind": _hiding_velocities("cartpole", [0, 2], sequenceLength=16, discount=0.99, epochs=5),

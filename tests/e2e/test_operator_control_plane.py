@@ -60,7 +60,9 @@ def test_conflicts_throttling_errors_and_dead_watches(lab, proxy):
     def fault(method, path):
         if "watch=true" in path:
             return chance.choice(["silence", "expired", 410, None])
-        return chance.choice([429, 500, 409 if method == "PUT" else 401, *[None] * 12])
+        if method == "PUT" and chance.random() < 0.5:  # these are few
+            return 409
+        return chance.choice([429, 500, 401, *[None] * 12])
 
     proxy.fault = fault
     with LocalOperator(proxy.kubeconfig, lab.namespace, watch_seconds=2, unhealthy_seconds=20) as operator:

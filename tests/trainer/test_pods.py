@@ -110,3 +110,13 @@ def test_the_group_ends_when_one_pod_is_lost(tmp_path, victim, number, sharing, 
     if victim:
         assert state_of(pods.run).step == outcome.step
         assert [row["step"] for row in RunStore(pods.run).metrics()] == list(range(ROLLOUT, outcome.step + 1, ROLLOUT))
+
+
+def test_a_pod_that_starts_late_is_not_taken_for_a_frozen_one(tmp_path):
+    with Pods(tmp_path, 2, "gradients", "Aim", 1, {}, SEEDPOD_PEER_TIMEOUT="8") as pods:
+        chief, worker = pods.processes
+        worker.send_signal(signal.SIGSTOP)
+        with pytest.raises(subprocess.TimeoutExpired):
+            chief.wait(20)
+        worker.send_signal(signal.SIGCONT)
+        assert pods.statuses() == [0, 0]

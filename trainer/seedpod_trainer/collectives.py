@@ -60,6 +60,8 @@ class CollectiveGroup(Group):
         CollectiveAllReduceExtended._enable_check_health = False
         self._strategy = tf.distribute.MultiWorkerMirroredStrategy()
         self._device = self._strategy.extended.worker_devices[0].split("/device")[0] + "/device:CPU:0"
+        # Nothing so far has waited for the others, and the roll call's clock must not start before they are there.
+        self._reduce(np.zeros(1), self._keyed(_EVERYONE, self.size, "join"))
 
     def _work(self) -> None:
         while True:

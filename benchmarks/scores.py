@@ -76,6 +76,9 @@ def measure(run: Path, episodes: int) -> dict[str, Any]:
         result["successRate"] = fmean(successes)
     if spec.task.startswith(("benchmarks", "mpe2")):  # these have no published scores to compare with
         result["randomScore"] = round(fmean(play(world, None, seed)[0] for seed in seeds), 2)
+    every_row = store.metrics()
+    parts = [key for key in every_row[-1] if key.startswith("time/")]
+    result["secondsIn"] = {key[5:]: round(sum(row.get(key, 0) for row in every_row), 1) for key in parts}
     return result | {"curve": [[row["step"], round(row["seconds"]), round(row["eval/score"], 2)] for row in rows]}
 
 

@@ -35,7 +35,7 @@ class SegmentOrder(Model):
     until: int
     labels: RunLabels | None = None
     code: Code | None = None
-    sharing: Literal["experience", "gradients"] = "gradients"
+    sharing: Literal["experience", "gradients"] = "experience"
 
 
 class RenderOrder(Model):

@@ -89,7 +89,7 @@ spec:
                     - experience
                     - gradients
                     description: 'With several pods: gather their experience on the chief, or average their gradients.
-                      Default: gradients.'
+                      Default: experience.'
                   backend:
                     type: string
                     enum:

@@ -125,7 +125,7 @@ class PodsSpec(Model):
 
     count: Whole = Field(1, ge=1, le=256)
     """Pods that share one run."""
-    sharing: Literal["experience", "gradients"] = "gradients"
+    sharing: Literal["experience", "gradients"] = "experience"
     """With several pods: gather their experience on the chief, or average their gradients."""
     backend: Literal["tfjob", "job"] | None = None
     """The kind of workload. By default a TFJob where the cluster has that resource, else an Indexed Job."""

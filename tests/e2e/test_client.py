@@ -85,6 +85,21 @@ def test_from_inside_a_pod_the_shipped_role_is_enough(site):
     assert site.namespace in answer["checks"][0]["detail"]
 
 
+@pytest.mark.full
+def test_a_notebook_pod_runs_a_study_in_its_own_namespace(site, bucket):
+    spec = site.study("inside", bucket)["spec"]
+    program = f"""
+import seedpod
+spec = {spec!r}
+seedpod.Study("inside", spec["train"].pop("task"), settings=spec.pop("train"), **spec).submit()
+study = seedpod.Study.connect("inside")
+print("trained:", study.wait().status, study.policy().step)
+"""
+    assert "trained: complete 128" in site.as_notebook(["python", "-c", program])
+    assert client.get("inside", namespace=site.namespace).spec.output == bucket
+    client.delete("inside")
+
+
 def test_doctor_names_what_is_wrong(site, namespace, tmp_path, monkeypatch):
     checks = site.answer("doctor", saved(site.study("s", "gs://no-such-bucket/x"), tmp_path), status=1)["checks"]
     [failed] = [check for check in checks if check["status"] == "failed"]
@@ -166,6 +181,13 @@ def test_results_in_a_claim_are_reached_from_outside(site, tmp_path):
         [pod] = site.pods("tensorboard")
         site.cluster.kubectl("delete", "pod", "-n", site.namespace, pod["metadata"]["name"])
         eventually(tensorboard_runs, "the next pod's curves")
+    command = [sys.executable, "-m", "seedpod", "tensorboard", "whole", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as board:
+        try:
+            url = json.loads(board.stdout.readline())["url"]
+            eventually(tensorboard_runs, "curves through the command")
+        finally:
+            board.terminate()
 
     videos = site.answer("render", "whole", "--cluster")["videos"]
     assert [video.split("/")[-3] for video in sorted(videos)] == runs

@@ -36,3 +36,5 @@ def test_bring_your_own_environment(tmp_path):
     assert "<video" in shown["text/html"]
     assert seedpod.report(tmp_path / "runs/puck").best.parameters == {"environment.args.mass": 4.0}
     assert (tmp_path / "puck_policy.py").exists()
+    assert "argv[0]" not in shown["stdout"]
+    assert "pybullet build time" not in shown["stderr"]

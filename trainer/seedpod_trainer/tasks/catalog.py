@@ -76,6 +76,7 @@ def _import(task: str, name: str) -> ModuleType:
             f"task: {name!r} in {task!r} is not a module's name. Write it as in `import`, with dots and without .py."
         )
     old_gym.drop_notice()
+    importlib.import_module("seedpod_trainer.tasks.engine").quieten_clients()
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:

@@ -2,6 +2,9 @@
 
 import os
 import sys
+from contextlib import nullcontext
+from functools import cache, wraps
+from typing import Any
 
 import pybullet_data
 
@@ -12,7 +15,20 @@ from seedpod_trainer.tasks.pages import zero_pages_released
 with silenced():
     import pybullet as bullet
 
-__all__ = ["asset", "bullet", "connect", "require_display"]
+__all__ = ["asset", "bullet", "connect", "quieten_clients", "require_display"]
+
+
+@cache
+def quieten_clients() -> None:
+    """Spare users the `argv[0]=` that each of their own BulletClients prints. Windows keep their messages."""
+    plain = bullet.connect
+
+    @wraps(plain)
+    def quiet(method: int, *args: Any, **options: Any) -> int:
+        with silenced() if method == bullet.DIRECT else nullcontext():
+            return plain(method, *args, **options)
+
+    bullet.connect = quiet
 
 
 def asset(name: str) -> str:

@@ -52,7 +52,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "steps": 300_000,
             "environment": {"count": 8},
             "network": {"initialLogStd": -1.6},
-            "ppo": {"minibatchSize": 256, "gaeLambda": 0.95, "noiseDecay": 2.5, "rewardLimit": 100},
+            "ppo": {"minibatchSize": 256, "gaeLambda": 0.95, "noiseDecay": 2.5, "rewardLimit": 400},
         },
     ),
     "reacher": {"task": "ReacherBulletEnv-v0", **_WALKER, "steps": 1_000_000},

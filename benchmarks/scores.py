@@ -29,6 +29,7 @@ def _hiding_velocities(task: str, positions: list[int], **ppo: float) -> dict[st
 _CUE = {"task": "benchmarks.challenges:Cue", "steps": 50_000, "episodes": 400, "ppo.learningRate": 2e-3}
 # A case is a preset's name, or one of these: a task, its settings, and how many episodes to score.
 CASES: dict[str, dict[str, Any]] = {
+    "ant": {"episodes": 40},
     "kuka": {"episodes": 100},
     "hopper-1M": {"task": "hopper", "steps": 1_000_000},
     "pendulum": {"episodes": 50},
@@ -41,6 +42,7 @@ CASES: dict[str, dict[str, Any]] = {
     "cue-feed-forward": _CUE,
     "ant-lstm": {
         "task": "ant",
+        "episodes": 40,
         "network": {"memory": "lstm", "memorySize": 32, "policyLayers": [128, 80], "valueLayers": [128, 80]},
     },
     "catch": {"task": "benchmarks.challenges:Catch", "steps": 60_000, "episodes": 200, "environment.frameStack": 2}

@@ -48,7 +48,7 @@ def number(value: float) -> str:
 def main() -> None:
     results = {path.stem: json.loads(path.read_text()) for path in (HERE / "results").glob("*.json")}
     templates = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
-    templates.filters |= {"n": number, "percent": "{:.0%}".format, "mean": lambda values: fmean(values)}
+    templates.filters |= {"n": number, "percent": "{:.0%}".format, "mean": fmean}
     templates.globals["projected_share"] = projected_share
     (DOCS / "benchmarks.md").write_text(templates.from_string((HERE / "page.md.j2").read_text()).render(results))
     draw_curves(results["scores"])

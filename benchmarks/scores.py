@@ -72,16 +72,16 @@ def measure(run: Path, episodes: int) -> dict[str, Any]:
     spec, seeds = store.record().train, range(FRESH_SEEDS, FRESH_SEEDS + episodes)
     world = make_world(spec.task, spec.environment, None)
     returns, successes = zip(*(play(world, policy, seed) for seed in seeds), strict=True)
-    rows = store.metrics(having="eval/score")
+    rows = store.metrics()
     result = {"steps": policy.step, "episodes": episodes, "score": round(fmean(returns), 2)}
     if None not in successes:
         result["successRate"] = fmean(successes)
     if spec.task.startswith(("benchmarks", "mpe2")):  # these have no published scores to compare with
         result["randomScore"] = round(fmean(play(world, None, seed)[0] for seed in seeds), 2)
-    every_row = store.metrics()
-    parts = [key for key in every_row[-1] if key.startswith("time/")]
-    result["secondsIn"] = {key[5:]: round(sum(row.get(key, 0) for row in every_row), 1) for key in parts}
-    return result | {"curve": [[row["step"], round(row["seconds"]), round(row["eval/score"], 2)] for row in rows]}
+    parts = [key for key in rows[-1] if key.startswith("time/")]
+    result["secondsIn"] = {key[5:]: round(sum(row.get(key, 0) for row in rows), 1) for key in parts}
+    scored = [row for row in rows if "eval/score" in row]
+    return result | {"curve": [[row["step"], round(row["seconds"]), round(row["eval/score"], 2)] for row in scored]}
 
 
 def main() -> None:

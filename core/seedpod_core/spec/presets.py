@@ -13,7 +13,7 @@ _WALKER = {
     "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "learningRate": 3e-4, "gaeLambda": 0.9},
 }
 
-# A robot that does not topple finds a gait sooner under loud noise. One that does never learns to stand in it.
+# Loud noise finds a gait sooner, but only for robots that cannot topple: under it, Hopper never learns to stand.
 _STEADY = merge(_WALKER, {"network": {"initialLogStd": -1.6}, "ppo": {"noiseDecay": 5, "discount": 0.98}})
 
 # TensorFlow Agents' settings (Hafner et al. 2017). It updated every 30 episodes, which is 200 steps of 30 pendulums.

@@ -31,7 +31,7 @@ _SHARED = {
     "steps": 100_000_000,
     "environment": {"count": 16, "timeoutSeconds": 3600},  # a frozen simulator is not a hung one
     "network": {"policyLayers": [200, 100], "valueLayers": [200, 100], "activation": "relu", "noise": "stateDependent"},
-    "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "epochs": 10, "learningRate": 3e-4, "overlap": False},
+    "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "epochs": 10, "learningRate": 3e-4},
     "checkpoints": {"every": 16_384},
 }
 _SMALL = {"policyLayers": [64, 64], "valueLayers": [64, 64], "activation": "tanh", "noise": "gaussian"}
@@ -49,7 +49,7 @@ PEERS = [
     *("rllib:runners", "rllib:local"),
     *("recurrent:one-thread", "recurrent:subprocesses"),
 ]
-_OWN = {"ant": ["seedpod", "physics"], "memory": ["seedpod", "feed-forward"]}
+_OWN = {"ant": ["seedpod", "overlap", "physics"], "memory": ["seedpod", "feed-forward"]}
 
 
 def recipe(case: str, smoke: bool) -> dict[str, Any]:
@@ -58,18 +58,19 @@ def recipe(case: str, smoke: bool) -> dict[str, Any]:
 
 
 def start(name: str, case: str, options: argparse.Namespace) -> Contender:
-    train = resolve(recipe("ant" if name == "feed-forward" else case, options.smoke))
+    block = recipe("ant" if name == "feed-forward" else case, options.smoke)
+    train = resolve(merge(block, {"ppo": {"overlap": name == "overlap"}}))
     if name == "physics":
         return Contender([sys.executable, str(HERE / "physics.py")])
-    if name in ("seedpod", "feed-forward"):
+    if name in ("seedpod", "overlap", "feed-forward"):
         order = SegmentOrder(output="run", train=train, until=train.steps).model_dump_json()
         return Contender([sys.executable, "-m", "seedpod_trainer.job"], {"SEEDPOD_ORDER": order})
     library, setup = name.split(":")
-    python, block = str(options.peers_environment / "bin" / "python"), train.model_dump_json()
+    python, settings = str(options.peers_environment / "bin" / "python"), train.model_dump_json()
     if library == "rllib":
         sealed = ["unshare", "--net", "--map-root-user"]
-        return Contender([*sealed, python, str(HERE / "peers" / "rllib_ppo.py"), setup, block])
-    return Contender([python, str(HERE / "peers" / "baselines.py"), library, setup, block])
+        return Contender([*sealed, python, str(HERE / "peers" / "rllib_ppo.py"), setup, settings])
+    return Contender([python, str(HERE / "peers" / "baselines.py"), library, setup, settings])
 
 
 def measure(case: str, options: argparse.Namespace) -> dict[str, Any]:

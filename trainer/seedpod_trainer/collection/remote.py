@@ -1,6 +1,5 @@
 """The learner's end of a simulator process, which never waits for a dead or hung one."""
 
-import os
 import signal
 import socket
 import subprocess
@@ -15,8 +14,8 @@ from typing import Any
 from seedpod_core.errors import SeedpodError
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.batch import Pulse
+from seedpod_trainer.collection.tuning import simulator_variables
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _IMPORT_SECONDS = 120  # allowed on top of the time-out, until the process first answers
 _POLL_SECONDS = 0.1
 _STDERR = 2
@@ -33,7 +32,7 @@ class RemoteSimulator:
             files = (theirs.fileno(), self._traces.fileno())
             command = [sys.executable, "-P", "-m", "seedpod_trainer.collection.process", *map(str, files)]
             self._process = subprocess.Popen(
-                command, pass_fds=files, stdin=subprocess.DEVNULL, stdout=_STDERR, env=os.environ | _ONE_THREAD
+                command, pass_fds=files, stdin=subprocess.DEVNULL, stdout=_STDERR, env=simulator_variables()
             )
         self.connection = Connection(ours.detach())
         self.connection.send((sys.path, spec))

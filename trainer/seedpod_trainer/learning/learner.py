@@ -14,10 +14,11 @@ from seedpod_trainer.collection.trajectories import Rollout, Trajectories
 from seedpod_trainer.group import Group
 from seedpod_trainer.learning import advantages, minibatches, schedules
 from seedpod_trainer.learning.architecture import value_network
+from seedpod_trainer.learning.descent import Adam
 from seedpod_trainer.learning.objective import MEASURES, Objective
 from seedpod_trainer.learning.runtime import device_named
 from seedpod_trainer.learning.state import PolicyState, TrainingState
-from seedpod_trainer.learning.update import Adam, update_for
+from seedpod_trainer.learning.update import update_for
 
 
 class PolicyLearner:
@@ -96,7 +97,8 @@ class PolicyLearner:
 
         last_epoch = slice(-len(order) // ppo.epochs, None)
         measures = dict(zip(MEASURES, log[last_epoch].mean(axis=0).tolist(), strict=True))
-        measures |= {"ratioError": float(log[0, -1]), "explainedVariance": explained, "learningRate": rate}
+        measures["ratioError"] = float(log[0, MEASURES.index("ratioError")])  # from before the first step
+        measures |= {"explainedVariance": explained, "learningRate": rate}
         penalty = state.kl_penalty
         if ppo.objective == "kl":
             once_over = order[last_epoch], weight[last_epoch]

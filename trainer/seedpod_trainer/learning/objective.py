@@ -1,4 +1,4 @@
-"""PPO's loss on one minibatch.
+"""PPO's two losses on one minibatch.
 
 Every term is a weighted sum whose weights add up to 1 over all pods. So the pods' gradients add up to the very
 gradient of one process, and samples of absent agents, with weight 0, add nothing.
@@ -13,7 +13,9 @@ from seedpod_trainer.learning.distributions import Comparison, compare
 from seedpod_trainer.learning.layers import Tensors, forward
 from seedpod_trainer.learning.runtime import tf
 
-MEASURES = ("policyLoss", "valueLoss", "entropy", "kl", "clipFraction", "ratioError")
+POLICY_MEASURES = ("policyLoss", "entropy", "kl", "clipFraction", "ratioError")
+VALUE_MEASURES = ("valueLoss",)
+MEASURES = POLICY_MEASURES + VALUE_MEASURES
 _LARGEST_LOG_RATIO = 20.0  # beyond it, exp() heads for infinity and the gradient for NaN
 
 
@@ -42,23 +44,25 @@ class Objective:
         output, hidden = forward(self.design.network, policy, batch, batch["policyState"], batch["continues"])
         return compare(self.design, policy, output, hidden, batch)
 
-    def loss(
-        self, policy: Tensors, value: Tensors, batch: Tensors, penalty: tf.Tensor, divergence: tf.Tensor | None
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The loss and the MEASURES. `divergence` is the mean KL over all pods, or None if this is the only one."""
+    def policy_loss(self, policy: Tensors, batch: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+        """The loss and the POLICY_MEASURES. The scalar `meanKl` is the KL over all pods, if there are several."""
         spec, weight = self.spec, batch["weight"]
         new = self.compare(policy, batch)
         ratio = tf.exp(tf.minimum(new.log_probability - batch["logProbability"], _LARGEST_LOG_RATIO))
         if spec.objective == "clip":
-            policy_loss = clipped_surrogate(ratio, batch["advantage"], spec.clip_range)
+            surrogate = clipped_surrogate(ratio, batch["advantage"], spec.clip_range)
         else:
-            divergence = tf.reduce_sum(weight * new.divergence) if divergence is None else divergence
-            slope = tf.stop_gradient(penalty_slope(divergence, penalty, spec))
-            policy_loss = -ratio * batch["advantage"] + slope * new.divergence
-        predicted = forward(self.value, value, batch, batch["valueState"], batch["continues"])[0][:, 0]
-        value_loss = 0.5 * tf.square(predicted - batch["target"])
+            divergence = batch["meanKl"] if "meanKl" in batch else tf.reduce_sum(weight * new.divergence)
+            slope = tf.stop_gradient(penalty_slope(divergence, batch["klPenalty"], spec))
+            surrogate = -ratio * batch["advantage"] + slope * new.divergence
         error = tf.abs(ratio - 1)
-        terms = [policy_loss, value_loss, new.entropy, new.divergence, tf.cast(error > spec.clip_range, tf.float32)]
+        terms = [surrogate, new.entropy, new.divergence, tf.cast(error > spec.clip_range, tf.float32)]
         means = [tf.reduce_sum(weight * term) for term in terms]
-        loss = means[0] + means[1] - spec.entropy_weight * means[2] if spec.entropy_weight else means[0] + means[1]
+        loss = means[0] - spec.entropy_weight * means[1] if spec.entropy_weight else means[0]
         return loss, tf.stack([*means, tf.reduce_max(error * tf.sign(weight))])
+
+    def value_loss(self, value: Tensors, batch: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+        """The loss and the VALUE_MEASURES."""
+        predicted = forward(self.value, value, batch, batch["valueState"], batch["continues"])[0][:, 0]
+        loss = tf.reduce_sum(batch["weight"] * 0.5 * tf.square(predicted - batch["target"]))
+        return loss, loss[None]

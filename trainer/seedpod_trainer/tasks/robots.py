@@ -26,6 +26,8 @@ class Robot:
     """The height that is observed as zero. By default, the torso's at the start of the episode."""
     torque_type: type = np.float64
     """The precision in which torques are worked out. Walking is chaotic, so the last bit decides the episode."""
+    centre_weights: dict[str, float] | None = None
+    """A shorter way to add up the centres of all links: some of them, each times a weight."""
     camera_distance: float = 3.0
     camera_height: float = 0.8
 
@@ -34,13 +36,20 @@ def _both_sides(gears: dict[str, float]) -> dict[str, float]:
     return {f"{side}_{joint}": gear for side in ("right", "left") for joint, gear in gears.items()}
 
 
+_ANT_FEET = ("front_left_foot", "front_right_foot", "left_back_foot", "right_back_foot")
+
 ROBOTS = {
     "AntBulletEnv-v0": Robot(
         model="ant.xml",
         gears={f"{joint}_{leg}": 100 for leg in (1, 2, 3, 4) for joint in ("hip", "ankle")},
         power=2.5,
-        feet=("front_left_foot", "front_right_foot", "left_back_foot", "right_back_foot"),
+        feet=_ANT_FEET,
         min_height=0.26,
+        # Hips and their stubs lie evenly round the torso, so two opposite stubs stand for all.
+        # A thigh's centre lies half-way from hip to ankle, so it stands for both too.
+        centre_weights={"front_left_leg": 2, "left_back_leg": 2}
+        | {f"aux_{leg}": 3 for leg in (1, 2, 3, 4)}
+        | dict.fromkeys(_ANT_FEET, 1),
         camera_distance=3.4,
         camera_height=0.4,
     ),

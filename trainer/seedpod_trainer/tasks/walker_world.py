@@ -30,8 +30,8 @@ class WalkerWorld:
         (self.body,) = bullet.loadMJCF(
             asset(f"mjcf/{robot.model}"), flags | bullet.URDF_GOOGLEY_UNDEFINED_COLORS, physicsClientId=client
         )
-        self.links = tuple(range(bullet.getNumJoints(self.body, client)))
-        described = [bullet.getJointInfo(self.body, link, client) for link in self.links]
+        count = bullet.getNumJoints(self.body, client)
+        described = [bullet.getJointInfo(self.body, link, client) for link in range(count)]
         joints = {joint[1].decode(): joint[0] for joint in described}
         links = {joint[12].decode(): joint[0] for joint in described}
         self.joints = tuple(joints[name] for name in robot.gears)
@@ -39,11 +39,13 @@ class WalkerWorld:
         self.feet = tuple(links[name] for name in robot.feet)
         # Planar robots hang from a fixed base by slides, so their torso is a link. Elsewhere it is the base.
         self.torso = links.get("torso")
-        for link in self.links:
+        for link in range(count):
             bullet.setJointMotorControl2(self.body, link, bullet.POSITION_CONTROL, force=0, physicsClientId=client)
         self.random = np.random.default_rng()
         self.rest_height = 0.0
-        self._parts = len(self.links) + (self.torso is None)
+        weights = robot.centre_weights or dict.fromkeys(links, 1)
+        self._weighed, self._weights = tuple(links[name] for name in weights), tuple(weights.values())
+        self._parts = count + (self.torso is None)
         self._contacts = [False] * len(self.feet)
         self._start: int | None = None
 
@@ -93,10 +95,10 @@ class WalkerWorld:
         else:
             torso = bullet.getLinkState(body, self.torso, 1, 0, client)
             x, y, height, orientation, (vx, vy, vz) = 0.0, 0.0, torso[0][2], torso[1], torso[6]
-        for link in bullet.getLinkStates(body, self.links, 0, 0, client):
+        for link, weight in zip(bullet.getLinkStates(body, self._weighed, 0, 0, client), self._weights, strict=True):
             centre = link[0]
-            x += centre[0]
-            y += centre[1]
+            x += weight * centre[0]
+            y += weight * centre[1]
         ahead, aside = TARGET_X - x / self._parts, -y / self._parts
         roll, pitch, yaw = bullet.getEulerFromQuaternion(orientation)
         bearing = atan2(aside, ahead) - yaw

@@ -5,7 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from seedpod_core.spec.base import Model
+from seedpod_core.spec.pods import DEFAULT_SHARING, Sharing
 from seedpod_core.spec.train import CheckpointChoice, TrainSpec
+
+RUNS_PER_RENDER = 8  # they share the cost of starting the job
 
 
 class Code(Model):
@@ -35,7 +38,7 @@ class SegmentOrder(Model):
     until: int
     labels: RunLabels | None = None
     code: Code | None = None
-    sharing: Literal["experience", "gradients"] = "experience"
+    sharing: Sharing = DEFAULT_SHARING
 
 
 class RenderOrder(Model):

@@ -42,14 +42,7 @@ def unpacked(log: Iterable[str]) -> list[Entry] | None:
 def _claim(location: str, name: str, spec: str) -> int:
     from seedpod_core.planner.output import StudyOutput
 
-    output, study = StudyOutput(location), StudySpec.parse(json.loads(spec))
-    try:
-        entries = output.claim(name, study)
-    except InputError:  # a mistake such as a misspelt task stores no run, and must not tie the output to it
-        if not output.exists() or output.name() != name or output.run_names():
-            raise
-        output.release()
-        entries = output.claim(name, study)
+    entries = StudyOutput(location).take(name, StudySpec.parse(json.loads(spec)))
     print(packed(entries), end="", flush=True)
     return len(entries)
 

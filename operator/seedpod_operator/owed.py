@@ -1,9 +1,12 @@
 """The children that a study's state calls for."""
 
+import json
 from functools import partial
 
 from seedpod_core.errors import InputError
 from seedpod_core.planner import Filming, Started, StudyState, render_order, segment_order
+from seedpod_core.planner.recipe import recorded
+from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import StudySpec
 from seedpod_operator import names
 from seedpod_operator.api import Object
@@ -11,13 +14,24 @@ from seedpod_operator.blueprint import Blueprint, Wanted
 from seedpod_operator.names import Role
 from seedpod_operator.pods import in_pod
 
+_LONGEST_WORD = 128 * 1024
+
 
 def cluster_output(spec: StudySpec) -> str:
     """The study's output, which must outlive its pods."""
-    if not spec.output or not spec.output.startswith(("gs://", "pvc://")):
+    if not spec.output or not is_remote(spec.output):
         raise InputError("output: a study on a cluster needs gs://BUCKET/PREFIX or pvc://CLAIM/PATH.")
     in_pod(spec.output)
     return spec.output
+
+
+def check_size(spec: StudySpec) -> None:
+    """The study reaches its first pod as one word of a command, and Linux starts no program with a longer one."""
+    if (size := len(json.dumps(recorded(spec)))) >= _LONGEST_WORD:
+        raise InputError(
+            f"The study's settings take {size:,} bytes, and a pod can be given at most {_LONGEST_WORD:,}. "
+            "Move large values out of `args` into a file, and ship that with --code."
+        )
 
 
 def segment_name(blueprint: Blueprint, segment: Started) -> str:

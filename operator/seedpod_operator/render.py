@@ -1,7 +1,7 @@
 """Reconciling a Render: one job after another, each for a few runs."""
 
 from seedpod_core.errors import InputError
-from seedpod_core.orders import RenderOrder
+from seedpod_core.orders import RUNS_PER_RENDER, RenderOrder
 from seedpod_core.planner import fold, run_location
 from seedpod_core.spec.pods import PodsSpec, RetrySpec
 from seedpod_core.spec.render import RenderSpec
@@ -20,7 +20,6 @@ from seedpod_operator.pods import in_pod
 from seedpod_operator.status import RenderStatus
 from seedpod_operator.workloads import seconds_of
 
-_BATCH = 8
 _RETRIES = RetrySpec(failures=1)
 
 
@@ -78,10 +77,10 @@ class RenderReconciler:
         status = status.model_copy(update={"runs": runs})
         if verdict := children.verdict(_job_name(blueprint, status)):
             metrics.WORKLOADS_ENDED.labels(Role.RENDER, verdict.reason).inc()
-            rendered = min(len(runs), status.rendered + _BATCH * (verdict.reason == Reason.FINISHED))
+            rendered = min(len(runs), status.rendered + RUNS_PER_RENDER * (verdict.reason == Reason.FINISHED))
             status = status.model_copy(update={"rendered": rendered, "jobs": status.jobs.after(verdict, _RETRIES, now)})
 
-        name, batch = _job_name(blueprint, status), places[status.rendered :][:_BATCH]
+        name, batch = _job_name(blueprint, status), places[status.rendered :][:RUNS_PER_RENDER]
         due_at, wanted = status.jobs.due_at(_RETRIES), []
         if batch and not status.jobs.given_up and now >= due_at:
             order = RenderOrder(

@@ -16,7 +16,7 @@ from seedpod_operator.diagnosis import Problem
 from seedpod_operator.events import RecentWarnings
 from seedpod_operator.ledger import Ledger
 from seedpod_operator.names import Reason, Role
-from seedpod_operator.owed import cluster_output, film_name, owed_children, segment_name
+from seedpod_operator.owed import check_size, cluster_output, film_name, owed_children, segment_name
 from seedpod_operator.results import announce, results
 from seedpod_operator.standing import standing_of
 from seedpod_operator.status import StudyStatus
@@ -83,6 +83,7 @@ class StudyReconciler:
             spec = StudySpec.parse(study.get("spec", {}))
             if not self._ledger.state.length:  # later, the planner judges it as an edit
                 check_study(spec)
+                check_size(spec)
             self._parsed = (generation, spec)
         return self._parsed[1]
 

@@ -3,12 +3,10 @@
 from typing import Self
 
 from seedpod_core.spec.base import Model
-from seedpod_core.spec.pods import RetrySpec
+from seedpod_core.spec.pods import RetrySpec, backoff
 from seedpod_operator.names import Reason
 from seedpod_operator.verdicts import Verdict
 from seedpod_operator.workloads import seconds_of, timestamp_of
-
-_LONGEST_WAIT_SECONDS = 300
 
 
 class Tries(Model):
@@ -41,5 +39,4 @@ class Tries(Model):
 
     def due_at(self, retries: RetrySpec, pause: float = 0) -> float:
         """When the next may start: after the back-off, and at least `pause` seconds after the last."""
-        backoff = retries.backoff_seconds * 2 ** min(self.failures - 1, 20) if self.failures else 0
-        return seconds_of(self.ended_at) + max(pause, min(backoff, _LONGEST_WAIT_SECONDS)) if self.ended_at else 0
+        return seconds_of(self.ended_at) + max(pause, backoff(retries, self.failures)) if self.ended_at else 0

@@ -4,12 +4,11 @@ import html
 import math
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from seedpod.local import RunProgress, StudyProgress
+from seedpod.local.progress import RunProgress, StudyProgress, tally
 
 _REDRAW_SECONDS = 0.5
 _MOST_ROWS = 30
@@ -43,12 +42,10 @@ def live_cell(draw: Callable[[Any], str]) -> Iterator[Callable[[Any], None]]:
 
 
 def draw_progress(progress: StudyProgress) -> str:
-    counts = Counter(run.phase for run in progress.runs) + Counter(pending=progress.total - len(progress.runs))
-    tally = ", ".join(f"{count} {phase}" for phase, count in counts.items())
     shown = sorted(progress.runs, key=lambda run: run.phase not in ("running", "retrying", "failed"))[:_MOST_ROWS]
     head = "".join(f"<th>{title}</th>" for title in ("RUN", "STATE", "", "STEP", "SCORE", "STEPS/S"))
     rows = "".join(map(_row, sorted(shown, key=lambda run: run.name)))
-    return f"<p><b>{html.escape(progress.name)}: {tally}</b></p><table><tr>{head}</tr>{rows}</table>"
+    return f"<p><b>{html.escape(tally(progress))}</b></p><table><tr>{head}</tr>{rows}</table>"
 
 
 def _row(run: RunProgress) -> str:

@@ -12,12 +12,14 @@ from seedpod import cluster, curves, jupyter, local, runs
 from seedpod.cluster.display import display as cluster_display
 from seedpod.local.display import display as local_display
 from seedpod.reports import Results, RunResult, report
+from seedpod.reports.records import runs_that_count
 from seedpod.videos import Video
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.planner import check_study, fold
 from seedpod_core.planner.output import StudyOutput
 from seedpod_core.policy.player import Policy
 from seedpod_core.spec.files import load_study
+from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import API_VERSION, StudyResource
 from seedpod_core.store import Location, Place, open_place
 
@@ -78,8 +80,9 @@ class Study:
     def open(cls, output: Location) -> Self:
         """The study whose results are stored in `output`. No code that it names or carries is run by opening it."""
         stored = StudyOutput(output)
-        if not stored.exists() or (spec := fold(stored.load()).spec) is None:
+        if not stored.exists():
             raise InputError(f"{stored.place.url} does not hold a study. Give the `output` of one that has started.")
+        spec = fold(stored.ledger()).spec
         resource = StudyResource.parse({"metadata": {"name": stored.name()}, "spec": spec.given()})
         return cls._of(resource, stored.place.url)
 
@@ -114,8 +117,8 @@ class Study:
 
     def manifests(self, backend: Literal["tfjob", "job"] = "tfjob") -> list[dict[str, Any]]:
         """The workloads that the operator makes for the first runs. It needs no cluster."""
-        is_remote = (self.resource.spec.output or "").startswith(("gs://", "pvc://"))
-        return cluster.manifests(self.resource, backend, out=None if is_remote else _PLACEHOLDER_OUTPUT)
+        out = None if is_remote(self.resource.spec.output) else _PLACEHOLDER_OUTPUT
+        return cluster.manifests(self.resource, backend, out=out)
 
     def run(self, *, progress: bool = True) -> Results:
         """Run it on this machine. Interrupting saves every run, and calling it again goes on from there."""
@@ -125,7 +128,7 @@ class Study:
             self._ran_here = True
             results = local.run(self.resource, self.output, on_progress=on_progress)
         if results.status == "failed":
-            failed = next(run for run in results.runs if run.phase == "failed")
+            failed = next(run for run in runs_that_count(results.configs) if run.phase == "failed")
             kind = InputError if failed.invalid else SeedpodError
             raise kind(f"The run {failed.name} failed: {failed.error}\nresults() has what the study did achieve.")
         return results

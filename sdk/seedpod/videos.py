@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seedpod_core.store import open_place
+from seedpod_core.writing import write_file
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,7 @@ class Video:
 
     def save(self, file: str | os.PathLike[str]) -> Path:
         """Copy it to a file on this machine."""
-        path = Path(file).expanduser()
-        path.write_bytes(self.read())
-        return path
+        return write_file(file, self.read())
 
     def _repr_html_(self) -> str:
         source = f"data:video/mp4;base64,{base64.b64encode(self.read()).decode()}"

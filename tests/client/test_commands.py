@@ -92,6 +92,7 @@ def test_a_dry_run_lists_what_would_be_sent(seedpod, tmp_path):
         (["submit", "missing.yaml"], "missing.yaml"),
         (["submit", "study.yaml"], "No cluster is configured"),
         (["status", "poles"], "No cluster is configured"),
+        (["render", "poles", "--cluster", "--context", "elsewhere"], "No cluster is configured"),
         (["status", "--watch"], "needs a study's name"),
     ],
 )
@@ -99,6 +100,14 @@ def test_bad_input_is_one_message_and_status_2(seedpod, arguments, message):
     status, text, errors = seedpod(*arguments)
     assert (status, text) == (2, "")
     assert message in errors
+
+
+def test_a_study_that_no_pod_could_be_given_is_refused(seedpod, tmp_path):
+    large = STUDY.replace("steps: 2k", "environment: {args: {map: " + "x" * 2**17 + "}}")
+    folder_of(tmp_path, {"large.yaml": large})
+    status, _, errors = seedpod("submit", "large.yaml", "--dry-run")
+    assert status == 2
+    assert "a pod can be given at most 131,072" in errors
 
 
 def test_a_cluster_that_does_not_answer_is_a_failure(seedpod, silent_cluster):

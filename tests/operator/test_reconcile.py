@@ -200,3 +200,9 @@ def test_a_group_does_not_run_without_its_network_policy(tmp_path, monkeypatch):
         world.run_jobs()
     assert not world.trained()
     assert "networkpolicies is forbidden" in world.study["status"]["message"]
+
+
+def test_a_study_that_no_pod_could_be_given_is_invalid(tmp_path):
+    world = World(tmp_path, train={"task": "cartpole", "environment": {"args": {"map": "x" * 2**17}}})
+    assert world.finish()["phase"] == "Invalid"
+    assert not world.api.list(JOB, "n")

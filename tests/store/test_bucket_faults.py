@@ -5,6 +5,8 @@ import threading
 import tracemalloc
 
 import pytest
+from google.auth.credentials import AnonymousCredentials
+from google.auth.exceptions import RefreshError, TransportError
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.store import RunStore, UnavailableError, open_place
@@ -174,6 +176,44 @@ def test_unusable_credentials_are_explained(monkeypatch, tmp_path):
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "missing.json"))
     with pytest.raises(InputError, match="gcloud auth application-default login"):
         RunStore("gs://bucket/run").exists()
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_a_token_service_that_is_away_is_waited_for_but_not_one_that_refuses(proxy, gcs_url, monkeypatch, answered):
+    cause = TransportError("no token", *["its response"] * answered)
+    failures = [cause] * 3
+
+    def renew(*_):  # fails as the credentials of Workload Identity do
+        if failures:
+            raise RefreshError(cause) from failures.pop()
+
+    monkeypatch.setattr(AnonymousCredentials, "before_request", renew)
+    if answered:
+        with pytest.raises(InputError, match="no valid Google credentials"):
+            open_place(gcs_url).write("a", b"")
+    else:
+        open_place(gcs_url).write("a", b"")
+        assert (failures, open_place(gcs_url).names()) == ([], ["a"])
+
+
+def test_training_waits_for_a_checkpoint_only_while_the_store_keeps_up(proxy, gcs_url, monkeypatch):
+    store = new_run(gcs_url)
+    attempt, released = store.begin_attempt(TRAIN, 0, {}), threading.Event()
+
+    def save(step, patience):
+        monkeypatch.setattr("seedpod_core.store.uploader.PATIENCE_SECONDS", patience)
+        attempt.save_checkpoint(step, files(step))
+        attempt.await_checkpoint()
+        return RunStore(gcs_url).checkpoints()[-1].step
+
+    assert save(1, patience=100) == 1
+    proxy.fault = lambda method, path: None if method == "GET" or released.wait(120) else 503
+    assert save(2, patience=0.01) == 1
+    assert save(3, patience=1000) == 1
+    released.set()
+    stored(attempt)
+    assert save(4, patience=100) == 4
+    attempt.close(None)
 
 
 def test_the_cost_of_a_checkpoint_does_not_grow_with_the_run(proxy, gcs_url):

@@ -221,7 +221,7 @@ def test_bad_input_is_named(grid, tmp_path):
         (lambda: report(grid, grid), "given twice"),
         (lambda: report(grid, to=tmp_path / "r.docx"), "is written as .html"),
         (lambda: report(grid, to="gs://bucket/r.html"), "file on this machine"),
-        (lambda: report(grid, to=f"{grid}/study.json/r.html"), "cannot be written"),
+        (lambda: report(grid, to=f"{grid}/study.json/r.html"), "cannot write"),
     ):
         with pytest.raises(InputError, match=message):
             call()

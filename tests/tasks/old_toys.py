@@ -59,5 +59,9 @@ class Echo26(gym.Env):
         return np.full((16, 16, 3), 255 * self.bit, np.uint8) if self.render_mode == "rgb_array" else None
 
 
+def made_by_gym():
+    return gym.wrappers.TimeLimit(Echo26(), 5)
+
+
 gym.register("Echo21-v0", Echo21, max_episode_steps=3)
 gym.register("Echo26-v0", Echo26, max_episode_steps=5, kwargs={"pay": 2})

@@ -8,6 +8,7 @@ import pytest
 import seedpod
 from seedpod import InputError, Study, jupyter
 from seedpod.local import RunProgress, StudyProgress
+from seedpod_core.planner.output import StudyOutput
 
 BRIEF = {"environment.count": 2, "ppo.rollout_steps": 32, "evaluation.episodes": 2, "workers": 0}
 
@@ -101,6 +102,20 @@ def test_a_study_runs_here_and_is_opened_again(tmp_path):
         opened.policy("nobody")
     with pytest.raises(InputError, match="does not hold a study"):
         Study.open(tmp_path)
+
+
+def test_a_study_that_has_only_claimed_its_output_can_be_opened(tmp_path):
+    StudyOutput(tmp_path).claim("early", Study("early", "cartpole", seeds=3).resource.spec)
+    study = Study.open(tmp_path)
+    assert (study.name, study.resource.spec.seeds, study.results().best) == ("early", 3, None)
+
+
+def test_a_video_that_cannot_be_saved_is_bad_input(tmp_path):
+    (tmp_path / "a.mp4").write_bytes(b"film")
+    video = seedpod.Video(str(tmp_path / "a.mp4"))
+    assert video.save(tmp_path / "new" / "b.mp4").read_bytes() == b"film"
+    with pytest.raises(InputError, match="cannot write"):
+        video.save(tmp_path / "a.mp4" / "b.mp4")
 
 
 def test_a_failed_study_raises(tmp_path):

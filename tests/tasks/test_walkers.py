@@ -75,6 +75,7 @@ def changed_robots():
             if value is not None and np.isfinite(value):
                 yield pytest.param(task, {field: value * 1.1}, id=f"{task}-{field}")
         yield pytest.param(task, {"ends_on_fall": not robot.ends_on_fall}, id=f"{task}-ends_on_fall")
+    yield pytest.param(ANT, {"centre_weights": ROBOTS[ANT].centre_weights | {"aux_1": 2}}, id="centre_weights")
     yield pytest.param(CHEETAH, {"off_floor": ()}, id="off_floor")
     yield pytest.param(HUMANOID, {"torque_type": np.float64}, id="torque_type")
 

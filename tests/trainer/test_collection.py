@@ -39,9 +39,19 @@ def test_the_stored_action_is_the_sampled_one():
     assert np.abs(collect("tests.toys:Counter", 200).trajectories["policy"].action).max() > 1
 
 
-@pytest.mark.parametrize("limit", [7, 210])
-def test_the_time_limit_replaces_the_tasks_own(limit):
-    seen = collect("Pendulum-v1", limit, {"environment.maxEpisodeSteps": limit}).trajectories["policy"]
+def test_a_curriculum_is_reached_inside_pettingzoos_wrappers(monkeypatch):
+    told = []
+    hook = "mpe2.simple_spread.simple_spread.raw_env.on_training_progress"
+    monkeypatch.setattr(hook, lambda self, step, steps: told.append(steps), raising=False)
+    collect("mpe2.simple_spread_v4:parallel_env", 1, {"steps": 77})
+    assert told == [77, 77]
+
+
+@pytest.mark.parametrize(
+    ("task", "limit"), [("Pendulum-v1", 7), ("Pendulum-v1", 210), ("tests.tasks.old_toys:made_by_gym", 8)]
+)
+def test_the_time_limit_replaces_the_tasks_own(task, limit):
+    seen = collect(task, limit, {"environment.maxEpisodeSteps": limit}).trajectories["policy"]
     assert np.flatnonzero(seen.truncated).tolist() == [limit - 1]
 
 

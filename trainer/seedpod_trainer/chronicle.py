@@ -75,6 +75,10 @@ class Chronicle:
         self._attempt.save_checkpoint(state.step, state.to_files(self.reporter.seconds), score, pinned)
         self._saved_step, self._saved_at = state.step, time.monotonic()
 
+    def before_update(self) -> None:
+        self._attempt.await_checkpoint()  # which has had the time of a rollout already
+        self._stopwatch.lap("save")
+
     def after_update(self, learning: SharedLearning, simulators: Simulators) -> None:
         step, checkpoints = learning.state.step, self._spec.checkpoints
         if self._crossed(step, self._spec.evaluation.every or max(1, self._spec.steps // 10)):

@@ -13,7 +13,7 @@ from seedpod_core.policy.observations import MASK_KEY
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.faults import blamed_on
 from seedpod_trainer.collection.teams import form_teams
-from seedpod_trainer.collection.worlds import layers_of, make_world
+from seedpod_trainer.collection.worlds import make_world, time_limits
 from seedpod_trainer.random_play import RandomPlayer, same, seed_global_generators
 from seedpod_trainer.streams import stdout_reserved
 
@@ -190,7 +190,7 @@ def _speed(spec: TrainSpec) -> _Verdict:
         player = RandomPlayer(world, seed=0)
         started = time.perf_counter()
         rate = sum(1 for _ in _play(player, _MOST_STEPS)) / (time.perf_counter() - started)
-        limited = spec.environment.max_episode_steps or any(map(_has_time_limit, layers_of(world)))
+        limited = spec.environment.max_episode_steps or time_limits(world)
     detail = f"{rate:,.0f} steps/s on one core, under random actions"
     if player.episode_lengths:
         detail += f"; an episode lasts {np.mean(player.episode_lengths):,.0f} steps"
@@ -199,10 +199,6 @@ def _speed(spec: TrainSpec) -> _Verdict:
     if rate < _SLOW:
         return "warning", f"{detail}; {spec.steps:,} steps will take {spec.steps / rate / 3600:.1f} core-hours"
     return "ok", detail
-
-
-def _has_time_limit(layer: Any) -> bool:
-    return type(layer).__name__ == "TimeLimit"
 
 
 def _rendering(spec: TrainSpec) -> _Verdict:

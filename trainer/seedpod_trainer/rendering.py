@@ -14,6 +14,7 @@ from seedpod_core.errors import InputError
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import TrainSpec
 from seedpod_core.store import RunStore
+from seedpod_core.writing import write_file
 from seedpod_trainer.collection.batch import Batch, Pulse
 from seedpod_trainer.collection.faults import blamed_on
 from seedpod_trainer.collection.pool import evaluation_seeds
@@ -77,7 +78,6 @@ def render(
         preview = [first, *itertools.islice(frames, 0 if to else int(PREVIEW_SECONDS * fps))]
         video = _encode(itertools.chain(preview, frames), (first.shape[1], first.shape[0]), fps)
     if to:
-        to.write_bytes(video)
-        return str(to)
+        return str(write_file(to, video))
     add_video(store, snapshot.step, preview, fps)
     return store.save_render(f"step-{snapshot.step:012d}.mp4", video)

@@ -100,6 +100,8 @@ class Segment:
             more = self.step < until
             under_way = collect(self.step) if spec.ppo.overlap and more else None
 
+            if chronicle:
+                chronicle.before_update()
             episodes, measures = learning.learn(rollout)
             if chronicle:
                 chronicle.note(episodes, measures | group.take_traffic())

@@ -11,6 +11,7 @@ from pathspec import GitIgnoreSpec
 
 from seedpod_core.code.credentials import looks_secret
 from seedpod_core.errors import InputError
+from seedpod_core.store.records import RUN_FILE, STUDY_FILE
 
 CREDENTIAL = "looks like a credential"
 OUTSIDE = "links outside the folder"
@@ -20,8 +21,8 @@ _CLUTTER |= {".mypy_cache", ".pytest_cache", ".ruff_cache"}
 _MARKERS = {
     "pyvenv.cfg": "a virtual environment",
     "conda-meta": "a conda environment",
-    "run.json": "stored results",
-    "study.json": "stored results",
+    RUN_FILE: "stored results",
+    STUDY_FILE: "stored results",
 }
 
 Rules = list[tuple[Path, GitIgnoreSpec]]

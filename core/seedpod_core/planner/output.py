@@ -13,8 +13,8 @@ from seedpod_core.planner.recipe import freeze_presets, recorded
 from seedpod_core.planner.state import fold
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.store import FORMAT, Location, RunStore, open_place
+from seedpod_core.store.records import RUN_FILE, STUDY_FILE
 
-_CLAIM = "study.json"
 _LEDGER = "ledger.jsonl"
 _TAIL = re.compile(r"ledger/(\d+)\.jsonl")
 
@@ -27,7 +27,7 @@ class StudyOutput:
 
     def exists(self) -> bool:
         """Whether a study has claimed this place."""
-        return self.place.has(_CLAIM)
+        return self.place.has(STUDY_FILE)
 
     def name(self) -> str:
         """The name of the study that claimed it."""
@@ -35,10 +35,10 @@ class StudyOutput:
 
     def claim(self, name: str, spec: StudySpec) -> list[Entry]:
         """Take this place for a study, and return the ledger that it has here so far. A different study is refused."""
-        if self.place.has("run.json"):
+        if self.place.has(RUN_FILE):
             raise InputError(f"output: {self.place.url} is a single run. Give the study a place of its own.")
         claim = {"format": FORMAT, "name": name, "spec": recorded(spec)}
-        self.place.create(_CLAIM, json.dumps(claim, indent=1).encode() + b"\n")
+        self.place.create(STUDY_FILE, json.dumps(claim, indent=1).encode() + b"\n")
         if self.name() != name:
             raise InputError(
                 f"output: {self.place.url} belongs to the study {self.name()!r}, not {name!r}. Choose another output."
@@ -62,7 +62,7 @@ class StudyOutput:
 
     def release(self) -> None:
         """Drop the claim and the ledger. Only for a study that has stored no run."""
-        for name in (*self._tails().values(), _LEDGER, _CLAIM):
+        for name in (*self._tails().values(), _LEDGER, STUDY_FILE):
             self.place.delete(name)
 
     def load(self) -> list[Entry]:
@@ -127,11 +127,11 @@ class StudyOutput:
     def _claim(self) -> dict[str, Any]:
         url = self.place.url
         try:
-            claim = json.loads(self.place.read(_CLAIM))
+            claim = json.loads(self.place.read(STUDY_FILE))
             if claim["format"] <= FORMAT:
                 return {"name": claim["name"], "spec": dict(claim["spec"])}
         except FileNotFoundError:
-            raise InputError(f"{url} is not a study's output: it has no {_CLAIM}.") from None
+            raise InputError(f"{url} is not a study's output: it has no {STUDY_FILE}.") from None
         except (ValueError, KeyError, TypeError) as fault:
-            raise InputError(f"{url}/{_CLAIM} is damaged, or is not seedpod's: {fault!r}") from None
+            raise InputError(f"{url}/{STUDY_FILE} is damaged, or is not seedpod's: {fault!r}") from None
         raise InputError(f"{url} is stored in format {claim['format']}. Upgrade seedpod to open it.")

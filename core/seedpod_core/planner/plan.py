@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from seedpod_core.orders import RUNS_PER_RENDER
 from seedpod_core.planner.checks import check_study
 from seedpod_core.planner.confirmation import confirm
 from seedpod_core.planner.edits import check_edit
@@ -17,7 +18,6 @@ from seedpod_core.planner.state import StudyState, fold
 from seedpod_core.spec.study import StudySpec
 
 DEFAULT_PARALLELISM = 16
-_FILM_BATCH = 8  # runs in one render job, which shares the cost of starting it
 
 
 def _segment(state: StudyState, run: Run) -> Started:
@@ -37,12 +37,12 @@ def _film_on_the_way(state: StudyState) -> list[Filming]:
     if state.films or not state.unfilmed:
         return []
     step = min(state.unfilmed)
-    return [Filming(number=state.film_count + 1, runs=state.unfilmed[step][:_FILM_BATCH], step=step)]
+    return [Filming(number=state.film_count + 1, runs=state.unfilmed[step][:RUNS_PER_RENDER], step=step)]
 
 
 def _film_at_the_end(state: StudyState) -> list[Filming]:
     owed = (run.name for run in state.runs.values() if not run.filmed and run.phase == "complete")
-    runs = list(islice(owed, _FILM_BATCH)) if state.spec.render else []
+    runs = list(islice(owed, RUNS_PER_RENDER)) if state.spec.render else []
     return [Filming(number=state.film_count + 1, runs=runs)] if runs else []
 
 

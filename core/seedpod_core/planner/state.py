@@ -9,11 +9,11 @@ from seedpod_core.planner.members import Arena, Configuration, Result, Run
 from seedpod_core.planner.recipe import Recipe
 from seedpod_core.planner.space import Space, identity
 from seedpod_core.spec.base import number
+from seedpod_core.spec.pods import backoff
 from seedpod_core.spec.study import StudySpec
 
 _MAX_LOSSES = 3
 _FREE_STALLS = 3
-_MAX_WAIT_SECONDS = 300.0
 
 
 class StudyState:
@@ -192,8 +192,7 @@ class StudyState:
         else:
             run.failures = waits = run.failures + 1
             run.failed = run.invalid or run.failures > self.spec.retries.failures
-        wait = self.spec.retries.backoff_seconds * 2 ** min(waits - 1, 20) if waits > 0 else 0
-        run.not_before = entry.at + min(wait, _MAX_WAIT_SECONDS)
+        run.not_before = entry.at + backoff(self.spec.retries, waits)
 
     def _film(self, entry: e.Filming) -> None:
         self.films[entry.number], self.film_count = entry, entry.number

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -19,6 +19,7 @@ from seedpod_core.spec.text import read_text
 from seedpod_core.spec.train import TrainSpec
 
 File = str | os.PathLike[str]
+StudySource = StudyResource | Mapping[str, Any] | File
 
 _SERVER_METADATA = (
     "creationTimestamp",

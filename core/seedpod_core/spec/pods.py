@@ -22,7 +22,13 @@ _UNITS: dict[str | None, int | Decimal] = {
 }
 _UNITS |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
 _OWN_VARIABLES = ("TF_CONFIG", "SEEDPOD_ORDER", "SEEDPOD_HEARTBEAT", "SEEDPOD_INDEX")
+_LONGEST_BACKOFF_SECONDS = 300
 _OWN_FOLDERS = ("/tmp", "/dev/shm", "/seedpod")
+
+
+def is_remote(location: str | None) -> bool:
+    """Whether pods can reach that place, and it outlives them."""
+    return (location or "").startswith(("gs://", "pvc://"))
 
 
 def amount(quantity: str) -> Decimal:
@@ -60,6 +66,8 @@ def _values(mapping: dict[str, str]) -> dict[str, str]:
     return mapping
 
 
+Sharing = Literal["experience", "gradients"]
+DEFAULT_SHARING: Sharing = "experience"
 Name = Annotated[str, Field(max_length=253, pattern=NAME_PATTERN)]
 Text = Annotated[str, BeforeValidator(_text)]
 Annotations = Annotated[dict[str, Text], AfterValidator(_keys)]
@@ -76,8 +84,14 @@ class RetrySpec(Model):
 
     failures: Whole = Field(3, ge=0, le=100)
     """Retries after the program's own failures. Evictions and other disruptions do not count."""
-    backoff_seconds: Real = Field(10, ge=0, le=300)
+    backoff_seconds: Real = Field(10, ge=0, le=_LONGEST_BACKOFF_SECONDS)
     """The wait before the first retry. It doubles with each failure, up to five minutes."""
+
+
+def backoff(retries: RetrySpec, setbacks: int) -> float:
+    """The seconds to wait after that many setbacks."""
+    wait = retries.backoff_seconds * 2 ** min(setbacks - 1, 20) if setbacks > 0 else 0
+    return min(wait, _LONGEST_BACKOFF_SECONDS)
 
 
 class Toleration(Model):
@@ -125,7 +139,7 @@ class PodsSpec(Model):
 
     count: Whole = Field(1, ge=1, le=256)
     """Pods that share one run."""
-    sharing: Literal["experience", "gradients"] = "experience"
+    sharing: Sharing = DEFAULT_SHARING
     """With several pods: gather their experience on the chief, or average their gradients."""
     backend: Literal["tfjob", "job"] | None = None
     """The kind of workload. By default a TFJob where the cluster has that resource, else an Indexed Job."""

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from seedpod_core.spec.base import Model, Whole
-from seedpod_core.spec.pods import Name, PodsSpec
+from seedpod_core.spec.pods import Name, PodsSpec, is_remote
 from seedpod_core.spec.train import CheckpointChoice
 
 
@@ -41,6 +41,6 @@ class RenderSpec(Model):
         if self.study is None and not self.runs:
             raise ValueError("give study, or runs with the URL of each run")
         for run in self.runs:
-            if self.study is None and not run.startswith(("gs://", "pvc://")):
+            if self.study is None and not is_remote(run):
                 raise ValueError(f"runs: {run!r} is not a gs:// or pvc:// URL. To use runs' names, give study too")
         return self

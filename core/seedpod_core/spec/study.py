@@ -7,7 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
 from seedpod_core.orders import Code
 from seedpod_core.spec.base import Model, Whole
-from seedpod_core.spec.pods import PodsSpec, RetrySpec
+from seedpod_core.spec.pods import Name, PodsSpec, RetrySpec
 from seedpod_core.spec.render import StudyRenderSpec
 from seedpod_core.spec.search import MAX_RUNS, ConfirmSpec, SearchSpec
 from seedpod_core.spec.train import Seed, TrainSpec
@@ -23,7 +23,7 @@ _LIST: TypeAdapter[list[int]] = TypeAdapter(SeedList)
 class Metadata(Model):
     """The part of Kubernetes' metadata that users write."""
 
-    name: str = Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
+    name: Name
     """The study's name: lower-case letters, digits, `-` and `.`."""
     namespace: str | None = None
     """Its namespace in a cluster."""

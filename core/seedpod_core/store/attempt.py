@@ -16,7 +16,7 @@ from seedpod_core.spec.train import TrainSpec
 from seedpod_core.store.checkpoints import Checkpoint, Checkpoints, ranked
 from seedpod_core.store.place import Place
 from seedpod_core.store.records import Attempts, encode
-from seedpod_core.store.uploader import Upload, Uploader
+from seedpod_core.store.uploader import Arrival, Upload, Uploader
 
 # Each stream's chunks are named by attempt and serial number. TensorBoard reads any file with "tfevents" in its name.
 METRICS = "metrics/{}.jsonl"
@@ -44,6 +44,8 @@ class Attempt:
         self._buffers = {stream: bytearray() for stream in (METRICS, EVENTS, LOG)}
         self._chunks: dict[str, bytes] = {}
         self._swept = number == 1
+        self._arrival: Arrival | None = None
+        self._keeps_up = True
         self._lock = threading.RLock()
         self._started = self._flushed = time.monotonic()
         self._uploader = Uploader(place.url, self._flush_if_due)
@@ -71,9 +73,18 @@ class Attempt:
         self._check()
         finite_score = float(score) if score is not None and math.isfinite(score) else None
         checkpoint = Checkpoint(int(step), self.number, finite_score, pinned)
-        store = partial(self._store_checkpoint, checkpoint, next(self._serials), dict(files))
+        self._keeps_up, self._arrival = self._arrival is None or self._arrival.was_prompt, Arrival()
+        store = partial(self._store_checkpoint, checkpoint, next(self._serials), dict(files), self._arrival)
         self._uploader.put(Upload(store, sum(map(len, files.values())), checkpoint))
         self._uploader.thin(self._spare)
+
+    def await_checkpoint(self) -> None:
+        """Let the newest checkpoint reach the store before training goes past it, so that a kill costs one interval.
+
+        That is for a second at most from when it was saved, and not at all if the one before took longer.
+        """
+        if self._arrival and self._keeps_up:
+            self._arrival.wait()
 
     def save_result(self, until: int, outcome: Outcome) -> None:
         """Store how the segment that ends at `until` went, after everything before it."""
@@ -125,9 +136,12 @@ class Attempt:
         needed = waiting[-1:] + ranked(scored, self._train.evaluation.goal)[:1]
         return [c for c in waiting if not c.pinned and not any(c is other for other in needed)]
 
-    def _store_checkpoint(self, checkpoint: Checkpoint, serial: int, files: Mapping[str, bytes]) -> None:
+    def _store_checkpoint(
+        self, checkpoint: Checkpoint, serial: int, files: Mapping[str, bytes], arrival: Arrival
+    ) -> None:
         self._flush()
         self._checkpoints.save(checkpoint, serial, files)
+        arrival.happen()
         if (newest := self._attempts.newest()) > self.number:
             raise SeedpodError(
                 f"Another trainer has taken over {self._place.url} (attempt {newest}), so this one "

@@ -45,6 +45,9 @@ def _patience(size: int = 0, **retry: Any) -> dict[str, Any]:
 
 
 def _is_transient(error: Exception) -> bool:
+    """What the client itself retries, and a token service that is away, which it takes for a lasting refusal."""
+    if isinstance(error, auth.RefreshError) and isinstance(cause := error.__cause__, auth.TransportError):
+        return len(cause.args) < 2  # one that did answer has its response there
     return bool(DEFAULT_RETRY._predicate(error))
 
 

@@ -85,7 +85,8 @@ class Checkpoints:
         copies = self._copies(listing)
         for checkpoint, copy in self._in_line(copies, choice, goal):
             try:
-                return checkpoint, {name: self._verified(copy, name) for name in names or copy.sha256}
+                wanted = copy.sha256 if names is None else names
+                return checkpoint, {name: self._verified(copy, name) for name in wanted}
             except (FileNotFoundError, ValueError) as fault:
                 if f"{copy.folder}/{_MANIFEST}" not in self._place.names(f"{copy.folder}/"):
                     return self.load(choice, goal, names)  # a live trainer has just pruned it

@@ -12,6 +12,7 @@ from seedpod_core.spec.train import TrainSpec
 from seedpod_core.store.place import Place
 
 FORMAT = 1
+RUN_FILE, STUDY_FILE = "run.json", "study.json"  # what marks a place as a run, or as a study's output
 
 _ATTEMPT = re.compile(r"attempts/(\d+)\.json")
 _M = TypeVar("_M", bound=Model)

@@ -17,10 +17,18 @@ from seedpod_core.spec.train import TrainSpec
 from seedpod_core.store.attempt import EVENTS, METRICS, Attempt
 from seedpod_core.store.checkpoints import Checkpoint, Checkpoints
 from seedpod_core.store.locations import Location, open_place
-from seedpod_core.store.records import FORMAT, AttemptRecord, Attempts, Parent, RunRecord, encode, read_record
+from seedpod_core.store.records import (
+    FORMAT,
+    RUN_FILE,
+    STUDY_FILE,
+    AttemptRecord,
+    Attempts,
+    Parent,
+    RunRecord,
+    encode,
+    read_record,
+)
 
-_RECORD = "run.json"
-_STUDY_RECORD = "study.json"
 _ABANDONED_SECONDS = 600
 _RESULT = re.compile(r"results/(\d+)-(\d+)\.json")
 _log = logging.getLogger("seedpod")
@@ -35,15 +43,15 @@ class RunStore:
         self._checkpoints = Checkpoints(self.place, self._attempts)
 
     def exists(self) -> bool:
-        return self.place.has(_RECORD)
+        return self.place.has(RUN_FILE)
 
     def create(
         self, train: TrainSpec, labels: RunLabels | None = None, code: Code | None = None, parent: Parent | None = None
     ) -> None:
         """Make this place a run. If it has become one meanwhile, the first record stays."""
-        if self.place.has(_STUDY_RECORD):
+        if self.place.has(STUDY_FILE):
             raise InputError(f"{self.place.url} is a study's output. Give the run a place of its own.")
-        self.place.create(_RECORD, encode(RunRecord(train=train, labels=labels, code=code, parent=parent)))
+        self.place.create(RUN_FILE, encode(RunRecord(train=train, labels=labels, code=code, parent=parent)))
 
     def record(self) -> RunRecord:
         """What the run is, with the settings and provenance of its latest attempt."""
@@ -156,13 +164,13 @@ class RunStore:
     def _first_record(self) -> RunRecord:
         url = self.place.url
         try:
-            data = json.loads(self.place.read(_RECORD))
+            data = json.loads(self.place.read(RUN_FILE))
             if data["format"] <= FORMAT:
                 return self._parsed(data)
         except FileNotFoundError:
             raise self._not_a_run() from None
         except (ValueError, KeyError, TypeError, RecursionError) as fault:
-            raise InputError(f"{url}/{_RECORD} is damaged, or is not seedpod's: {fault}") from None
+            raise InputError(f"{url}/{RUN_FILE} is damaged, or is not seedpod's: {fault}") from None
         raise InputError(
             f"{url} is stored in format {data['format']}, and seedpod {__version__} reads formats up to {FORMAT}. "
             "Upgrade seedpod to open it."
@@ -178,8 +186,8 @@ class RunStore:
 
     def _not_a_run(self) -> InputError:
         url = self.place.url
-        if self.place.has(_STUDY_RECORD):
+        if self.place.has(STUDY_FILE):
             runs = self.place.child("runs").folders() or ["NAME"]
             return InputError(f"{url} is a study's output. Give one of its runs, as in {url}/runs/{runs[0]}.")
-        self.place.names(_RECORD)  # raises if what is missing is the whole bucket
-        return InputError(f"{url} is not a run: it has no {_RECORD}. Give the `--out` of `seedpod train`.")
+        self.place.names(RUN_FILE)  # raises if what is missing is the whole bucket
+        return InputError(f"{url} is not a run: it has no {RUN_FILE}. Give the `--out` of `seedpod train`.")

@@ -14,6 +14,7 @@ from seedpod_core.store.place import UnavailableError
 
 LONGEST_OUTAGE_SECONDS = 1800.0
 MOST_WAITING_BYTES = 1 << 30
+PATIENCE_SECONDS = 1.0
 _PAUSE_SECONDS = 1.0
 
 _log = logging.getLogger("seedpod")
@@ -26,6 +27,22 @@ class Upload:
     store: Callable[[], None]
     size: int = 0
     checkpoint: Checkpoint | None = None
+
+
+class Arrival:
+    """An upload that is worth a short wait."""
+
+    def __init__(self) -> None:
+        self.was_prompt = False
+        self._deadline = time.monotonic() + PATIENCE_SECONDS
+        self._happened = threading.Event()
+
+    def happen(self) -> None:
+        self.was_prompt = time.monotonic() <= self._deadline
+        self._happened.set()
+
+    def wait(self) -> None:
+        self._happened.wait(max(0.0, self._deadline - time.monotonic()))
 
 
 class Uploader:

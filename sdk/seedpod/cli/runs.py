@@ -71,6 +71,7 @@ def render(
     episodes: Annotated[int, typer.Option(metavar="N", help="Episodes in each video.")] = 1,
     on_cluster: Annotated[bool, typer.Option("--cluster", help="Make the videos in a pod.")] = False,
     namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="The namespace, with --cluster.")] = None,
+    context: Annotated[str | None, typer.Option(help="The kubeconfig's context, with --cluster.")] = None,
     trust_code: TrustCode = False,
     as_json: Json = False,
 ) -> None:
@@ -84,7 +85,7 @@ def render(
         if to:
             raise InputError("--to: a pod cannot write to this machine. Leave out --to or --cluster.")
         videos = cluster.render(
-            run, checkpoint=checkpoint, episodes=episodes, trust_code=trust_code, namespace=namespace
+            run, checkpoint=checkpoint, episodes=episodes, trust_code=trust_code, namespace=namespace, context=context
         )
     else:
         with stdout_reserved():

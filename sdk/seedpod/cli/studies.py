@@ -28,10 +28,10 @@ def _where(results: "Results") -> str:
 
 
 def _raise_failures(results: "Results") -> None:
-    """Members of a search that failed and were stopped or replaced for it are findings, not failures of the study."""
+    from seedpod.reports.records import runs_that_count
     from seedpod.reports.words import printable
 
-    runs = [run for config in results.configs if config.phase != "stopped" for run in config.runs]
+    runs = runs_that_count(results.configs)
     if failed := [run for run in runs if run.phase == "failed"]:
         message = f"{len(failed)} of {len(runs)} runs failed. {failed[0].name}: {printable(failed[0].error or '')}"
         raise (InputError if all(run.invalid for run in runs) else SeedpodError)(message)

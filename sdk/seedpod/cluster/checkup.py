@@ -8,11 +8,12 @@ from seedpod.cluster.connection import Connection, connect
 from seedpod.cluster.errands import Errand
 from seedpod.cluster.installation import find_operator
 from seedpod.cluster.permissions import lacking
-from seedpod.cluster.submission import StudySource, check_output, for_cluster
+from seedpod.cluster.submission import check_output, for_cluster
 from seedpod.cluster.volumes import open_output, require_claim
 from seedpod_core import __version__
 from seedpod_core.errors import SeedpodError
 from seedpod_core.spec.base import Model
+from seedpod_core.spec.files import StudySource
 from seedpod_core.spec.pods import PodsSpec
 from seedpod_operator.api import RENDER, STUDY, TFJOB
 from seedpod_operator.pods import claim_of, in_pod

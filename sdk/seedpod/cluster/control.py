@@ -5,6 +5,7 @@ from typing import Any
 from seedpod.cluster.connection import Connection, connect, pod_settings
 from seedpod.cluster.volumes import open_output
 from seedpod_core.errors import InputError
+from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import StudyResource
 from seedpod_core.store import Place
 from seedpod_operator import names
@@ -20,7 +21,7 @@ def get(name: str, *, namespace: str | None = None, context: str | None = None) 
 
 def output_of(connection: Connection, study: Object) -> Place:
     url = study["spec"].get("output", "")
-    if not url.startswith(("gs://", "pvc://")):
+    if not is_remote(url):
         raise InputError(
             f"The output of {study['metadata']['name']}, {url!r}, cannot be reached from outside its pods."
         )

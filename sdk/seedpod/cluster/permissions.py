@@ -20,7 +20,7 @@ NEEDS = (
     Need("", "pods/log", "get", "status and logs", is_essential=True),
     Need("seedpod.dev", "renders", "get create delete", "render --cluster"),
     Need("", "pods", "create delete", "pvc:// and doctor"),
-    Need("", "pods/portforward", "get", "pvc:// and tensorboard"),
+    Need("", "pods/portforward", "get create", "pvc:// and tensorboard"),  # from Kubernetes 1.35, both
     Need("", "persistentvolumeclaims", "get", "pvc://"),
 )
 

@@ -8,6 +8,7 @@ from seedpod.cluster.volumes import open_output
 from seedpod.cluster.watching import holds, polled
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.planner.output import StudyOutput
+from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.render import RenderSpec
 from seedpod_core.store import RunStore
 from seedpod_operator.api import RENDER, Object
@@ -73,7 +74,7 @@ def render(
     connection = connect(namespace, context)
     if not connection.api.serves(RENDER):
         raise InputError(NOT_INSTALLED)
-    is_url = target.startswith(("gs://", "pvc://"))
+    is_url = is_remote(target)
     if not is_url and "/" in target:
         raise InputError(f"Pods cannot reach the folder {target}. Leave out --cluster, or give a gs:// or pvc:// URL.")
     study = None if is_url else connection.study(target)

@@ -13,7 +13,8 @@ from seedpod_core.code import Selection
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Code
 from seedpod_core.planner import StudyState, advance, check_edit, check_study, study_warnings
-from seedpod_core.spec.files import load_study
+from seedpod_core.spec.files import StudySource, load_study
+from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import API_VERSION, StudyResource, StudySpec
 from seedpod_core.store import open_place
 from seedpod_operator.api import STUDY, ApiError, Object
@@ -21,7 +22,6 @@ from seedpod_operator.names import Condition
 from seedpod_operator.pods import claim_of
 from seedpod_operator.workloads import condition
 
-StudySource = StudyResource | Mapping[str, Any] | str | os.PathLike[str]
 Action = Literal["created", "updated", "unchanged", "checked"]
 
 _CONFLICT_TRIES = 5
@@ -71,15 +71,18 @@ def _loaded(study: StudySource, name: str | None, out: str | None, check: Callab
 def for_cluster(study: StudySource, name: str | None = None, out: str | None = None) -> StudyResource:
     """The study with another name or output, checked as far as can be without a cluster."""
 
+    from seedpod_operator.owed import check_size  # brings in Jinja
+
     def check(spec: StudySpec) -> None:
         check_output(spec.output)
         check_study(spec)
+        check_size(spec)
 
     return _loaded(study, name, out, check)
 
 
 def check_output(output: str | None) -> None:
-    if not output or not output.startswith(("gs://", "pvc://")):
+    if not output or not is_remote(output):
         found = f"pods cannot keep results in {output!r}" if output else "the study has none"
         raise InputError(f"output: {found}. Write gs://BUCKET/PREFIX or pvc://CLAIM/PATH there, or give it as --out.")
     if claim_of(output) is None:

@@ -11,6 +11,7 @@ from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.store import Location, RunStore
 from seedpod_core.store.policies import load_snapshot
+from seedpod_core.writing import write_file
 
 _FORMATS = (".py", ".npz", ".onnx")
 
@@ -34,7 +35,9 @@ def export(
         data = _onnx_writer()(_sole_actor(snapshot), {"task": train.task, "step": str(snapshot.step)})
     else:
         data = as_script(snapshot, train.task, wrappers).encode() if path.suffix == ".py" else snapshot.to_bytes()
-    _write(path, data)
+    if path.suffix == ".py":
+        _refuse_to_replace_source(path)
+    write_file(path, data)
     if wrappers:
         logging.getLogger("seedpod").warning(
             "The export leaves out the run's wrappers: %s. It takes observations as they give them, and its actions "
@@ -68,12 +71,11 @@ def _onnx_writer() -> Callable[[Actor, dict[str, str]], bytes]:
     return as_onnx
 
 
-def _write(path: Path, data: bytes) -> None:
-    """A .py file may well be the user's own source, so only an earlier export is replaced."""
+def _refuse_to_replace_source(path: Path) -> None:
+    """A .py file may well be the user's own, so only an earlier export is replaced."""
     try:
-        if path.suffix == ".py" and path.is_file() and not FIRST_LINE.startswith(path.read_bytes()[: len(FIRST_LINE)]):
-            raise InputError(f"--to: {path} exists, and is not an exported policy. Choose another name.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
-    except OSError as error:
-        raise InputError(f"--to: cannot write {path}: {error.strerror}.") from None
+        is_foreign = path.is_file() and not FIRST_LINE.startswith(path.read_bytes()[: len(FIRST_LINE)])
+    except OSError:
+        is_foreign = True
+    if is_foreign:
+        raise InputError(f"--to: {path} exists, and is not an exported policy. Choose another name.")

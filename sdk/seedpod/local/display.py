@@ -1,7 +1,6 @@
 """A study's progress on standard error: live bars on a terminal, plain lines in a log."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -11,15 +10,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from seedpod.local.progress import RunProgress, StudyProgress
+from seedpod.local.progress import RunProgress, StudyProgress, tally
 from seedpod.reports.words import figure, printable
 
 _LINE_SECONDS = 30
-
-
-def _tally(progress: StudyProgress) -> str:
-    counts = Counter(run.phase for run in progress.runs) + Counter(pending=progress.total - len(progress.runs))
-    return f"{progress.name}: {', '.join(f'{count} {phase}' for phase, count in counts.items())}"
 
 
 def _pace(run: RunProgress) -> str:
@@ -34,7 +28,7 @@ def _bars(progress: StudyProgress) -> Group:
     for run in progress.runs:
         if run.phase == "running":
             table.add_row(run.name, ProgressBar(run.steps, run.step, width=20), f"{run.step:,}", _pace(run))
-    return Group(table, Text(_tally(progress), style="bold"))
+    return Group(table, Text(tally(progress), style="bold"))
 
 
 @contextmanager
@@ -53,12 +47,8 @@ def display(console: Console | None = None) -> Iterator[Callable[[StudyProgress]
         if time.monotonic() - printed >= _LINE_SECONDS:
             printed = time.monotonic()
             running = (run for run in progress.runs if run.phase == "running")
-            say(
-                [
-                    *(f"{run.name}: step {run.step:,} of {run.steps:,}, {_pace(run)}" for run in running),
-                    _tally(progress),
-                ]
-            )
+            say([f"{run.name}: step {run.step:,} of {run.steps:,}, {_pace(run)}" for run in running])
+            say([tally(progress)])
 
     def draw(progress: StudyProgress) -> None:
         say(progress.news)

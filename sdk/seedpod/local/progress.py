@@ -1,5 +1,6 @@
 """What a running study tells whoever is watching."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -30,6 +31,12 @@ class StudyProgress:
     runs: list[RunProgress]
     news: list[str]
     """What happened since the last report, a line each."""
+
+
+def tally(progress: StudyProgress) -> str:
+    """The study's name, and how many of its runs are in each phase."""
+    counts = Counter(run.phase for run in progress.runs) + Counter(pending=progress.total - len(progress.runs))
+    return f"{progress.name}: {', '.join(f'{count} {phase}' for phase, count in counts.items())}"
 
 
 def _run_progress(run: Run, live: Progress | None) -> RunProgress:

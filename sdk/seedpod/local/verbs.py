@@ -2,7 +2,6 @@
 
 import fcntl
 import logging
-import os
 import signal
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,13 +16,12 @@ from seedpod_core.planner import StudyState, advance, study_size, study_warnings
 from seedpod_core.planner.output import StudyOutput
 from seedpod_core.planner.proposals import proposal
 from seedpod_core.planner.recipe import tasks_of
-from seedpod_core.spec.files import load_study
+from seedpod_core.spec.files import StudySource, load_study
 from seedpod_core.spec.presets import PRESETS
 from seedpod_core.spec.study import StudyResource
 from seedpod_core.store import Location
 from seedpod_core.store.folder import FolderPlace
 
-StudySource = StudyResource | Mapping[str, Any] | str | os.PathLike[str]
 OnProgress = Callable[[StudyProgress], None]
 
 _log = logging.getLogger("seedpod")

@@ -124,6 +124,11 @@ class ConfigResult:
         return flags + [f"{count} {word}" for word, count in counts.items() if count]
 
 
+def runs_that_count(configs: list[ConfigResult]) -> list[RunResult]:
+    """Those whose failure fails the study. One that the search has stopped or replaced is only a finding."""
+    return [run for config in configs if not config.stopped for run in config.runs]
+
+
 @dataclass
 class StudyInfo:
     """One of the outputs in a report."""

@@ -12,11 +12,12 @@ from seedpod.reports import tables
 from seedpod.reports.commands import add_commands
 from seedpod.reports.ranking import rank, verdict
 from seedpod.reports.reading import read_output
-from seedpod.reports.records import ConfigResult, RunResult, StudyInfo
+from seedpod.reports.records import ConfigResult, RunResult, StudyInfo, runs_that_count
 from seedpod.reports.words import counted, printable, spelt
 from seedpod_core.errors import InputError
 from seedpod_core.planner.members import Arena
 from seedpod_core.store import Location
+from seedpod_core.writing import write_file
 
 if TYPE_CHECKING:
     import pandas
@@ -26,15 +27,6 @@ File = str | os.PathLike[str]
 FigureKind = Literal["ranking", "curves", "time"]
 
 _FIGURES: tuple[FigureKind, ...] = ("ranking", "curves", "time")
-
-
-def _write(path: Path, data: bytes) -> Path:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
-    return path
 
 
 def _local(file: File) -> Path:
@@ -75,8 +67,7 @@ class Results:
         """`running`, `complete`, or `failed` if a run failed that the search had not given up on."""
         if not all(study.finished for study in self.studies):
             return "running"
-        runs = (run for config in self.configs if not config.stopped for run in config.runs)
-        return "failed" if any(run.phase == "failed" for run in runs) else "complete"
+        return "failed" if any(run.phase == "failed" for run in runs_that_count(self.configs)) else "complete"
 
     @property
     def differences(self) -> dict[str, list[Any]]:
@@ -148,21 +139,21 @@ class Results:
         path = _local(file)
         match suffix := path.suffix.lower():
             case ".html" | ".htm":
-                return [_write(path, self.html().encode(errors="replace"))]
+                return [write_file(path, self.html().encode(errors="replace"))]
             case ".json":
-                return [_write(path, json.dumps(self.plain(), allow_nan=False).encode())]
+                return [write_file(path, json.dumps(self.plain(), allow_nan=False).encode())]
             case ".csv":
-                return [_write(path, tables.csv_text(tables.run_rows(self.configs)).encode(errors="replace"))]
+                return [write_file(path, tables.csv_text(tables.run_rows(self.configs)).encode(errors="replace"))]
             case ".pdf" | ".svg":
                 from seedpod.reports.figures import encoded
 
                 names = {kind: path.with_stem(f"{path.stem}-{kind}") for kind in _FIGURES}
-                return [_write(name, encoded(self.figure(kind), suffix[1:])) for kind, name in names.items()]
+                return [write_file(name, encoded(self.figure(kind), suffix[1:])) for kind, name in names.items()]
         raise InputError(f"{path}: a report is written as .html, .json, .csv, .pdf or .svg.")
 
     def save_curves(self, file: File) -> Path:
         """Write each run's evaluations as CSV."""
-        return _write(_local(file), tables.csv_text(tables.curve_rows(self.configs)).encode(errors="replace"))
+        return write_file(_local(file), tables.csv_text(tables.curve_rows(self.configs)).encode(errors="replace"))
 
     def __repr__(self) -> str:
         return self.table()

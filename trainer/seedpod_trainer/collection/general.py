@@ -13,7 +13,7 @@ from seedpod_core.policy.observations import MASK_KEY, Arrays, mask_in
 from seedpod_core.spec.train import EnvironmentSpec
 from seedpod_trainer.collection.batch import Episode, Feedback, Pulse, Team, View, take
 from seedpod_trainer.collection.teams import form_teams
-from seedpod_trainer.collection.worlds import has_time_limit, layers_of
+from seedpod_trainer.collection.worlds import layers_of, time_limits
 
 PROGRESS_HOOK = "on_training_progress"
 ENDLESS_EPISODE = 10_000
@@ -104,7 +104,7 @@ class WorldBatch:
     def start(self, seeds: Sequence[int], repeat: bool) -> None:
         self._repeat = repeat
         # A deterministic policy can go round in circles for ever.
-        self._endless = not repeat and self._limit == math.inf and not has_time_limit(self._worlds[0])
+        self._endless = not repeat and self._limit == math.inf and not time_limits(self._worlds[0])
         self._limit = ENDLESS_EPISODE if self._endless else self._limit
         gatherings = self._gatherings({})
         for index, seed in enumerate(seeds):

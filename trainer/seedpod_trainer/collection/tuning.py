@@ -1,14 +1,12 @@
 """The environment variables that suit NumPy to a simulator process."""
 
 import os
-from functools import cache
 
 import numpy as np
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-@cache
 def _without_avx512() -> dict[str, str]:
     """A core slows down for a while after AVX-512, which costs the physics more than small arrays gain from it."""
     found = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", [])

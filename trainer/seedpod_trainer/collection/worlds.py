@@ -38,18 +38,18 @@ def layers_of(world: Any) -> Iterator[Any]:
     """The world and each environment that it wraps, outermost first."""
     while world is not None:
         yield world
-        world = vars(world).get("env")
+        world = vars(world).get("env", vars(world).get("aec_env"))  # PettingZoo's parallel form of a turn-based one
 
 
-def has_time_limit(world: Any) -> bool:
-    return any(isinstance(layer, gymnasium.wrappers.TimeLimit) for layer in layers_of(world))
+def time_limits(world: Any) -> list[Any]:
+    """Its TimeLimit wrappers, of Gymnasium or of the old Gym."""
+    return [layer for layer in layers_of(world) if any(kind.__name__ == "TimeLimit" for kind in type(layer).__mro__)]
 
 
 def make_world(task: str, spec: EnvironmentSpec, render_mode: str | None) -> Any:
     env = make_environment(task, spec.args, render_mode)
-    for layer in layers_of(env):
-        if spec.max_episode_steps and isinstance(layer, gymnasium.wrappers.TimeLimit):
-            layer._max_episode_steps = spec.max_episode_steps  # or the task's own limit would forbid a longer one
+    for layer in time_limits(env) if spec.max_episode_steps else ():
+        layer._max_episode_steps = spec.max_episode_steps  # or the task's own limit would forbid a longer one
     for wrapper in spec.wrappers:
         try:
             env = load_plugin(wrapper.name, "environment.wrappers")(env, **wrapper.args)

@@ -1,6 +1,6 @@
-"""Each folder in formats/ is a run that a release wrote. None is ever changed or removed: a new format adds one.
+"""Each folder in formats/ holds a run, its export and a study, as a release wrote them.
 
-Beside each run, `expected.json` holds what its policy did when it was written.
+None is ever changed or removed: a new format adds a folder. `expected.json` holds what the run's policy did then.
 """
 
 import json
@@ -24,10 +24,10 @@ def stored(request, tmp_path):
 
 def test_a_stored_run_acts_and_scores_as_it_did(stored):
     run, expected = stored
-    policy = seedpod.load_policy(run)
-    policy.reset()
-    actions = [policy.act(np.float32(observation)) for observation in expected["observations"]]
-    np.testing.assert_allclose(actions, expected["actions"], rtol=1e-3, atol=1e-7)
+    for policy in map(seedpod.load_policy, (run, run.with_name("policy.npz"))):
+        policy.reset()
+        actions = [policy.act(np.float32(observation)) for observation in expected["observations"]]
+        np.testing.assert_allclose(actions, expected["actions"], rtol=1e-3, atol=1e-7)
     assert seedpod.evaluate(run).score == pytest.approx(expected["score"], rel=1e-3)
     assert seedpod.report(run).best.scores == [expected["score"]]
 
@@ -41,6 +41,16 @@ def test_a_stored_run_resumes(stored):
     assert after[: len(before)] == before
     assert [row["step"] for row in after] == list(range(32, result.steps + 1, 32))
     assert after[len(before)]["seconds"] > before[-1]["seconds"]
+
+
+def test_a_stored_study_is_ranked_and_goes_on(stored):
+    output, file = stored[0].with_name("study"), stored[0].with_name("study.yaml")
+    before = seedpod.Study.open(output).results()
+    assert [(config.phase, config.steps) for config in before.configs] == [("complete", 64), ("stopped", 32)]
+    file.write_text(file.read_text().replace("steps: 64", "steps: 96"))
+    after = seedpod.run(file, output)
+    assert [(config.phase, config.steps) for config in after.configs] == [("complete", 96), ("stopped", 32)]
+    assert after.best_run.curve[:2] == before.best_run.curve
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ class RunState(Model):
 
     name: str
     state: str
-    """Waiting, Starting, Running, Retrying, Suspended, Succeeded, Stopped or Failed."""
+    """Waiting, Starting, Running, Retrying, Paused, Suspended, Succeeded, Stopped or Failed."""
     step: int = 0
     steps: int | None = None
     """The step that its pod is heading for."""

@@ -31,7 +31,7 @@ _CUE = {"task": "benchmarks.challenges:Cue", "steps": 50_000, "episodes": 400, "
 CASES: dict[str, dict[str, Any]] = {
     "ant": {"episodes": 40},
     "kuka": {"episodes": 100},
-    "hopper-1M": {"task": "hopper", "steps": 1_000_000},
+    "hopper-1M": {"task": "hopper", "steps": 1_000_000, "ppo": {"discount": 0.99, "entropyWeight": 0, "noiseDecay": 1}},
     "pendulum": {"episodes": 50},
     "pendulum-2017": {"episodes": 50},
     "cartpole-blind": _hiding_velocities("cartpole", [0, 2], sequenceLength=16, discount=0.99, epochs=5),

@@ -83,6 +83,19 @@ class Aim(gymnasium.Env):
         return self.show(), -miss * self.scale, self.time == 4, False, {"miss": miss, "note": "text", "hit": miss < 0.2}
 
 
+class Throttle(gymnasium.Env):
+    """More is better, so nothing but a penalty keeps the policy's mean from drifting far past the bound."""
+
+    observation_space = spaces.Discrete(1)
+    action_space = spaces.Box(0, 10, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, float(action[0]), True, False, {}
+
+
 class Bonus(gymnasium.RewardWrapper):
     def __init__(self, env, amount):
         super().__init__(env)

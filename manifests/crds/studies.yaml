@@ -283,6 +283,11 @@ spec:
                         type: number
                         minimum: 0
                         description: 'The weight of the entropy bonus. Default: 0.0.'
+                      boundWeight:
+                        type: number
+                        minimum: 0
+                        description: 'The weight of a penalty on Box actions whose mean is beyond their bounds,
+                          where noise cannot change them. Default: 0.0.'
                       noiseDecay:
                         type: number
                         minimum: 1

@@ -53,6 +53,17 @@ def test_the_noise_decays_by_its_factor_over_the_run(tmp_path):
     assert state_of(tmp_path).policies["policy"].actor.noise_scale == pytest.approx(0.25, rel=1e-4)
 
 
+def test_a_bound_weight_holds_the_mean_near_its_bound(tmp_path):
+    def learned_mean(weight):
+        run = tmp_path / str(weight)
+        assert train("Throttle", run, 40, {"ppo.boundWeight": weight, "ppo.learningRate": 0.03}).score == 10
+        actor = state_of(run).policies["policy"].actor
+        inputs = actor.normalize(actor.design.observations.encode([0]))
+        return forward(actor.design.network, actor.weights, inputs, np.zeros(0))[0].item()
+
+    assert 1 < learned_mean(1) < 1.5 < learned_mean(0)
+
+
 def test_overlap_learns_from_data_that_is_one_update_old(tmp_path):
     assert train("Aim", tmp_path, 50, {"ppo.overlap": True, "workers": 1}).score > -0.4
     errors = column(tmp_path, "ppo/ratioError")

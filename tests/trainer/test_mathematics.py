@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from gymnasium import spaces
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
 from seedpod_core.policy.moments import Moments
 from seedpod_core.spec.train import PpoSpec
+from seedpod_trainer.collection.spaces import action_layout
 from seedpod_trainer.learning import advantages, distributions, minibatches, objective, schedules
 from seedpod_trainer.learning.runtime import tf
 
@@ -65,6 +67,12 @@ def test_the_clipped_objective_stops_rewarding_a_ratio_that_has_moved_enough():
     assert objective.clipped_surrogate(ratio, advantage, 0.2).numpy() == pytest.approx([-1.2, -0.5, 1.5, 0.8, -2.2])
 
 
+def test_a_mean_is_in_excess_only_beyond_a_bound_that_exists():
+    box = spaces.Box(np.float32([2, 0, -np.inf]), np.float32([6, np.inf, np.inf]))
+    mean = tf.constant([[0.9, 50, -50], [-3, 0, 0], [1.5, -2, 0]])
+    assert objective.excess(mean, *action_layout(box).raw_bounds).numpy() == pytest.approx([0, 4, 0.25 + 1])
+
+
 def test_the_kl_penalty_gains_its_cut_off_and_adapts():
     slopes = objective.penalty_slope(tf.constant([0.015, 0.03]), 1.0, PpoSpec())
     assert slopes.numpy() == pytest.approx([1, 1 + 2 * 1000 * 0.01], rel=1e-5)
@@ -80,8 +88,9 @@ def test_distributions_against_scipy():
     normal = distributions.normal(*map(tf.constant, ([[0.5]], [[2.0]], [[0.0, 1.0]], [[1.5]])))
     old, new = stats.norm(0, 1), stats.norm(0.5, 2)
     divergence = old.expect(lambda x: old.logpdf(x) - new.logpdf(x))
-    assert np.ravel(normal) == pytest.approx([new.logpdf(1.5), new.entropy(), divergence], rel=1e-5)
+    assert np.ravel(normal[:3]) == pytest.approx([new.logpdf(1.5), new.entropy(), divergence], rel=1e-5)
 
     before, after = np.float32([0.2, 0.3, 0.5]), np.float32([0.6, 0.3, 0.1])
     choice = distributions.categorical(tf.constant(np.log([after]) + 3), np.log([before]), tf.constant([2]))
-    assert np.ravel(choice) == pytest.approx([np.log(0.1), stats.entropy(after), stats.entropy(before, after)], 1e-5)
+    expected = [np.log(0.1), stats.entropy(after), stats.entropy(before, after)]
+    assert np.ravel(choice[:3]) == pytest.approx(expected, rel=1e-5)

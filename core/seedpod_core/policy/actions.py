@@ -44,6 +44,13 @@ class ActionLayout:
         radius = (np.where(has_low & has_high, high, start + 2) - start) / 2
         return start + radius, radius, low, high
 
+    @cached_property
+    def raw_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The raw actions beyond which `decode` clips: -1 and 1, or infinity where there is no such bound."""
+        _, _, low, high = self.scaling
+        has_low, has_high = low > -UNBOUNDED, high < UNBOUNDED
+        return np.where(has_low, -1, -np.inf).astype(np.float32), np.where(has_high, 1, np.inf).astype(np.float32)
+
     def decode(self, raw: np.ndarray) -> np.ndarray:
         """Raw actions [B, dimensions] as the environment's [B, *shape]."""
         if self.sizes:

@@ -7,14 +7,16 @@ from seedpod_core.errors import InputError
 from seedpod_core.spec.settings import merge
 from seedpod_core.spec.train import TrainSpec
 
-_WALKER = {
+_WALKER: dict[str, Any] = {
     "steps": 2_000_000,
     "network": {"policyLayers": [200, 100], "valueLayers": [200, 100], "activation": "relu", "noise": "stateDependent"},
     "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "learningRate": 3e-4, "gaeLambda": 0.9},
 }
 
 # Loud noise finds a gait sooner, but only for robots that cannot topple: under it, Hopper never learns to stand.
-_STEADY = merge(_WALKER, {"network": {"initialLogStd": -1.6}, "ppo": {"noiseDecay": 5, "discount": 0.98}})
+_STEADY = merge(
+    _WALKER, {"network": {"initialLogStd": -1.6}, "ppo": {"noiseDecay": 5, "discount": 0.98, "boundWeight": 0.01}}
+)
 
 # TensorFlow Agents' settings (Hafner et al. 2017). It updated every 30 episodes, which is 200 steps of 30 pendulums.
 _AGENTS_2017 = {
@@ -42,14 +44,30 @@ _AGENTS_2017 = {
 PRESETS: dict[str, dict[str, Any]] = {
     "ant": {"task": "AntBulletEnv-v0", **_STEADY},
     "halfcheetah": {"task": "HalfCheetahBulletEnv-v0", **_STEADY},
-    "hopper": {"task": "HopperBulletEnv-v0", **_WALKER},
-    "walker2d": {"task": "Walker2DBulletEnv-v0", **_WALKER},
-    "humanoid": {"task": "HumanoidBulletEnv-v0", **_WALKER, "steps": 10_000_000},
+    # Robots that topple learn to stand still once their noise fades, and an entropy bonus keeps it up.
+    "hopper": merge(
+        _WALKER, {"task": "HopperBulletEnv-v0", "ppo": {"discount": 0.985, "entropyWeight": 0.012, "noiseDecay": 3}}
+    ),
+    "walker2d": merge(
+        _WALKER,
+        {
+            "task": "Walker2DBulletEnv-v0",
+            "network": {"initialLogStd": -2.2},
+            "ppo": {"entropyWeight": 0.015, "noiseDecay": 4},
+        },
+    ),
+    "humanoid": {
+        "task": "HumanoidBulletEnv-v0",
+        "steps": 6_000_000,
+        "network": {"policyLayers": [256, 128], "valueLayers": [256, 128], "activation": "relu", "initialLogStd": -1},
+        # The limit keeps a dive forward from paying more than staying upright.
+        "ppo": _WALKER["ppo"] | {"learningRate": 2e-4, "gaeLambda": 0.95, "entropyWeight": 0.002, "rewardLimit": 2.5},
+    },
     "kuka": merge(
         _WALKER,
         {
             "task": "KukaBulletEnv-v0",
-            "steps": 300_000,
+            "steps": 450_000,
             "environment": {"count": 8},
             "network": {"initialLogStd": -1.6},
             "ppo": {"minibatchSize": 256, "gaeLambda": 0.95, "noiseDecay": 2.5, "rewardLimit": 400},

@@ -91,6 +91,8 @@ class PpoSpec(Model):
     """How far the probability ratio may move from 1 under the `clip` objective."""
     entropy_weight: Real = Field(0.0, ge=0)
     """The weight of the entropy bonus."""
+    bound_weight: Real = Field(0.0, ge=0)
+    """The weight of a penalty on Box actions whose mean is beyond their bounds, where noise cannot change them."""
     noise_decay: Real = Field(1.0, ge=1, le=1000)
     """The noise of Box actions shrinks by this factor over the run's `steps`, besides what the gradient does to it."""
     max_gradient_norm: Real = Field(0.5, gt=0)

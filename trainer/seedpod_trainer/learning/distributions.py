@@ -11,11 +11,13 @@ _HALF_LOG_TAU = 0.5 * math.log(2 * math.pi)
 
 
 class Comparison(NamedTuple):
-    """Each is [N]. `divergence` is the analytic KL from the old distribution to the new."""
+    """The first three are [N]. `divergence` is the analytic KL from the old distribution to the new."""
 
     log_probability: tf.Tensor
     entropy: tf.Tensor
     divergence: tf.Tensor
+    mean: tf.Tensor | None = None
+    """Of Box actions, [N, A]."""
 
 
 def normal(mean: tf.Tensor, std: tf.Tensor, old: tf.Tensor, action: tf.Tensor) -> Comparison:
@@ -27,6 +29,7 @@ def normal(mean: tf.Tensor, std: tf.Tensor, old: tf.Tensor, action: tf.Tensor) -
         tf.reduce_sum(-0.5 * tf.square((action - mean) / std) - log_std - _HALF_LOG_TAU, 1),
         tf.reduce_sum(log_std + _HALF_LOG_TAU + 0.5, 1),
         tf.reduce_sum(log_std - tf.math.log(old_std) + spread - 0.5, 1),
+        mean,
     )
 
 
@@ -46,7 +49,7 @@ def compare(design: Design, weights: Tensors, output: tf.Tensor, hidden: tf.Tens
         logits = tf.where(samples["mask"], output, FORBIDDEN)
         groups = enumerate(design.actions.groups)
         choices = [categorical(logits[:, group], old[:, group], action[:, index]) for index, group in groups]
-        return Comparison(*(tf.add_n(terms) for terms in zip(*choices, strict=True)))
+        return Comparison(*(tf.add_n(terms) for terms in zip(*(choice[:3] for choice in choices), strict=True)))
     scale = tf.exp(weights[LOG_STD])
     if design.distribution == "gaussian":
         return normal(output, tf.broadcast_to(scale, output.shape), old, action)

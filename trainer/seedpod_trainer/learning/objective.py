@@ -6,6 +6,8 @@ gradient of one process, and samples of absent agents, with weight 0, add nothin
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from seedpod_core.policy.actor import Design
 from seedpod_core.policy.network import Network
 from seedpod_core.spec.train import PpoSpec
@@ -27,6 +29,11 @@ def clipped_surrogate(ratio: tf.Tensor, advantage: tf.Tensor, clip_range: float)
 def penalty_slope(divergence: tf.Tensor, penalty: tf.Tensor, spec: PpoSpec) -> tf.Tensor:
     """The derivative of penalty x KL + weight x max(0, KL - cut-off)^2 (Hafner et al. 2017) at the mean KL."""
     return penalty + 2 * spec.kl_cutoff_weight * tf.nn.relu(divergence - spec.kl_cutoff_factor * spec.kl_target)
+
+
+def excess(mean: tf.Tensor, low: np.ndarray, high: np.ndarray) -> tf.Tensor:
+    """The squared distance [N] of each mean [N, A] from the box between `low` and `high` [A]."""
+    return tf.reduce_sum(tf.square(tf.nn.relu(low - mean) + tf.nn.relu(mean - high)), 1)
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,8 @@ class Objective:
         terms = [surrogate, new.entropy, new.divergence, tf.cast(error > spec.clip_range, tf.float32)]
         means = [tf.reduce_sum(weight * term) for term in terms]
         loss = means[0] - spec.entropy_weight * means[1] if spec.entropy_weight else means[0]
+        if spec.bound_weight and new.mean is not None:
+            loss += spec.bound_weight * tf.reduce_sum(weight * excess(new.mean, *self.design.actions.raw_bounds))
         return loss, tf.stack([*means, tf.reduce_max(error * tf.sign(weight))])
 
     def value_loss(self, value: Tensors, batch: Tensors) -> tuple[tf.Tensor, tf.Tensor]:

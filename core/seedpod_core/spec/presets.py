@@ -44,7 +44,7 @@ _AGENTS_2017 = {
 PRESETS: dict[str, dict[str, Any]] = {
     "ant": {"task": "AntBulletEnv-v0", **_STEADY},
     "halfcheetah": {"task": "HalfCheetahBulletEnv-v0", **_STEADY},
-    # Robots that topple learn to stand still once their noise fades, and an entropy bonus keeps it up.
+    # Robots that topple tend to settle for standing still. A short horizon and an entropy bonus both work against it.
     "hopper": merge(
         _WALKER, {"task": "HopperBulletEnv-v0", "ppo": {"discount": 0.985, "entropyWeight": 0.012, "noiseDecay": 3}}
     ),
@@ -53,7 +53,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         {
             "task": "Walker2DBulletEnv-v0",
             "network": {"initialLogStd": -2.2},
-            "ppo": {"entropyWeight": 0.015, "noiseDecay": 4},
+            "ppo": {"discount": 0.98, "entropyWeight": 0.015, "noiseDecay": 4},
         },
     ),
     "humanoid": {

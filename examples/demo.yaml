@@ -8,6 +8,7 @@ spec:
   train:
     task: hopper
     steps: 200k
+    ppo: {discount: 0.99, entropyWeight: 0, noiseDecay: 1}  # the preset explores for longer than this demo lasts
     evaluation: {episodes: 5}
   seeds: 2
   search:

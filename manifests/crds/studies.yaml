@@ -308,6 +308,10 @@ spec:
                         exclusiveMinimum: true
                         description: Learn from rewards clipped to this size, so that a huge bonus does not drown
                           the rest. Scores are not clipped.
+                      rewardOffset:
+                        type: number
+                        description: 'Added to each reward for learning only, after `rewardLimit`. It can keep an
+                          early ending from paying. Default: 0.0.'
                       klTarget:
                         type: number
                         minimum: 0

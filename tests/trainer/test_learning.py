@@ -76,11 +76,12 @@ def test_the_size_of_rewards_barely_matters(tmp_path):
     assert scores == pytest.approx([scores[0]] * 3, abs=0.02)
 
 
-def test_a_reward_limit_reaches_the_learner_and_not_the_score(tmp_path):
-    settings = {"ppo.rewardLimit": 0.25, "ppo.discount": 0}
+@pytest.mark.parametrize("offset", [0, 3])
+def test_a_reward_limit_and_offset_reach_the_learner_and_not_the_score(tmp_path, offset):
+    settings = {"ppo.rewardLimit": 0.25, "ppo.rewardOffset": offset, "ppo.discount": 0}
     assert train("Signal", tmp_path, 8, settings).score == 1
     share = np.mean(column(tmp_path, "train/return"))
-    assert state_of(tmp_path).policies["policy"].returns.mean == pytest.approx(0.25 * share)
+    assert state_of(tmp_path).policies["policy"].returns.mean == pytest.approx(0.25 * share + offset)
 
 
 def test_the_same_seed_gives_the_same_run_and_another_does_not(tmp_path):

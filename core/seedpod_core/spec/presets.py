@@ -69,15 +69,10 @@ PRESETS: dict[str, dict[str, Any]] = {
             "task": "KukaBulletEnv-v0",
             "steps": 330_000,
             "environment": {"count": 8},
-            "network": {"initialLogStd": -2.2},
-            "ppo": {
-                "rolloutSteps": 512,
-                "discount": 0.995,
-                "gaeLambda": 0.97,
-                "noiseDecay": 2,
-                "boundWeight": 0.01,
-                "rewardLimit": 1500,
-            },
+            "network": {"initialLogStd": -1.4},
+            # Loud noise and a firm bound keep an early habit, such as spinning the wrist, from becoming permanent.
+            "ppo": {"epochs": 6, "minibatchSize": 256, "noiseDecay": 2.5, "boundWeight": 0.3}
+            | {"rewardLimit": 500, "rewardOffset": 3.5},
         },
     ),
     "reacher": {"task": "ReacherBulletEnv-v0", **_WALKER, "steps": 1_000_000},

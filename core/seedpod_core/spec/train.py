@@ -101,6 +101,8 @@ class PpoSpec(Model):
     """Divide rewards by the running spread of the discounted return."""
     reward_limit: Real | None = Field(None, gt=0)
     """Learn from rewards clipped to this size, so that a huge bonus does not drown the rest. Scores are not clipped."""
+    reward_offset: Real = 0.0
+    """Added to each reward for learning only, after `rewardLimit`. It can keep an early ending from paying."""
     kl_target: Real = Field(0.01, gt=0)
     """The KL divergence per update that the `kl` objective aims for."""
     kl_initial_penalty: Real = Field(1.0, gt=0)

@@ -37,6 +37,7 @@ class PolicyLearner:
         """The sequences to learn from, the new return statistics, and the variance that the values explain."""
         ppo, length, continues, valid = self._spec.ppo, self._spec.sequence_length, seen.continues, seen.valid
         reward = seen.reward.clip(-ppo.reward_limit, ppo.reward_limit) if ppo.reward_limit else seen.reward
+        reward = reward + ppo.reward_offset
         running, self._running_return = advantages.running_returns(
             reward, continues, self._running_return, ppo.discount
         )

@@ -27,9 +27,11 @@ def _hiding_velocities(task: str, positions: list[int], **ppo: float) -> dict[st
 
 
 _CUE = {"task": "benchmarks.challenges:Cue", "steps": 50_000, "episodes": 400, "ppo.learningRate": 2e-3}
+_UNBOUNDED_ANT = {"task": "ant", "episodes": 40, "ppo.boundWeight": 0}
 # A case is a preset's name, or one of these: a task, its settings, and how many episodes to score.
 CASES: dict[str, dict[str, Any]] = {
     "ant": {"episodes": 40},
+    "ant-unbounded": _UNBOUNDED_ANT,
     "kuka": {"episodes": 100},
     "hopper-1M": {"task": "hopper", "steps": 1_000_000, "ppo": {"discount": 0.99, "entropyWeight": 0, "noiseDecay": 1}},
     "pendulum": {"episodes": 50},
@@ -40,11 +42,8 @@ CASES: dict[str, dict[str, Any]] = {
     "cue-lstm": _CUE | {"network.memory": "lstm"},
     "cue-gru": _CUE | {"network.memory": "gru"},
     "cue-feed-forward": _CUE,
-    "ant-lstm": {
-        "task": "ant",
-        "episodes": 40,
-        "network": {"memory": "lstm", "memorySize": 32, "policyLayers": [128, 80], "valueLayers": [128, 80]},
-    },
+    "ant-lstm": _UNBOUNDED_ANT
+    | {"network": {"memory": "lstm", "memorySize": 32, "policyLayers": [128, 80], "valueLayers": [128, 80]}},
     "catch": {"task": "benchmarks.challenges:Catch", "steps": 60_000, "episodes": 200, "environment.frameStack": 2}
     | {"ppo": {"epochs": 4, "rolloutSteps": 64, "learningRate": 1e-3, "entropyWeight": 0.01}},
     "spread": {"task": "mpe2.simple_spread_v4:parallel_env", "steps": 100_000, "episodes": 100, "ppo.discount": 0.9},

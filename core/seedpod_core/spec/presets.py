@@ -58,10 +58,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
     "humanoid": {
         "task": "HumanoidBulletEnv-v0",
-        "steps": 6_000_000,
+        "steps": 9_000_000,
         "network": {"policyLayers": [256, 128], "valueLayers": [256, 128], "activation": "relu", "initialLogStd": -1},
-        # The limit keeps a dive forward from paying more than staying upright.
-        "ppo": _WALKER["ppo"] | {"learningRate": 2e-4, "gaeLambda": 0.95, "entropyWeight": 0.002, "rewardLimit": 2.5},
+        "ppo": _WALKER["ppo"]
+        | {"rolloutSteps": 512, "minibatchSize": 1024, "discount": 0.985, "entropyWeight": 0.002, "boundWeight": 0.01}
+        | {"rewardLimit": 2.5},  # so that a dive forward pays no more than staying upright
     },
     "kuka": merge(
         _WALKER,

@@ -58,10 +58,10 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
     "humanoid": {
         "task": "HumanoidBulletEnv-v0",
-        "steps": 9_000_000,
-        "network": {"policyLayers": [256, 128], "valueLayers": [256, 128], "activation": "relu", "initialLogStd": -1},
+        "steps": 7_500_000,
+        "network": {"policyLayers": [96, 64], "valueLayers": [256, 128], "initialLogStd": -1},
         "ppo": _WALKER["ppo"]
-        | {"rolloutSteps": 512, "minibatchSize": 1024, "discount": 0.985, "entropyWeight": 0.002, "boundWeight": 0.01}
+        | {"discount": 0.98, "entropyWeight": 0.005, "noiseDecay": 1.5, "boundWeight": 0.01}
         | {"rewardLimit": 2.5},  # so that a dive forward pays no more than staying upright
     },
     "kuka": merge(

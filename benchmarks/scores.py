@@ -32,6 +32,7 @@ _UNBOUNDED_ANT = {"task": "ant", "episodes": 40, "ppo.boundWeight": 0}
 CASES: dict[str, dict[str, Any]] = {
     "ant": {"episodes": 40},
     "ant-unbounded": _UNBOUNDED_ANT,
+    "humanoid": {"episodes": 100},
     "kuka": {"episodes": 100},
     "hopper-1M": {"task": "hopper", "steps": 1_000_000, "ppo": {"discount": 0.99, "entropyWeight": 0, "noiseDecay": 1}},
     "pendulum": {"episodes": 50},

@@ -68,7 +68,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         _WALKER,
         {
             "task": "KukaBulletEnv-v0",
-            "steps": 330_000,
+            "steps": 400_000,
             "environment": {"count": 8},
             "network": {"initialLogStd": -1.4},
             # Loud noise and a firm bound keep an early habit, such as spinning the wrist, from becoming permanent.

@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import gymnasium
@@ -81,6 +82,25 @@ class Aim(gymnasium.Env):
         self.time += 1
         miss = float(abs(action[0] - self.sign * self.target[0]))
         return self.show(), -miss * self.scale, self.time == 4, False, {"miss": miss, "note": "text", "hit": miss < 0.2}
+
+
+class Laggard(Aim):
+    """The first copy to step is stuck until a copy in another process begins the second rollout."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder = Path(folder)
+
+    def on_training_progress(self, step, steps):
+        if step:
+            (self.folder / "overtaken").touch()
+
+    def step(self, action):
+        with suppress(FileExistsError):
+            (self.folder / "stuck").touch(exist_ok=False)
+            while not (self.folder / "overtaken").exists():
+                time.sleep(0.01)
+        return super().step(action)
 
 
 class Throttle(gymnasium.Env):

@@ -1,5 +1,6 @@
 """The training loop."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -89,16 +90,15 @@ class Segment:
     def _loop(self, group: Group, learning: SharedLearning, simulators: Simulators) -> None:
         spec, until, stopwatch, chronicle = self.order.train, self.order.until, self._stopwatch, self.chronicle
 
-        def collect(step: int) -> Callable[[], Rollout]:
-            return simulators.collect(learning.snapshot, step, spec.ppo.rollout_steps)
-
-        under_way = None
-        for step in range(self.step, until, spec.rollout_size):
-            rollout = (under_way or collect(step))()
+        starts = range(self.step, until, spec.rollout_size)
+        ordered: deque[Callable[[], Rollout]] = deque()
+        for index, step in enumerate(starts):
+            # With overlap the next rollout is ordered before this one is in, so no simulator waits for a slower one.
+            for start in starts[index + len(ordered) : index + 1 + spec.ppo.overlap]:
+                ordered.append(simulators.collect(learning.snapshot, start, spec.ppo.rollout_steps))
+            rollout = ordered.popleft()()
             stopwatch.lap_rollout(rollout.seconds)
             self.step = step + spec.rollout_size
-            more = self.step < until
-            under_way = collect(self.step) if spec.ppo.overlap and more else None
 
             if chronicle:
                 chronicle.before_update()
@@ -108,7 +108,7 @@ class Segment:
             learning.publish()
             stopwatch.lap("update")
 
-            if chronicle and more:
+            if chronicle and self.step < until:
                 chronicle.after_update(learning, simulators)
 
 

@@ -1,7 +1,6 @@
 """All of a pod's simulators, behind calls that return before their work is done."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 from seedpod_core.policy.snapshot import Snapshot
@@ -9,7 +8,7 @@ from seedpod_core.quota import cpu_quota
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.batch import Episode, Pulse, Team
 from seedpod_trainer.collection.faults import blamed_on
-from seedpod_trainer.collection.remote import RemoteSimulator, replies
+from seedpod_trainer.collection.remote import RemoteSimulator, results
 from seedpod_trainer.collection.trajectories import Rollout
 
 FIRST_EVALUATION_SEED = 1_000_000
@@ -32,7 +31,6 @@ class Simulators:
         workers = min(most, cpu_quota() if spec.workers is None else spec.workers)
         self._spec, self._pulse, self._shares = spec, pulse, max(1, workers)
         self._remotes = [RemoteSimulator(spec) for _ in range(workers)]
-        self._outstanding: Callable[[], list[Any]] = list
         self._local = None
         if not workers:
             from seedpod_trainer.collection.simulator import Simulator  # brings in PyBullet
@@ -40,16 +38,12 @@ class Simulators:
             self._local = Simulator(spec, pulse)
 
     def _call(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> Callable[[], list[Any]]:
-        self._outstanding()
-
         def run_here() -> list[Any]:
             with blamed_on(self._spec.task):
                 return [getattr(self._local, method)(*arguments[0])]
 
-        for remote, own in zip(self._remotes, arguments, strict=False):
-            remote.call(method, own)
-        self._outstanding = cache(run_here if self._local else lambda: replies(self._remotes, self._pulse))
-        return self._outstanding
+        calls = [remote.call(method, own) for remote, own in zip(self._remotes, arguments, strict=False)]
+        return run_here if self._local else lambda: results(calls, self._remotes, self._pulse)
 
     def start(self, indices: range, step: int) -> dict[str, Team]:
         """Make the environments `indices`, seeded for a start at `step`."""
@@ -58,7 +52,7 @@ class Simulators:
         return teams
 
     def collect(self, snapshot: Snapshot, step: int, steps: int) -> Callable[[], Rollout]:
-        """Begin `steps` steps of each environment, at the run's `step`. Call the result to wait for it."""
+        """Order `steps` steps of each environment, at the run's `step`. Call the result once, to wait for it."""
         pieces = self._call("collect", [(snapshot, step, steps)] * self._shares)
         return lambda: Rollout.join(pieces())
 

@@ -6,8 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -19,6 +21,15 @@ from seedpod_trainer.collection.tuning import simulator_variables
 _IMPORT_SECONDS = 120  # allowed on top of the time-out, until the process first answers
 _POLL_SECONDS = 0.1
 _STDERR = 2
+
+
+@dataclass
+class Call:
+    """A simulator's method, and its result once that has come."""
+
+    method: str
+    arguments: tuple[Any, ...]
+    result: Any = None
 
 
 class RemoteSimulator:
@@ -37,15 +48,25 @@ class RemoteSimulator:
         self.connection = Connection(ours.detach())
         self.connection.send((sys.path, spec))
         self._patience = self._timeout + _IMPORT_SECONDS
-        self.busy = False
+        self._unanswered: deque[Call] = deque()
 
-    def call(self, method: str, arguments: tuple[Any, ...]) -> None:
-        self.busy = True
+    @property
+    def busy(self) -> bool:
+        return bool(self._unanswered)
+
+    def call(self, method: str, arguments: tuple[Any, ...]) -> Call:
+        """Calls wait their turn on this side. If both ends sent at once, a full socket would block them for ever."""
+        self._unanswered.append(call := Call(method, arguments))
+        if len(self._unanswered) == 1:
+            self._send(call)
+        return call
+
+    def _send(self, call: Call) -> None:
         with suppress(OSError):  # a death shows when the reply is read
-            self.connection.send((method, arguments))
+            self.connection.send((call.method, call.arguments))
 
-    def receive(self) -> Any:
-        """The reply, or None for a sign of life."""
+    def receive(self) -> None:
+        """Read a sign of life, or the oldest call's result. That frees the process for the next call."""
         try:
             reply = self.connection.recv()
         except (EOFError, OSError):
@@ -53,10 +74,14 @@ class RemoteSimulator:
             cause = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
             hint = ", as happens when memory runs out" if status == -signal.SIGKILL else ""
             raise self._failure(f"a process that simulates the environment {self._task} {cause}{hint}") from None
-        self._patience, self.busy = self._timeout, reply is None
+        self._patience = self._timeout
+        if reply is None:
+            return
+        self._unanswered.popleft().result = reply
         if isinstance(reply, SeedpodError):
             raise reply
-        return reply
+        if self._unanswered:
+            self._send(self._unanswered[0])
 
     def check_silence(self, seconds: float) -> None:
         if seconds > self._patience:
@@ -81,20 +106,21 @@ class RemoteSimulator:
         self._traces.close()
 
 
-def replies(remotes: Sequence[RemoteSimulator], pulse: Pulse) -> list[Any]:
-    """Wait for each one's answer to its last call."""
-    answers: dict[RemoteSimulator, Any] = {}
+def results(calls: Sequence[Call], remotes: Sequence[RemoteSimulator], pulse: Pulse) -> list[Any]:
+    """Wait for the calls. A process that is done with its own goes on to later ones meanwhile."""
     silence = dict.fromkeys(remotes, 0.0)
-    while waiting := [remote for remote in remotes if remote.busy]:
+    while any(call.result is None for call in calls):
         pulse()
+        waiting = [remote for remote in remotes if remote.busy]
         began = time.monotonic()
         ready = wait([remote.connection for remote in waiting], _POLL_SECONDS)
         # Capped, so that a laptop's sleep or Ctrl-Z does not count as a hang.
         waited = min(time.monotonic() - began, 5 * _POLL_SECONDS)
         for remote in waiting:
             if remote.connection in ready:
-                answers[remote], silence[remote] = remote.receive(), 0.0
+                remote.receive()
+                silence[remote] = 0.0
             else:
                 silence[remote] += waited
                 remote.check_silence(silence[remote])
-    return [answers[remote] for remote in remotes]
+    return [call.result for call in calls]

@@ -268,6 +268,12 @@ spec:
                         minimum: 0
                         maximum: 1
                         description: 'Gamma. Default: 0.99.'
+                      horizonGrowth:
+                        type: number
+                        minimum: 1
+                        maximum: 1000
+                        description: 'The horizon, 1 / (1 - `discount`), grows by this factor over the run''s `steps`.
+                          Default: 1.0.'
                       gaeLambda:
                         type: number
                         minimum: 0

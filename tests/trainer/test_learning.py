@@ -14,7 +14,7 @@ from seedpod_trainer.learning.architecture import value_network
 from seedpod_trainer.learning.beginning import new_state
 from seedpod_trainer.learning.learner import Learner
 from tests.toys import SPACES
-from tests.trainer.runs import SMALL, numbers_of, state_of, train
+from tests.trainer.runs import ROLLOUT, SMALL, numbers_of, state_of, train
 
 
 def column(run, key):
@@ -68,6 +68,22 @@ def test_overlap_learns_from_data_that_is_one_update_old(tmp_path):
     assert train("Aim", tmp_path, 50, {"ppo.overlap": True, "workers": 1}).score > -0.4
     errors = column(tmp_path, "ppo/ratioError")
     assert errors[0] < 1e-4 < errors[1]
+
+
+def test_with_overlap_a_simulator_goes_on_without_a_slower_one_and_learns_the_same(tmp_path):
+    settings = {"ppo.overlap": True, "evaluation.every": 2 * ROLLOUT, "environment.timeoutSeconds": 30}
+    train("Laggard", tmp_path / "uneven", 5, settings | {"workers": 2}, folder=str(tmp_path))
+    train("Aim", tmp_path / "even", 5, settings)
+    uneven, even = (numbers_of(state_of(tmp_path / run))["weights"] for run in ("uneven", "even"))
+    np.testing.assert_allclose(uneven, even, atol=1e-4)
+
+
+def test_the_horizon_grows_by_its_factor_over_the_run(tmp_path):
+    settings = {"ppo.discount": 0.5, "ppo.horizonGrowth": 16, "environment.maxEpisodeSteps": 2}
+    train("Counter", tmp_path, 4, settings, endings=["truncated"])
+    # Each episode pays 1 and then 2, so its running returns are 1 and 2 + gamma.
+    discounts = 1 - 1 / np.array([2, 4, 8, 16])
+    assert state_of(tmp_path).policies["policy"].returns.mean == pytest.approx((3 + discounts.mean()) / 2)
 
 
 def test_the_size_of_rewards_barely_matters(tmp_path):

@@ -85,6 +85,8 @@ class PpoSpec(Model):
     """How the learning rate falls to zero over the run's `steps`."""
     discount: Real = Field(0.99, ge=0, le=1)
     """Gamma."""
+    horizon_growth: Real = Field(1.0, ge=1, le=1000)
+    """The horizon, 1 / (1 - `discount`), grows by this factor over the run's `steps`."""
     gae_lambda: Real = Field(0.95, ge=0, le=1)
     """Lambda of generalised advantage estimation."""
     clip_range: Real = Field(0.2, gt=0)

@@ -33,14 +33,12 @@ class PolicyLearner:
         self._running_return = np.zeros(len(own))
         self._value_state = np.zeros((len(own), self._value.state_size), np.float32)
 
-    def _prepare(self, state: PolicyState, seen: Trajectories) -> tuple[Arrays, Moments, float]:
+    def _prepare(self, state: PolicyState, seen: Trajectories, discount: float) -> tuple[Arrays, Moments, float]:
         """The sequences to learn from, the new return statistics, and the variance that the values explain."""
         ppo, length, continues, valid = self._spec.ppo, self._spec.sequence_length, seen.continues, seen.valid
         reward = seen.reward.clip(-ppo.reward_limit, ppo.reward_limit) if ppo.reward_limit else seen.reward
         reward = reward + ppo.reward_offset
-        running, self._running_return = advantages.running_returns(
-            reward, continues, self._running_return, ppo.discount
-        )
+        running, self._running_return = advantages.running_returns(reward, continues, self._running_return, discount)
         returns = state.returns.updated(running[valid], self._group.sum)
         reward = reward / advantages.reward_scale(returns) if ppo.scale_returns else reward
 
@@ -51,7 +49,7 @@ class PolicyLearner:
         self._value_state = states[-1]
         following = advantages.next_values(value, final_value, continues, seen.truncated)
         advantage = advantages.generalized_advantages(
-            reward, value[:-1], following, continues, ppo.discount, ppo.gae_lambda
+            reward, value[:-1], following, continues, discount, ppo.gae_lambda
         )
         target = advantage + value[:-1]
         spread = Moments.empty(2).updated(np.stack([advantage[valid], target[valid]], 1), self._group.sum)
@@ -81,12 +79,12 @@ class PolicyLearner:
         return order, (real / np.maximum(samples, 1)[:, None]).astype(np.float32)
 
     def learn(self, state: PolicyState, seen: Trajectories, step: int) -> tuple[PolicyState, dict[str, float]]:
-        ppo, actor = self._spec.ppo, state.actor
-        data, returns, explained = self._prepare(state, seen)
+        ppo, actor, progress = self._spec.ppo, state.actor, step / self._spec.steps
+        data, returns, explained = self._prepare(state, seen, schedules.discount(ppo, progress))
         if returns.count == state.returns.count:  # none of its agents was there
             return state, {}
         order, weight = self._deal(data["valid"], step)
-        rate = schedules.learning_rate(ppo, step / self._spec.steps)
+        rate = schedules.learning_rate(ppo, progress)
         flat = self.parameters.flatten(actor.weights, state.value)
         adam = Adam(flat, state.first_moment, state.second_moment, np.float32(state.adam_steps))
         adam, log = self._update.run(self._group, adam, data, order, weight, rate, state.kl_penalty)

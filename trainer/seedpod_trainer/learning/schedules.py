@@ -12,6 +12,11 @@ def learning_rate(spec: PpoSpec, progress: float) -> float:
     return spec.learning_rate * share[spec.schedule]
 
 
+def discount(spec: PpoSpec, progress: float) -> float:
+    """Gamma at `progress`. The horizon grows by the same share in every update."""
+    return spec.discount + (1 - spec.discount) * (1 - math.pow(spec.horizon_growth, -min(progress, 1.0)))
+
+
 def adapted_penalty(penalty: float, divergence: float, target: float) -> float:
     """Hafner et al. 2017's rule, within bounds from which the penalty can come back."""
     factor = 1.5 if divergence > 1.3 * target else 1 / 1.5 if divergence < 0.7 * target else 1.0

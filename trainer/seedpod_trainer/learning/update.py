@@ -86,6 +86,7 @@ _kept = lru_cache(maxsize=4)(Update)
 
 def update_for(objective: Objective, device: str) -> Update:
     """Compiling takes seconds, so runs in one process share it unless they differ in what is compiled in."""
-    names = ("learning_rate", "schedule", "discount", "gae_lambda", "noise_decay", "reward_limit", "reward_offset")
+    names = ["learning_rate", "schedule", "noise_decay"]
+    names += ["discount", "horizon_growth", "gae_lambda", "reward_limit", "reward_offset"]
     outside = {name: getattr(PpoSpec(), name) for name in names}
     return _kept(replace(objective, spec=PpoSpec(**dict(objective.spec) | outside)), device)

@@ -27,6 +27,8 @@ def _hiding_velocities(task: str, positions: list[int], **ppo: float) -> dict[st
 
 
 _CUE = {"task": "benchmarks.challenges:Cue", "steps": 50_000, "episodes": 400, "ppo.learningRate": 2e-3}
+_PLAIN_PPO = {"learningRate": 3e-4, "minibatchSize": 512, "clipRange": 0.2, "discount": 0.99, "gaeLambda": 0.9}
+_PLAIN_PPO |= {"horizonGrowth": 1, "entropyWeight": 0, "noiseDecay": 1, "boundWeight": 0}
 _UNBOUNDED_ANT = {"task": "ant", "episodes": 40, "ppo.boundWeight": 0}
 # A case is a preset's name, or one of these: a task, its settings, and how many episodes to score.
 CASES: dict[str, dict[str, Any]] = {
@@ -34,7 +36,9 @@ CASES: dict[str, dict[str, Any]] = {
     "ant-unbounded": _UNBOUNDED_ANT,
     "humanoid": {"episodes": 100},
     "kuka": {"episodes": 100},
-    "hopper-1M": {"task": "hopper", "steps": 1_000_000, "ppo": {"discount": 0.99, "entropyWeight": 0, "noiseDecay": 1}},
+    "halfcheetah": {"episodes": 40},
+    "hopper": {"episodes": 40},
+    "hopper-1M": {"task": "hopper", "steps": 1_000_000, "ppo": _PLAIN_PPO},
     "pendulum": {"episodes": 50},
     "pendulum-2017": {"episodes": 50},
     "cartpole-blind": _hiding_velocities("cartpole", [0, 2], sequenceLength=16, discount=0.99, epochs=5),

@@ -8,7 +8,15 @@ spec:
   train:
     task: hopper
     steps: 200k
-    ppo: {discount: 0.99, entropyWeight: 0, noiseDecay: 1}  # the preset explores for longer than this demo lasts
+    ppo:  # plain PPO, since the preset explores for longer than this demo lasts
+      minibatchSize: 512
+      clipRange: 0.2
+      discount: 0.99
+      horizonGrowth: 1
+      gaeLambda: 0.9
+      entropyWeight: 0
+      noiseDecay: 1
+      boundWeight: 0
     evaluation: {episodes: 5}
   seeds: 2
   search:

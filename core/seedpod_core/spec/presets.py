@@ -18,6 +18,9 @@ _STEADY = merge(
     _WALKER, {"network": {"initialLogStd": -1.6}, "ppo": {"noiseDecay": 5, "discount": 0.98, "boundWeight": 0.01}}
 )
 
+# These move the policy about twice as far in each update, by KL divergence.
+_LARGE_UPDATES = {"learningRate": 6e-4, "minibatchSize": 1024, "clipRange": 0.3}
+
 # TensorFlow Agents' settings (Hafner et al. 2017). It updated every 30 episodes, which is 200 steps of 30 pendulums.
 _AGENTS_2017 = {
     "steps": 2_000_000,
@@ -43,10 +46,24 @@ _AGENTS_2017 = {
 
 PRESETS: dict[str, dict[str, Any]] = {
     "ant": {"task": "AntBulletEnv-v0", **_STEADY},
-    "halfcheetah": {"task": "HalfCheetahBulletEnv-v0", **_STEADY},
+    "halfcheetah": merge(
+        _STEADY,
+        {
+            "task": "HalfCheetahBulletEnv-v0",
+            "network": {"policyLayers": [256, 128]},
+            "ppo": _LARGE_UPDATES | {"discount": 0.985, "horizonGrowth": 2, "boundWeight": 0.2},
+        },
+    ),
     # Robots that topple tend to settle for standing still. A short horizon and an entropy bonus both work against it.
     "hopper": merge(
-        _WALKER, {"task": "HopperBulletEnv-v0", "ppo": {"discount": 0.985, "entropyWeight": 0.012, "noiseDecay": 3}}
+        _WALKER,
+        {
+            "task": "HopperBulletEnv-v0",
+            # The horizon grows, since a hopper that never looks far ahead risks a fall for a little speed.
+            "ppo": _LARGE_UPDATES
+            | {"discount": 0.985, "horizonGrowth": 4, "gaeLambda": 0.92}
+            | {"entropyWeight": 0.012, "noiseDecay": 3, "boundWeight": 0.01},
+        },
     ),
     "walker2d": merge(
         _WALKER,

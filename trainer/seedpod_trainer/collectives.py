@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from seedpod_trainer.learning.runtime import tf
 from seedpod_trainer.stopping import Stop, Stopped
 
 ROLL_CALL_SECONDS = 0.5
+FAREWELL_SECONDS = 5  # with the 20 for saving, within the 30 that a pod has after SIGTERM
 # Group keys, far from those that the strategy hands out. Each worker also has a group with the chief alone.
 _ROLL_CALL, _EVERYONE, _PAIRS = 1000, 1001, 2000
 
@@ -158,6 +160,9 @@ class CollectiveGroup(Group):
             self._answered.set()
         if stopping:
             self._stop.request(reason="another pod of this run was told to stop")
+            # Once more, so that no pod exits before all have heard. They would take its closed socket for a loss.
+            with suppress(tf.errors.OpError):
+                self._reduce(answer, keys)
 
     def _watch_the_roll(self) -> None:
         while self._answered.wait(self._timeout):
@@ -171,4 +176,4 @@ class CollectiveGroup(Group):
 
     def close(self) -> None:
         self._finished.set()
-        self._roll_call.join(2 if self._stop.signal else self._timeout)
+        self._roll_call.join(FAREWELL_SECONDS if self._stop.signal else self._timeout)

@@ -12,6 +12,7 @@ _PATIENCE_SECONDS = 4  # a healthy pod starts sooner, and so costs no look at ev
 _NO_CONTROLLER_SECONDS = 20
 _IMAGE_REASONS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
 _VOLUME_EVENTS = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
+_UNBOUND = "unbound immediate"  # the scheduler's words for a claim that exists and has no volume yet
 _FIXES = {
     Reason.IMAGE_PULL: "Check pods.image and pods.imagePullSecrets.",
     Reason.UNSCHEDULABLE: "Lower pods.cpu, pods.memory or parallelism, check nodeSelector, or add nodes.",
@@ -35,6 +36,10 @@ class Problem:
     def is_lack_of_room(self) -> bool:
         return self.reason in (Reason.UNSCHEDULABLE, Reason.QUOTA)
 
+    @property
+    def is_unbound_claim(self) -> bool:
+        return self.reason == Reason.MISSING_CLAIM and _UNBOUND in self.message
+
 
 STARTING = Problem(Reason.STARTING, "The pod is starting.")
 
@@ -43,7 +48,7 @@ def _problem(reason: Reason, detail: str) -> Problem:
     """Kubernetes' own words choose between related reasons."""
     if re.search(r"[Ss]ecrets? \S+ not found|secret key|key \S+ in Secret", detail):
         reason = Reason.MISSING_SECRET
-    elif re.search(r"persistentvolumeclaim \S+ (not found|is being deleted)|unbound immediate", detail):
+    elif re.search(r"persistentvolumeclaim \S+ (not found|is being deleted)", detail) or _UNBOUND in detail:
         reason = Reason.MISSING_CLAIM
     elif re.search(r"(exceeded|failed) quota", detail):
         reason = Reason.QUOTA

@@ -72,22 +72,28 @@ class Cluster:
             self.api.request("DELETE", f"/api/v1/namespaces/{name}")
 
     @contextmanager
-    def claim(self, namespace, name="results"):
-        """A claim from the default StorageClass or, on our own node, of a folder that only root may write at first."""
+    def claim(self, namespace, name="results", bound=True):
+        """A claim from the default StorageClass or, on our own node, of a folder that only root may write at first.
+
+        Unless `bound`, the claim on our own node waits for a call of `add_volume`.
+        """
         spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
         volume = f"{namespace}-{name}"
         if self.node_script:
-            self._local_volume(volume)
             spec |= {"storageClassName": "", "volumeName": volume}
+            if bound:
+                self.add_volume(volume)
         claims = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims"
         self.api.request("POST", claims, {"metadata": {"name": name}, "spec": spec})
         try:
+            if self.node_script and bound:
+                eventually(lambda: self.api.request("GET", f"{claims}/{name}")["status"]["phase"] == "Bound", "binding")
             yield name
         finally:
             if self.node_script:
                 self.api.request("DELETE", f"/api/v1/persistentvolumes/{volume}")
 
-    def _local_volume(self, name):
+    def add_volume(self, name):
         path = f"/var/lib/volumes/{name}"
         self.script("exec", "mkdir", "-p", path)
         anywhere = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]}

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from seedpod import cluster as client
+from seedpod.cluster import errands
 from seedpod.cluster.volumes import close_transfers
 from seedpod_core.errors import InputError
 from seedpod_core.store import RunStore, open_place
@@ -50,6 +51,25 @@ def test_a_claim_is_a_place(site):
     eventually(lambda: not site.pods("errand"), "the transfer pod to go")
     with pytest.raises(InputError, match=f"no claim 'other' in the namespace {site.namespace}"):
         open_place("pvc://other/x").names()
+
+
+def test_a_new_claim_gets_time_to_bind(site, monkeypatch):
+    if not site.cluster.node_script:
+        pytest.skip("a StorageClass binds claims in its own time")
+    monkeypatch.setattr(errands, "_GRACE_SECONDS", 0)
+    with site.cluster.claim(site.namespace, "late", bound=False), ThreadPoolExecutor(1) as pool:
+        with monkeypatch.context() as impatient:
+            impatient.setattr(errands, "_BINDING_SECONDS", 2)
+            with pytest.raises(InputError, match=r"unbound.*check that it binds"):
+                open_place("pvc://late/x").names()
+        eventually(lambda: not site.pods("errand"), "the first pod to go")
+        names = pool.submit(lambda: open_place("pvc://late/x").names())
+        with pytest.raises(TimeoutError):
+            names.result(timeout=3)
+        site.cluster.add_volume(f"{site.namespace}-late")
+        assert names.result() == []
+        close_transfers()
+        eventually(lambda: not site.pods("errand"), "the transfer pod to go")
 
 
 def test_submitting_again_reattaches_and_edits_are_judged(site, bucket):

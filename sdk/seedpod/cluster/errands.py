@@ -20,9 +20,10 @@ from seedpod_operator.workloads import container_state, has_started, seconds_of
 
 _ROLE = "errand"
 _START_SECONDS = 600  # a new node and a first pull of the image take minutes
-# Waiting does not mend these. The grace is for a claim that is just being bound, or a registry's hiccup.
+# Waiting does not mend these. The grace is for a registry's hiccup.
 _LASTING = (Reason.IMAGE_PULL, Reason.MISSING_SECRET, Reason.MISSING_CLAIM, Reason.BAD_CONTAINER)
 _GRACE_SECONDS = 15
+_BINDING_SECONDS = 180  # Kubernetes looks at a waiting claim only every 15 s, and a new disk may have to be made
 
 
 def _image_and_user(connection: Connection, pods: PodsSpec, as_trainer: bool) -> tuple[str, int | None]:
@@ -96,7 +97,8 @@ class Errand:
 
     def _give_up_if_stuck(self, pod: Object, waited: float) -> None:
         problem = diagnose_pod(pod, time.time(), lambda pod: all_about(self.connection.api, pod))
-        if problem.reason in _LASTING:
+        may_yet_bind = problem.is_unbound_claim and waited < _BINDING_SECONDS
+        if problem.reason in _LASTING and not may_yet_bind:
             raise InputError(f"The pod {self.name} cannot start: {problem.message}")
         if waited > _START_SECONDS:
             cause = "It does not finish." if has_started(pod) else problem.message

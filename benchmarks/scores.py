@@ -29,7 +29,8 @@ def _hiding_velocities(task: str, positions: list[int], **ppo: float) -> dict[st
 _CUE = {"task": "benchmarks.challenges:Cue", "steps": 50_000, "episodes": 400, "ppo.learningRate": 2e-3}
 _PLAIN_PPO = {"learningRate": 3e-4, "minibatchSize": 512, "clipRange": 0.2, "discount": 0.99, "gaeLambda": 0.9}
 _PLAIN_PPO |= {"horizonGrowth": 1, "entropyWeight": 0, "noiseDecay": 1, "boundWeight": 0}
-_UNBOUNDED_ANT = {"task": "ant", "episodes": 40, "ppo.boundWeight": 0}
+_PLAIN_ANT = {"rolloutSteps": 256, "learningRate": 3e-4, "clipRange": 0.2, "boundWeight": 0}
+_UNBOUNDED_ANT = {"task": "ant", "episodes": 40, "ppo": _PLAIN_ANT}
 # A case is a preset's name, or one of these: a task, its settings, and how many episodes to score.
 CASES: dict[str, dict[str, Any]] = {
     "ant": {"episodes": 40},

@@ -40,6 +40,17 @@ def test_a_name_of_tensorflow_agents_is_answered_with_the_new_one(old, new):
         resolve(with_settings({"task": "ant"}, {old: 1}))
 
 
+def test_a_long_sequence_lengthens_only_a_rollout_that_was_not_given():
+    def rollout(memory, **ppo):
+        return resolve({"task": "ant", "network": {"memory": memory}, "ppo": ppo}).ppo.rollout_steps
+
+    preset = rollout("none", sequenceLength=512)
+    assert rollout("lstm", sequenceLength=16) == preset < 512
+    assert rollout("lstm", sequenceLength=512) == 512
+    with pytest.raises(InputError, match="512 does not divide"):
+        rollout("lstm", sequenceLength=512, rollout_steps=preset)
+
+
 def test_a_spec_error_survives_the_way_between_processes():
     with pytest.raises(InputError) as caught:
         TrainSpec.parse({"task": "x", "steps": 0})

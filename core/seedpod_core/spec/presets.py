@@ -45,12 +45,20 @@ _AGENTS_2017 = {
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "ant": {"task": "AntBulletEnv-v0", **_STEADY},
+    "ant": merge(
+        _STEADY,
+        {
+            "task": "AntBulletEnv-v0",
+            # Updates that come twice as often cost no more gradient steps, and the Ant learns from fewer samples.
+            "ppo": {"rolloutSteps": 128, "learningRate": 4e-4, "clipRange": 0.3, "boundWeight": 0.1},
+        },
+    ),
     "halfcheetah": merge(
         _STEADY,
         {
             "task": "HalfCheetahBulletEnv-v0",
-            "network": {"policyLayers": [256, 128]},
+            # With noise that is held for several steps, the gait stops improving half-way.
+            "network": {"noiseInterval": 1, "initialLogStd": -1.4},
             "ppo": _LARGE_UPDATES | {"discount": 0.985, "horizonGrowth": 2, "boundWeight": 0.2},
         },
     ),
@@ -120,8 +128,11 @@ def resolve(given: Mapping[str, Any]) -> TrainSpec:
     """
     settings = TrainSpec.parse(given).given()
     preset = preset_for(settings["task"])
-    spec = TrainSpec.parse({**merge(preset, settings), "task": preset["task"]})
-    if spec.network.memory != "none" and spec.ppo.rollout_steps % spec.ppo.sequence_length:
+    block = {**merge(preset, settings), "task": preset["task"]}
+    spec = TrainSpec.parse(block)
+    if spec.sequence_length > spec.ppo.rollout_steps and "rolloutSteps" not in settings.get("ppo", {}):
+        spec = TrainSpec.parse(merge(block, {"ppo": {"rolloutSteps": spec.sequence_length}}))
+    if spec.ppo.rollout_steps % spec.sequence_length:
         raise InputError(
             f"ppo.sequenceLength: {spec.ppo.sequence_length} does not divide ppo.rolloutSteps "
             f"({spec.ppo.rollout_steps}). With memory, make the rollout a whole number of sequences."

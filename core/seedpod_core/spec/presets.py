@@ -13,11 +13,6 @@ _WALKER: dict[str, Any] = {
     "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "learningRate": 3e-4, "gaeLambda": 0.9},
 }
 
-# Loud noise finds a gait sooner, but only for robots that cannot topple: under it, Hopper never learns to stand.
-_STEADY = merge(
-    _WALKER, {"network": {"initialLogStd": -1.6}, "ppo": {"noiseDecay": 5, "discount": 0.98, "boundWeight": 0.01}}
-)
-
 # These move the policy about twice as far in each update, by KL divergence.
 _LARGE_UPDATES = {"learningRate": 6e-4, "minibatchSize": 1024, "clipRange": 0.3}
 
@@ -46,20 +41,26 @@ _AGENTS_2017 = {
 
 PRESETS: dict[str, dict[str, Any]] = {
     "ant": merge(
-        _STEADY,
+        _WALKER,
         {
             "task": "AntBulletEnv-v0",
+            # Loud noise finds a gait sooner, but only for robots that cannot topple: Hopper never learns to stand.
+            "network": {"initialLogStd": -1.6},
             # Updates that come twice as often cost no more gradient steps, and the Ant learns from fewer samples.
-            "ppo": {"rolloutSteps": 128, "learningRate": 4e-4, "clipRange": 0.3, "boundWeight": 0.1},
+            "ppo": {"rolloutSteps": 128, "learningRate": 4e-4, "clipRange": 0.3}
+            | {"discount": 0.98, "noiseDecay": 5, "boundWeight": 0.1},
         },
     ),
     "halfcheetah": merge(
-        _STEADY,
+        _WALKER,
         {
             "task": "HalfCheetahBulletEnv-v0",
-            # With noise that is held for several steps, the gait stops improving half-way.
-            "network": {"noiseInterval": 1, "initialLogStd": -1.4},
-            "ppo": _LARGE_UPDATES | {"discount": 0.985, "horizonGrowth": 2, "boundWeight": 0.2},
+            # Under state-dependent noise, many seeds learn a slow gait with the back shin held at its limit.
+            "network": {"noise": "gaussian", "initialLogStd": -0.2},
+            # Without the entropy bonus, the noise dies half-way, and the gait stops improving.
+            "ppo": _LARGE_UPDATES
+            | {"discount": 0.985, "horizonGrowth": 2}
+            | {"entropyWeight": 0.02, "noiseDecay": 3, "boundWeight": 0.2},
         },
     ),
     # Robots that topple tend to settle for standing still. A short horizon and an entropy bonus both work against it.

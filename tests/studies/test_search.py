@@ -47,11 +47,11 @@ def test_values_reach_the_orders(key, given, values):
 
 
 def test_each_searched_task_brings_its_own_preset():
-    simulation = Simulation(study(search={"parameters": {"task": ["cartpole", "ant"]}}))
+    simulation = Simulation(study(search={"parameters": {"task": ["cartpole", "hopper"]}}))
     orders = [segment_order(simulation.state, s, "s", simulation.spec, "o") for s in simulation.entries("started")]
     assert [(o.train.task, o.train.ppo.rollout_steps) for o in orders] == [
         ("CartPole-v1", 64),
-        ("AntBulletEnv-v0", 256),
+        ("HopperBulletEnv-v0", 256),
     ]
 
 

@@ -41,6 +41,11 @@ def projected_share(scale: dict[str, Any], sharing: str, pods: int) -> float:
     return (collecting + alone["time/update"]) / (collecting + updating)
 
 
+def lead(case: dict[str, Any]) -> float:
+    """seedpod's speed over that of the fastest peer. Only peers are named `library:set-up`."""
+    return min(ratio for name, ratio in case["seedpodOver"].items() if ":" in name)
+
+
 def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
@@ -49,7 +54,7 @@ def main() -> None:
     results = {path.stem: json.loads(path.read_text()) for path in (HERE / "results").glob("*.json")}
     templates = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
     templates.filters |= {"n": number, "percent": "{:.0%}".format, "mean": fmean}
-    templates.globals["projected_share"] = projected_share
+    templates.globals |= {"lead": lead, "projected_share": projected_share}
     (DOCS / "benchmarks.md").write_text(templates.from_string((HERE / "page.md.j2").read_text()).render(results))
     draw_curves(results["scores"])
 

@@ -101,14 +101,14 @@ def measure(case: str, options: argparse.Namespace) -> dict[str, Any]:
                     errors[name] = str(error)
     for name, message in errors.items():
         print(f"{case}: {name} failed: {message}", file=sys.stderr)
-    return _summary(contenders, fastest) | {"errors": errors, "recipe": resolve(recipe(case, options.smoke)).plain()}
+    return _summary(contenders) | {"errors": errors, "recipe": resolve(recipe(case, options.smoke)).plain()}
 
 
 def _lap(case: str, name: str, contender: Contender, seconds: float) -> None:
     print(f"{case:<9} {name:<23} {contender.lap(seconds):>8,.0f} steps/s", file=sys.stderr)
 
 
-def _summary(contenders: dict[str, Contender], fastest: str | None) -> dict[str, Any]:
+def _summary(contenders: dict[str, Contender]) -> dict[str, Any]:
     medians = {name: statistics.median(contender.rates) for name, contender in contenders.items()}
     results = {
         name: {
@@ -123,7 +123,7 @@ def _summary(contenders: dict[str, Contender], fastest: str | None) -> dict[str,
     }
     others = [name for name in medians if name != "seedpod" and "seedpod" in medians]
     ratios = {name: round(medians["seedpod"] / medians[name], 2) for name in others}
-    return {"contenders": results, "fastestPeer": fastest, "seedpodOver": ratios}
+    return {"contenders": results, "seedpodOver": ratios}
 
 
 def install_peers(folder: Path) -> list[str]:

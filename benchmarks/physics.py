@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from seedpod_core.quota import cpu_quota
-from seedpod_trainer.tasks.engine import bullet
-from seedpod_trainer.tasks.robots import ROBOTS
-from seedpod_trainer.tasks.walker_world import WalkerWorld
+from seedpod_trainer.tasks.bullet.engine import bullet
+from seedpod_trainer.tasks.walkers.robots import ROBOTS
+from seedpod_trainer.tasks.walkers.simulation import WalkerWorld
 
 ANTS = 16
 

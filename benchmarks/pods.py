@@ -22,9 +22,9 @@ import psutil
 
 from benchmarks.scores import CASES, measure
 from seedpod_core.orders import SegmentOrder
+from seedpod_core.runs import RunStore
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
-from seedpod_core.store import RunStore
 from tests.trainer.addresses import tf_configs
 
 RESULTS = Path(__file__).parent / "results" / "pods.json"

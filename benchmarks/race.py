@@ -16,8 +16,8 @@ from statistics import fmean
 
 import seedpod
 from benchmarks.scores import play
-from seedpod_core.store import RunStore
-from seedpod_trainer.collection.worlds import make_world
+from seedpod_core.runs import RunStore
+from seedpod_trainer.environments.parallel_api import make_world
 
 RESULTS = Path(__file__).parent / "results" / "race.json"
 TARGET = 2500

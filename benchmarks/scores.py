@@ -12,9 +12,9 @@ from statistics import fmean
 from typing import Any
 
 import seedpod
+from seedpod_core.runs import RunStore
 from seedpod_core.spec.files import parse_assignments
-from seedpod_core.store import RunStore
-from seedpod_trainer.collection.worlds import make_world
+from seedpod_trainer.environments.parallel_api import make_world
 
 RESULTS = Path(__file__).parent / "results" / "scores.json"
 FRESH_SEEDS = 2_000_000

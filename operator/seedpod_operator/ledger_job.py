@@ -40,7 +40,7 @@ def unpacked(log: Iterable[str]) -> list[Entry] | None:
 
 
 def _claim(location: str, name: str, spec: str) -> int:
-    from seedpod_core.planner.output import StudyOutput
+    from seedpod_core.study_output import StudyOutput
 
     entries = StudyOutput(location).take(name, StudySpec.parse(json.loads(spec)))
     print(packed(entries), end="", flush=True)
@@ -48,7 +48,7 @@ def _claim(location: str, name: str, spec: str) -> int:
 
 
 def _save(location: str, folder: str, length: str) -> int:
-    from seedpod_core.planner.output import StudyOutput
+    from seedpod_core.study_output import StudyOutput
 
     deadline = time.monotonic() + _MOUNT_SECONDS
     while True:

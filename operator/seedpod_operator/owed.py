@@ -5,7 +5,7 @@ from functools import partial
 
 from seedpod_core.errors import InputError
 from seedpod_core.planner import Filming, Started, StudyState, render_order, segment_order
-from seedpod_core.planner.recipe import recorded
+from seedpod_core.planner.train_blocks import recorded
 from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import StudySpec
 from seedpod_operator import names

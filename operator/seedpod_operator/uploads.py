@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from seedpod_core.orders import Outcome
 from seedpod_core.planner import Entry
-from seedpod_core.planner.recipe import recorded
+from seedpod_core.planner.train_blocks import recorded
 from seedpod_core.spec.study import StudySpec
 from seedpod_operator import metrics, names
 from seedpod_operator.api import Api, ApiError

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from seedpod.videos import Video
     from seedpod_core.policy.player import Policy
     from seedpod_core.spec.presets import PRESETS
-    from seedpod_trainer.writers import RunInfo
+    from seedpod_trainer.reporting.writers import RunInfo
 
 # Each name is imported on first use, so that loading a policy never pays for a cluster client or a plotting library.
 # None may be a submodule's name too, or importing that submodule would replace it.
@@ -40,7 +40,7 @@ _NAMES = {
     "seedpod.videos": ["Video"],
     "seedpod_core.policy.player": ["Policy"],
     "seedpod_core.spec.presets": ["PRESETS"],
-    "seedpod_trainer.writers": ["RunInfo"],
+    "seedpod_trainer.reporting.writers": ["RunInfo"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 

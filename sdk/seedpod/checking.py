@@ -5,7 +5,7 @@ from typing import Any
 
 from seedpod.runs import Task, train_block
 from seedpod_core.spec.presets import resolve
-from seedpod_trainer.fitness import Fitness, check_fitness
+from seedpod_trainer.evaluation.env_checker import Fitness, check_fitness
 
 
 def check(task: Task, *, settings: Mapping[str, Any] | None = None) -> Fitness:

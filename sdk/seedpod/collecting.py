@@ -8,10 +8,10 @@ from seedpod.runs import Task, train_block
 from seedpod_core.errors import InputError
 from seedpod_core.policy.player import Policy
 from seedpod_core.spec.presets import resolve
-from seedpod_trainer.collection.pool import Simulators
+from seedpod_trainer.algorithms.ppo.initialization import new_state
 from seedpod_trainer.collection.simulator import check_fit
 from seedpod_trainer.collection.trajectories import Rollout
-from seedpod_trainer.learning.beginning import new_state
+from seedpod_trainer.collection.workers.pool import Simulators
 
 
 class Collector:

@@ -11,12 +11,13 @@ from typing import Any, Literal
 from seedpod_core.errors import InputError
 from seedpod_core.orders import SegmentOrder
 from seedpod_core.policy.player import Policy
+from seedpod_core.runs import RunStore
+from seedpod_core.runs.policies import load_snapshot, read_snapshot
 from seedpod_core.spec.files import load_train_block
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import merge, with_settings
 from seedpod_core.spec.train import TrainSpec
-from seedpod_core.store import Location, RunStore, open_place
-from seedpod_core.store.policies import load_snapshot, read_snapshot
+from seedpod_core.store import Location, open_place
 
 Task = str | os.PathLike[str]
 
@@ -69,11 +70,11 @@ def _spec_for(store: RunStore, block: dict[str, Any]) -> TrainSpec:
 
 def train_until_stopped(task: Task, out: Location, settings: Mapping[str, Any]) -> tuple[TrainResult, int | None]:
     """The result, and the signal that stopped the run, if one did."""
-    from seedpod_trainer.stopping import stop_on_signals
+    from seedpod_trainer.system.stopping import stop_on_signals
 
     with stop_on_signals() as stop:
-        from seedpod_trainer.training import Segment
-        from seedpod_trainer.watching import terminal_watcher
+        from seedpod_trainer.reporting.display import terminal_watcher
+        from seedpod_trainer.run.loop import Segment
 
         store = RunStore(out)
         spec = _spec_for(store, train_block(task, settings))
@@ -130,8 +131,9 @@ def evaluate(
 
     `settings` may change the task, the environment or the evaluation. `gui` shows the episodes in a window.
     """
-    from seedpod_trainer import evaluation, scoring
-    from seedpod_trainer.stored import playable
+    from seedpod_trainer.evaluation import evaluate as evaluation
+    from seedpod_trainer.evaluation import scoring
+    from seedpod_trainer.evaluation.stored_run import playable
 
     settings = {**(settings or {}), **given(**{"evaluation.episodes": episodes})}
     with playable(RunStore(run), checkpoint, trust_code, settings) as (spec, snapshot):
@@ -144,7 +146,7 @@ def evaluate(
 
 def _stores_at(location: Location) -> list[RunStore]:
     """The run there, or the runs of the study there that have a checkpoint."""
-    from seedpod_core.planner.output import StudyOutput
+    from seedpod_core.study_output import StudyOutput
 
     study = StudyOutput(location)
     if not study.exists():
@@ -167,7 +169,7 @@ def render(
 
     They go into each run's `renders` folder, or to the file `to`. For a study, each run's name is added to its stem.
     """
-    from seedpod_trainer import rendering
+    from seedpod_trainer.evaluation import rendering
 
     if episodes < 1:
         raise InputError(f"episodes: {episodes} is too few. Give 1 or more.")

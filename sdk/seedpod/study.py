@@ -16,12 +16,12 @@ from seedpod.reports.records import runs_that_count
 from seedpod.videos import Video
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.planner import check_study, fold
-from seedpod_core.planner.output import StudyOutput
 from seedpod_core.policy.player import Policy
 from seedpod_core.spec.files import load_study
 from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import API_VERSION, StudyResource
 from seedpod_core.store import Location, Place, open_place
+from seedpod_core.study_output import StudyOutput
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -16,7 +16,8 @@ from seedpod import cluster as client
 from seedpod.cluster import errands
 from seedpod.cluster.volumes import close_transfers
 from seedpod_core.errors import InputError
-from seedpod_core.store import RunStore, open_place
+from seedpod_core.runs import RunStore
+from seedpod_core.store import open_place
 from seedpod_operator.api import STUDY
 from tests.e2e.clusters import eventually, run
 from tests.e2e.sites import saved

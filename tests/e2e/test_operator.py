@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from seedpod_core.planner.output import StudyOutput
 from seedpod_core.spec.settings import merge
+from seedpod_core.study_output import StudyOutput
 from seedpod_operator import names
 from seedpod_operator.api import CONFIG_MAP, JOB, POD, ApiError
 from tests.e2e.clusters import eventually

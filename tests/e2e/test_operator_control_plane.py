@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from seedpod_core.planner.output import StudyOutput
+from seedpod_core.study_output import StudyOutput
 from seedpod_operator import names
 from seedpod_operator.api import CONFIG_MAP, JOB, POD, ApiError
 from seedpod_operator.ledger import read_entries

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from seedpod_core.store import RunStore
+from seedpod_core.runs import RunStore
 from seedpod_operator import names
 from seedpod_operator.api import TFJOB
 from seedpod_operator.verdicts import outcome_of

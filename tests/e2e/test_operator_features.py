@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import pytest
 
-from seedpod_core.store import RunStore
+from seedpod_core.runs import RunStore
 from seedpod_operator import names
 from seedpod_operator.api import DEPLOYMENT, RENDER, SERVICE
 from tests.e2e.clusters import eventually

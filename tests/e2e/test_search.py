@@ -2,7 +2,7 @@
 
 import pytest
 
-from seedpod_core.planner.output import StudyOutput
+from seedpod_core.study_output import StudyOutput
 from tests.e2e.sites import saved
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(1200)]

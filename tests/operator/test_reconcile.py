@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from seedpod_core.planner import Ended, fold
-from seedpod_core.planner.output import StudyOutput
+from seedpod_core.study_output import StudyOutput
 from seedpod_operator import ledger, ledger_job, names
 from seedpod_operator.api import CONFIG_MAP, JOB, STUDY, ApiError
 from seedpod_operator.children import Snapshot

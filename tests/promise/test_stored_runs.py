@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import seedpod
-from seedpod_core.store import FORMAT, RunStore
+from seedpod_core.runs import FORMAT, RunStore
 
 FORMATS = Path(__file__).with_name("formats")
 

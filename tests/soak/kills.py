@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seedpod.curves import tensorboard
-from seedpod_core.store import RunStore
-from seedpod_trainer.learning.state import TrainingState
+from seedpod_core.runs import RunStore
+from seedpod_trainer.algorithms.ppo.state import TrainingState
 from tests.soak.trainers import INTERVAL, ROLLOUT, Trainer
 from tests.store.boards import curve
 from tests.store.builders import eventually

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from seedpod_core.store import RunStore
+from seedpod_core.runs import RunStore
 from tests.soak.kills import checked_steps, finish, kill_once, saved_step
 from tests.soak.trainers import Trainer
 from tests.store.builders import eventually

@@ -2,9 +2,9 @@
 
 import time
 
+from seedpod_core.runs import RunStore
+from seedpod_core.runs.uploader import Upload
 from seedpod_core.spec.train import TrainSpec
-from seedpod_core.store import RunStore
-from seedpod_core.store.uploader import Upload
 
 TRAIN = TrainSpec(task="CartPole-v1")
 

@@ -6,8 +6,8 @@ from tests.store.proxy import FaultProxy
 @pytest.fixture
 def proxy(gcs_emulator, gcs_url, monkeypatch):
     """Puts the fault proxy between the client and `gcs_url`, and shortens the client's patience."""
-    monkeypatch.setattr("seedpod_core.store.bucket.FIRST_PAUSE_SECONDS", 0.001)
-    monkeypatch.setattr("seedpod_core.store.uploader._PAUSE_SECONDS", 0.02)
+    monkeypatch.setattr("seedpod_core.store.gcs.FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr("seedpod_core.runs.uploader._PAUSE_SECONDS", 0.02)
     with FaultProxy(gcs_emulator) as server:
         monkeypatch.setenv("STORAGE_EMULATOR_HOST", server.address)
         yield server

@@ -9,14 +9,15 @@ from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import RefreshError, TransportError
 
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.store import RunStore, UnavailableError, open_place
+from seedpod_core.runs import RunStore
+from seedpod_core.store import UnavailableError, open_place
 from tests.store.builders import TRAIN, advance, authors, eventually, files, new_run, saved_steps, stored, train
 from tests.store.proxy import FAULTS
 
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("seedpod_core.store.bucket.RETRY_SECONDS", 0.05)
+    monkeypatch.setattr("seedpod_core.store.gcs.RETRY_SECONDS", 0.05)
 
 
 def first(count, fault, method=None):
@@ -30,7 +31,7 @@ def first(count, fault, method=None):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_operation_outlasts_each_fault(proxy, gcs_url, monkeypatch, fault):
     if fault == "stall":
-        monkeypatch.setattr("seedpod_core.store.bucket.REQUEST_SECONDS", 0.5)
+        monkeypatch.setattr("seedpod_core.store.gcs.REQUEST_SECONDS", 0.5)
     place, data = open_place(gcs_url), bytes(range(256)) * 40
     operations = [
         ("POST", lambda: place.write("a/b", data), None),
@@ -95,7 +96,7 @@ def test_an_outage_takes_bounded_memory_and_loses_nothing_that_matters(proxy, gc
 
 
 def test_an_outage_that_does_not_end_stops_the_run(proxy, gcs_url, impatient, monkeypatch):
-    monkeypatch.setattr("seedpod_core.store.uploader.LONGEST_OUTAGE_SECONDS", 0.2)
+    monkeypatch.setattr("seedpod_core.runs.uploader.LONGEST_OUTAGE_SECONDS", 0.2)
     attempt = new_run(gcs_url).begin_attempt(TRAIN, 0, {})
     proxy.fault = lambda method, path: "cut"
     advance(attempt, [1])
@@ -106,7 +107,7 @@ def test_an_outage_that_does_not_end_stops_the_run(proxy, gcs_url, impatient, mo
 
 
 def test_a_backlog_beyond_the_limit_stops_the_run(proxy, gcs_url, impatient, monkeypatch):
-    monkeypatch.setattr("seedpod_core.store.uploader.MOST_WAITING_BYTES", 1 << 20)
+    monkeypatch.setattr("seedpod_core.runs.uploader.MOST_WAITING_BYTES", 1 << 20)
     attempt = new_run(gcs_url).begin_attempt(TRAIN, 0, {})
     proxy.fault = lambda method, path: 503
     with pytest.raises(SeedpodError, match="1 MiB are waiting"):
@@ -201,7 +202,7 @@ def test_training_waits_for_a_checkpoint_only_while_the_store_keeps_up(proxy, gc
     attempt, released = store.begin_attempt(TRAIN, 0, {}), threading.Event()
 
     def save(step, patience):
-        monkeypatch.setattr("seedpod_core.store.uploader.PATIENCE_SECONDS", patience)
+        monkeypatch.setattr("seedpod_core.runs.uploader.PATIENCE_SECONDS", patience)
         attempt.save_checkpoint(step, files(step))
         attempt.await_checkpoint()
         return RunStore(gcs_url).checkpoints()[-1].step

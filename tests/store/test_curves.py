@@ -17,7 +17,7 @@ from seedpod.curves import tensorboard
 from seedpod_core.errors import InputError
 from seedpod_core.orders import RunLabels
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.writers import add_video, open_writers
+from seedpod_trainer.reporting.writers import add_video, open_writers
 from tests.soak.trainers import is_running
 from tests.store.boards import curve, get
 from tests.store.builders import eventually, files, new_run

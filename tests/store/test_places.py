@@ -146,6 +146,6 @@ def test_drafts_are_hidden_and_swept_once_abandoned(tmp_path):
 
 def test_a_folder_needs_none_of_googles_libraries(tmp_path):
     code = (
-        "import sys, seedpod_core.store as s; s.RunStore(sys.argv[1]).exists(); sys.exit('google.auth' in sys.modules)"
+        "import sys, seedpod_core.runs as s; s.RunStore(sys.argv[1]).exists(); sys.exit('google.auth' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True)

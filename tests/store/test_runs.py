@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Outcome, RunLabels
+from seedpod_core.runs import Checkpoint, Parent, RunStore
 from seedpod_core.spec.train import TrainSpec
-from seedpod_core.store import Checkpoint, Parent, RunStore
 from tests.store.builders import TRAIN, advance, authors, eventually, files, new_run, saved_steps, stored, train
 
 
@@ -49,7 +49,7 @@ def test_a_run_gives_back_all_that_was_put_in(faithful_location):
 
 
 def test_metrics_arrive_while_the_run_is_going(tmp_path, monkeypatch):
-    monkeypatch.setattr("seedpod_core.store.attempt._FLUSH_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr("seedpod_core.runs.attempt._FLUSH_SECONDS", (0.01, 0.01))
     attempt = new_run(tmp_path).begin_attempt(TRAIN, 0, {})
     attempt.add_metrics({"step": 1})
     assert eventually(RunStore(tmp_path).metrics) == [{"step": 1}]

@@ -2,8 +2,8 @@
 
 from seedpod_core.orders import Outcome
 from seedpod_core.planner import segment_order
-from seedpod_core.planner.output import StudyOutput
-from seedpod_core.store import Parent, RunStore
+from seedpod_core.runs import Parent, RunStore
+from seedpod_core.study_output import StudyOutput
 from tests.studies.simulation import Simulation
 
 MEASURES = {f"ppo/measure{index}": 1 / (index + 3) for index in range(18)}

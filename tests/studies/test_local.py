@@ -22,8 +22,8 @@ from seedpod.local import RunProgress, StudyProgress, run, validate
 from seedpod.local.display import display
 from seedpod.local.runner import places
 from seedpod_core.errors import InputError
-from seedpod_core.planner.output import StudyOutput
 from seedpod_core.spec.files import load_study
+from seedpod_core.study_output import StudyOutput
 from tests.studies.simulation import rates, study
 
 TRAIN = {

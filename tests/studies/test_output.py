@@ -3,7 +3,7 @@
 import pytest
 
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.planner.output import StudyOutput
+from seedpod_core.study_output import StudyOutput
 from tests.studies.simulation import Simulation, study
 
 SPEC = study(seeds=2)

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from seedpod_trainer.tasks.engine import asset, bullet
+from seedpod_trainer.tasks.bullet.engine import asset, bullet
 
 
 class Walk(gymnasium.Env):

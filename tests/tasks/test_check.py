@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import seedpod
-from seedpod_trainer import fitness
+from seedpod_trainer.evaluation import env_checker as fitness
 
 
 @pytest.fixture(autouse=True)

@@ -15,10 +15,10 @@ from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.moments import Moments
 from seedpod_core.policy.player import Policy
 from seedpod_core.policy.snapshot import SNAPSHOT_FILE, Snapshot
+from seedpod_core.runs import RunStore
 from seedpod_core.spec.train import NetworkSpec, TrainSpec
-from seedpod_core.store import RunStore
-from seedpod_trainer.collection.spaces import action_layout, observation_layout
-from seedpod_trainer.learning.architecture import initial_weights, policy_design
+from seedpod_trainer.environments.spaces import action_layout, observation_layout
+from seedpod_trainer.networks.architecture import initial_weights, policy_design
 
 VECTOR = spaces.Box(-9, 9, (5,))
 EVERYTHING = spaces.Dict(

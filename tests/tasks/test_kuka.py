@@ -95,7 +95,7 @@ def test_it_is_pybullets_task_with_the_cap_lifted(kuka, tmp_path):
 
 
 def test_the_grasp_inside_the_last_step_can_be_filmed(monkeypatch):
-    monkeypatch.setattr("seedpod_trainer.tasks.kuka._FILM_INTERVAL", 200)
+    monkeypatch.setattr("seedpod_trainer.tasks.kuka.grasp._FILM_INTERVAL", 200)
     filmed = make_environment("kuka", render_mode="rgb_array")
     play(filmed, aim_at_the_block, seed=0)
     first, *_, last = filmed.unwrapped.skipped_frames

@@ -8,7 +8,7 @@ import pytest
 import seedpod
 from seedpod import InputError, Study, jupyter
 from seedpod.local import RunProgress, StudyProgress
-from seedpod_core.planner.output import StudyOutput
+from seedpod_core.study_output import StudyOutput
 
 BRIEF = {"environment.count": 2, "ppo.rollout_steps": 32, "evaluation.episodes": 2, "workers": 0}
 

@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 from seedpod_core.errors import SeedpodError
-from seedpod_trainer.tasks import make_environment, make_native_batch, walker_world, walkers
-from seedpod_trainer.tasks.robots import ROBOTS
+from seedpod_trainer.tasks import make_environment, make_native_batch
+from seedpod_trainer.tasks.walkers import batch as walkers
+from seedpod_trainer.tasks.walkers import simulation as walker_world
+from seedpod_trainer.tasks.walkers.robots import ROBOTS
 
 ANT, CHEETAH, HOPPER, WALKER, HUMANOID = ROBOTS
 SEEDS = {ANT: [3, None, 4, None, None, None], CHEETAH: [3, None, 4], HUMANOID: [3, None, 4, 3, *[None] * 16]}

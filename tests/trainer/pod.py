@@ -5,7 +5,7 @@ import json
 import os
 
 from seedpod_trainer import job
-from seedpod_trainer.sharing import SharedLearning
+from seedpod_trainer.run.sharing import SharedLearning
 
 learn, publish = SharedLearning.learn, SharedLearning.publish
 

@@ -7,8 +7,8 @@ import time
 import numpy as np
 
 import seedpod
-from seedpod_core.store import RunStore
-from seedpod_trainer.learning.state import TrainingState
+from seedpod_core.runs import RunStore
+from seedpod_trainer.algorithms.ppo.state import TrainingState
 
 SMALL = {
     "workers": 0,

@@ -7,8 +7,8 @@ import pytest
 
 import seedpod
 from seedpod_core.policy.actions import ActionLayout
-from seedpod_trainer.collection.spaces import action_layout, observation_layout
 from seedpod_trainer.collection.trajectories import Rollout
+from seedpod_trainer.environments.spaces import action_layout, observation_layout
 from tests.toys import SPACES
 
 

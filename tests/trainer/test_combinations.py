@@ -6,7 +6,7 @@ import imageio_ffmpeg
 import pytest
 
 import seedpod
-from seedpod_core.store import RunStore
+from seedpod_core.runs import RunStore
 from tests.toys import Rivals, Signal
 from tests.trainer.runs import ROLLOUT, train
 

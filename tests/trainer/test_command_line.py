@@ -10,7 +10,7 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 
-from seedpod_core.store import RunStore
+from seedpod_core.runs import RunStore
 from tests.trainer.runs import command, has_checkpoint, wait_for
 
 TINY = ["--set", "environment.count=2", "--set", "ppo.rollout_steps=16", "--set", "evaluation.episodes=1"]

@@ -2,7 +2,7 @@ import psutil
 import pytest
 
 import seedpod
-from seedpod_core.store import RunStore
+from seedpod_core.runs import RunStore
 from tests.trainer.runs import ROLLOUT, train
 
 

@@ -5,14 +5,14 @@ import pytest
 
 import seedpod
 from seedpod_core.policy.network import forward
+from seedpod_core.runs import RunStore
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
-from seedpod_core.store import RunStore
+from seedpod_trainer.algorithms.ppo.initialization import new_state
+from seedpod_trainer.algorithms.ppo.learner import Learner
 from seedpod_trainer.collection.simulator import Simulator
-from seedpod_trainer.group import Group
-from seedpod_trainer.learning.architecture import value_network
-from seedpod_trainer.learning.beginning import new_state
-from seedpod_trainer.learning.learner import Learner
+from seedpod_trainer.distributed.group import Group
+from seedpod_trainer.networks.architecture import value_network
 from tests.toys import SPACES
 from tests.trainer.runs import ROLLOUT, SMALL, numbers_of, state_of, train
 

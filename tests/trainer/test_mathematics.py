@@ -7,9 +7,11 @@ from scipy import stats
 
 from seedpod_core.policy.moments import Moments
 from seedpod_core.spec.train import PpoSpec
-from seedpod_trainer.collection.spaces import action_layout
-from seedpod_trainer.learning import advantages, distributions, minibatches, objective, schedules
-from seedpod_trainer.learning.runtime import tf
+from seedpod_trainer.algorithms.ppo import advantages, minibatches, schedules
+from seedpod_trainer.algorithms.ppo import losses as objective
+from seedpod_trainer.environments.spaces import action_layout
+from seedpod_trainer.networks import distributions
+from seedpod_trainer.networks.runtime import tf
 
 
 def column(*values):

@@ -5,10 +5,11 @@ from gymnasium import spaces
 from seedpod_core.policy import network
 from seedpod_core.policy.network import Layer
 from seedpod_core.spec.train import NetworkSpec
-from seedpod_trainer.collection.spaces import observation_layout
-from seedpod_trainer.learning import advantages, layers
-from seedpod_trainer.learning.architecture import value_network
-from seedpod_trainer.learning.runtime import tf
+from seedpod_trainer.algorithms.ppo import advantages
+from seedpod_trainer.environments.spaces import observation_layout
+from seedpod_trainer.networks import layers
+from seedpod_trainer.networks.architecture import value_network
+from seedpod_trainer.networks.runtime import tf
 
 
 def noise(*shape):

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from seedpod_core.orders import Outcome, SegmentOrder
+from seedpod_core.runs import RunStore
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
-from seedpod_core.store import RunStore
 from tests.trainer.addresses import tf_configs
 from tests.trainer.runs import ROLLOUT, SMALL, has_checkpoint, numbers_of, state_of, train, wait_for
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from seedpod_core.quota import cpu_quota
-from seedpod_trainer.collection.tuning import simulator_variables
+from seedpod_trainer.collection.workers.numpy_settings import simulator_variables
 
 
 @pytest.mark.parametrize(

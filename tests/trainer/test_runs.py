@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import seedpod
+from seedpod_core.runs import RunStore
 from seedpod_core.spec.presets import resolve
-from seedpod_core.store import RunStore
-from seedpod_trainer.timing import PARTS
+from seedpod_trainer.reporting.timing import PARTS
 from tests.trainer.runs import ROLLOUT, SMALL, numbers_of, state_of, train
 
 SETTINGS = {
@@ -155,7 +155,7 @@ def test_a_missing_objective_names_the_numbers_that_there_are(trained):
 
 
 def test_a_gpu_that_is_not_there_is_an_error(tmp_path):
-    from seedpod_trainer.learning.runtime import tf
+    from seedpod_trainer.networks.runtime import tf
 
     if tf.config.list_physical_devices("GPU"):
         pytest.skip("this machine has a GPU")

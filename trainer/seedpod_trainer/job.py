@@ -16,11 +16,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Order, Outcome, Progress, RenderOrder
-from seedpod_core.store import RunStore
-from seedpod_trainer.stopping import Stop, Stopped, stop_on_signals
-from seedpod_trainer.streams import stdout_reserved
-from seedpod_trainer.training import Segment
-from seedpod_trainer.watching import Watcher
+from seedpod_core.runs import RunStore
+from seedpod_trainer.reporting.display import Watcher
+from seedpod_trainer.run.loop import Segment
+from seedpod_trainer.system.stopping import Stop, Stopped, stop_on_signals
+from seedpod_trainer.system.streams import stdout_reserved
 
 _MESSAGE_BYTES = 4000  # Kubernetes cuts a termination message at 4096
 
@@ -52,7 +52,7 @@ class JobWatcher(Watcher):
 
 
 def _render(order: RenderOrder, stop: Stop, watcher: Watcher) -> Outcome:
-    from seedpod_trainer.rendering import render  # brings in PyBullet
+    from seedpod_trainer.evaluation.rendering import render  # brings in PyBullet
 
     def pulse() -> None:
         stop.check()

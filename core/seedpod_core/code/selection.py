@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 
 from seedpod_core.code.credentials import looks_secret
 from seedpod_core.errors import InputError
-from seedpod_core.store.records import RUN_FILE, STUDY_FILE
+from seedpod_core.runs.records import RUN_FILE, STUDY_FILE
 
 CREDENTIAL = "looks like a credential"
 OUTSIDE = "links outside the folder"

@@ -9,9 +9,9 @@ The local runner and the operator differ only in how they store entries and star
 """
 
 from seedpod_core.planner.checks import check_study, study_size, study_warnings
+from seedpod_core.planner.configurations import Configuration, Phase, Run
 from seedpod_core.planner.edits import check_edit
 from seedpod_core.planner.entries import Ended, Entry, Filmed, Filming, Retried, Started, decode, encode
-from seedpod_core.planner.members import Configuration, Phase, Run
 from seedpod_core.planner.orders import render_order, run_location, segment_order
 from seedpod_core.planner.plan import advance, plan
 from seedpod_core.planner.state import StudyState, fold

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from seedpod_core.errors import InputError
 from seedpod_core.planner.gates import next_gate
 from seedpod_core.planner.population import replaced_each_round
-from seedpod_core.planner.recipe import Recipe, freeze_presets
 from seedpod_core.planner.space import Space, Span
 from seedpod_core.planner.state import StudyState
+from seedpod_core.planner.train_blocks import Recipe, freeze_presets
 from seedpod_core.spec.search import MAX_RUNS
 from seedpod_core.spec.study import StudySpec
 

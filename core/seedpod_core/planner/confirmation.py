@@ -3,8 +3,8 @@
 from collections import defaultdict
 from itertools import count, islice
 
+from seedpod_core.planner.configurations import Arena, Configuration
 from seedpod_core.planner.entries import Confirming
-from seedpod_core.planner.members import Arena, Configuration
 from seedpod_core.planner.state import StudyState
 from seedpod_core.spec.search import ConfirmSpec
 

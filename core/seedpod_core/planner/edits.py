@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from seedpod_core.errors import InputError
 from seedpod_core.planner.checks import check_study
-from seedpod_core.planner.recipe import Recipe, tasks_of
 from seedpod_core.planner.space import Space
 from seedpod_core.planner.state import StudyState
+from seedpod_core.planner.train_blocks import Recipe, tasks_of
 from seedpod_core.spec.presets import preset_for
 from seedpod_core.spec.settings import differences, flatten, kind_of
 from seedpod_core.spec.study import StudySpec

@@ -6,9 +6,9 @@ no place waits for a straggler, and yet each promotion is made on as many scores
 
 from collections import defaultdict
 
+from seedpod_core.planner.configurations import Arena, Configuration
 from seedpod_core.planner.entries import Promoted, Stopped
 from seedpod_core.planner.gates import next_gate
-from seedpod_core.planner.members import Arena, Configuration
 from seedpod_core.planner.state import StudyState
 from seedpod_core.spec.search import HalvingSpec
 

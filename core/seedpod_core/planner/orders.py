@@ -1,8 +1,8 @@
 """From the ledger's owed jobs to the orders that carry them out."""
 
 from seedpod_core.orders import RenderOrder, RunLabels, SegmentOrder
+from seedpod_core.planner.configurations import Run
 from seedpod_core.planner.entries import Filming, Started
-from seedpod_core.planner.members import Run
 from seedpod_core.planner.state import StudyState
 from seedpod_core.spec.render import StudyRenderSpec
 from seedpod_core.spec.study import StudySpec

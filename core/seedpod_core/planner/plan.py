@@ -5,16 +5,16 @@ from itertools import islice
 
 from seedpod_core.orders import RUNS_PER_RENDER
 from seedpod_core.planner.checks import check_study
+from seedpod_core.planner.configurations import Run
 from seedpod_core.planner.confirmation import confirm
 from seedpod_core.planner.edits import check_edit
 from seedpod_core.planner.entries import Edited, Entry, Filming, Finished, Opened, Started
 from seedpod_core.planner.gates import next_gate
 from seedpod_core.planner.halving import halve
-from seedpod_core.planner.members import Run
 from seedpod_core.planner.population import evolve
 from seedpod_core.planner.proposals import propose
-from seedpod_core.planner.recipe import freeze_presets, recorded
 from seedpod_core.planner.state import StudyState, fold
+from seedpod_core.planner.train_blocks import freeze_presets, recorded
 from seedpod_core.spec.study import StudySpec
 
 DEFAULT_PARALLELISM = 16

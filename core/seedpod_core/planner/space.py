@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner.recipe import Recipe
+from seedpod_core.planner.train_blocks import Recipe
 from seedpod_core.spec.search import Range, SearchSpec
 
 

@@ -4,10 +4,10 @@ from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 
 from seedpod_core.planner import entries as e
+from seedpod_core.planner.configurations import Arena, Configuration, Result, Run
 from seedpod_core.planner.gates import next_gate
-from seedpod_core.planner.members import Arena, Configuration, Result, Run
-from seedpod_core.planner.recipe import Recipe
 from seedpod_core.planner.space import Space, identity
+from seedpod_core.planner.train_blocks import Recipe
 from seedpod_core.spec.base import number
 from seedpod_core.spec.pods import backoff
 from seedpod_core.spec.study import StudySpec

@@ -8,8 +8,8 @@ from collections import defaultdict
 from heapq import nlargest
 from typing import Any
 
+from seedpod_core.planner.configurations import Arena, Configuration
 from seedpod_core.planner.gates import next_gate
-from seedpod_core.planner.members import Arena, Configuration
 from seedpod_core.planner.space import Dimension, Span, identity
 from seedpod_core.planner.state import StudyState
 

@@ -1,22 +1,6 @@
-"""Where runs are kept: a folder or a bucket, and the layout of one run inside it."""
+"""Stores: trees of files in a folder, a bucket or a volume claim."""
 
-from seedpod_core.store.attempt import Attempt
-from seedpod_core.store.checkpoints import Checkpoint
+from seedpod_core.store.base import Place, UnavailableError
 from seedpod_core.store.locations import Location, open_place, register_scheme
-from seedpod_core.store.place import Place, UnavailableError
-from seedpod_core.store.records import FORMAT, Parent, RunRecord
-from seedpod_core.store.run import RunStore
 
-__all__ = [
-    "FORMAT",
-    "Attempt",
-    "Checkpoint",
-    "Location",
-    "Parent",
-    "Place",
-    "RunRecord",
-    "RunStore",
-    "UnavailableError",
-    "open_place",
-    "register_scheme",
-]
+__all__ = ["Location", "Place", "UnavailableError", "open_place", "register_scheme"]

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.store.place import Place, checked, is_safe
+from seedpod_core.store.base import Place, checked, is_safe
 
 _DRAFT = ".seedpod-draft-"
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 
 from seedpod_core.errors import InputError
+from seedpod_core.store.base import Place
 from seedpod_core.store.folder import FolderPlace
-from seedpod_core.store.place import Place
 
 Location = str | os.PathLike[str] | Place
 
@@ -15,7 +15,7 @@ _URL = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://?(.*)", re.DOTALL)
 
 
 def _open_bucket(url: str) -> Place:
-    from seedpod_core.store.bucket import BucketPlace  # Google's client is slow to import
+    from seedpod_core.store.gcs import BucketPlace  # Google's client is slow to import
 
     return BucketPlace(url)
 

@@ -24,7 +24,7 @@ def train(
     """Train one run on this machine, or resume or extend it."""
     from seedpod import runs
     from seedpod_core.spec.files import parse_assignments
-    from seedpod_trainer.streams import stdout_reserved
+    from seedpod_trainer.system.streams import stdout_reserved
 
     changes = parse_assignments(settings or []) | runs.given(steps=steps, seed=seed, workers=workers)
     with stdout_reserved():
@@ -50,7 +50,7 @@ def evaluate(
     """Score a checkpoint over deterministic episodes."""
     from seedpod import runs
     from seedpod_core.spec.files import parse_assignments
-    from seedpod_trainer.streams import stdout_reserved
+    from seedpod_trainer.system.streams import stdout_reserved
 
     changes = parse_assignments(settings or [])
     with stdout_reserved():
@@ -77,7 +77,7 @@ def render(
 ) -> None:
     """Make a video of a run, or of each run of a study. It needs no display."""
     from seedpod import runs
-    from seedpod_trainer.streams import stdout_reserved
+    from seedpod_trainer.system.streams import stdout_reserved
 
     if on_cluster:
         from seedpod import cluster

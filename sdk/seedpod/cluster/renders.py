@@ -7,10 +7,10 @@ from seedpod.cluster.control import output_of
 from seedpod.cluster.volumes import open_output
 from seedpod.cluster.watching import holds, polled
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.planner.output import StudyOutput
+from seedpod_core.runs import RunStore
 from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.render import RenderSpec
-from seedpod_core.store import RunStore
+from seedpod_core.study_output import StudyOutput
 from seedpod_operator.api import RENDER, Object
 from seedpod_operator.names import Condition, label_value
 

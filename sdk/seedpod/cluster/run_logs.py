@@ -10,7 +10,7 @@ from seedpod.cluster.connection import Connection, connect, run_of
 from seedpod.cluster.control import output_of
 from seedpod.cluster.watching import polled, progress_in, same_study, state_of
 from seedpod_core.errors import InputError
-from seedpod_core.planner.output import StudyOutput
+from seedpod_core.study_output import StudyOutput
 from seedpod_operator import names
 from seedpod_operator.api import ApiError, Object
 from seedpod_operator.workloads import has_started

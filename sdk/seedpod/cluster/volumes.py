@@ -16,7 +16,7 @@ from seedpod.cluster.tunnel import Tunnel
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.spec.pods import NAME_PATTERN, PodsSpec
 from seedpod_core.store import Place, UnavailableError, open_place
-from seedpod_core.store.place import checked, is_safe
+from seedpod_core.store.base import checked, is_safe
 from seedpod_operator.api import STUDY, Kind, Object
 from seedpod_operator.pods import claim_of, in_pod
 from seedpod_operator.workloads import container_state

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner.output import StudyOutput
-from seedpod_core.store import Place, RunStore
-from seedpod_trainer.writers.records import framed, read_events, restart
+from seedpod_core.runs import RunStore
+from seedpod_core.store import Place
+from seedpod_core.study_output import StudyOutput
+from seedpod_trainer.reporting.writers.event_records import framed, read_events, restart
 
 _CHUNKS_AT_ONCE = 64
 _log = logging.getLogger("seedpod")

@@ -14,8 +14,9 @@ from typing import Self
 
 from seedpod.curves.mirror import Mirror
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.planner.output import StudyOutput
-from seedpod_core.store import Location, Place, RunStore, open_place
+from seedpod_core.runs import RunStore
+from seedpod_core.store import Location, Place, open_place
+from seedpod_core.study_output import StudyOutput
 
 _PAUSE_SECONDS = 3.0
 # A large study in a bucket takes a listing for each run, so the mirror rests for a multiple of what a pass took.

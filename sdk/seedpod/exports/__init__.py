@@ -9,8 +9,9 @@ from seedpod.exports.script import FIRST_LINE, as_script
 from seedpod_core.errors import InputError
 from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.snapshot import Snapshot
-from seedpod_core.store import Location, RunStore
-from seedpod_core.store.policies import load_snapshot
+from seedpod_core.runs import RunStore
+from seedpod_core.runs.policies import load_snapshot
+from seedpod_core.store import Location
 from seedpod_core.writing import write_file
 
 _FORMATS = (".py", ".npz", ".onnx")

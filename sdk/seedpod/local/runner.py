@@ -24,9 +24,9 @@ from seedpod_core.planner import (
     segment_order,
     study_size,
 )
-from seedpod_core.planner.output import StudyOutput
 from seedpod_core.quota import cpu_quota
 from seedpod_core.spec.study import StudySpec
+from seedpod_core.study_output import StudyOutput
 
 _BYTES_PER_JOB = 2**30
 _TICK_SECONDS = 0.25

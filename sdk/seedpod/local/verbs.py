@@ -13,14 +13,14 @@ from seedpod.local.runner import Runner
 from seedpod.reports import Results, report
 from seedpod_core.errors import InputError
 from seedpod_core.planner import StudyState, advance, study_size, study_warnings
-from seedpod_core.planner.output import StudyOutput
 from seedpod_core.planner.proposals import proposal
-from seedpod_core.planner.recipe import tasks_of
+from seedpod_core.planner.train_blocks import tasks_of
 from seedpod_core.spec.files import StudySource, load_study
 from seedpod_core.spec.presets import PRESETS
 from seedpod_core.spec.study import StudyResource
 from seedpod_core.store import Location
 from seedpod_core.store.folder import FolderPlace
+from seedpod_core.study_output import StudyOutput
 
 OnProgress = Callable[[StudyProgress], None]
 

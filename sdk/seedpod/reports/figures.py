@@ -11,7 +11,7 @@ from seedpod.reports.charts import COLOURS
 from seedpod.reports.curves import Against, band, joined_curves
 from seedpod.reports.records import ConfigResult
 from seedpod.reports.words import printable, short
-from seedpod_core.planner.members import Arena
+from seedpod_core.planner.configurations import Arena
 
 # Users' names are not TeX, and publishers refuse matplotlib's default Type 3 fonts.
 _STYLE = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 9}

@@ -6,7 +6,7 @@ from collections import defaultdict
 from seedpod.reports.curves import flag_collapses
 from seedpod.reports.records import ConfigResult, RunResult, Summary
 from seedpod.reports.words import between, counted, figure, short, some
-from seedpod_core.planner.members import Arena, standing
+from seedpod_core.planner.configurations import Arena, standing
 from seedpod_core.statistics import differ, enough_seeds, probability_of_improvement
 
 

@@ -8,11 +8,12 @@ from typing import Any
 from seedpod.reports.records import ConfigResult, Point, RunResult, StudyInfo
 from seedpod_core.errors import InputError
 from seedpod_core.planner import Configuration, Run, StudyState, fold, study_size
-from seedpod_core.planner.members import Arena
-from seedpod_core.planner.output import StudyOutput
+from seedpod_core.planner.configurations import Arena
+from seedpod_core.runs import RunRecord, RunStore
 from seedpod_core.spec.settings import flatten
-from seedpod_core.store import Location, RunRecord, RunStore
+from seedpod_core.store import Location
 from seedpod_core.store.folder import FolderPlace
+from seedpod_core.study_output import StudyOutput
 
 _REMOTE_READERS = 10  # as many connections as Google's client keeps
 _log = logging.getLogger("seedpod")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from seedpod.reports.words import counted
-from seedpod_core.planner.members import Arena, Phase
+from seedpod_core.planner.configurations import Arena, Phase
 from seedpod_core.statistics import interval, iqm
 
 

@@ -15,7 +15,7 @@ from seedpod.reports.reading import read_output
 from seedpod.reports.records import ConfigResult, RunResult, StudyInfo, runs_that_count
 from seedpod.reports.words import counted, printable, spelt
 from seedpod_core.errors import InputError
-from seedpod_core.planner.members import Arena
+from seedpod_core.planner.configurations import Arena
 from seedpod_core.store import Location
 from seedpod_core.writing import write_file
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from seedpod_core.policy.actor import Design
 from seedpod_core.policy.snapshot import Snapshot
-from seedpod_trainer.collection.batch import Batch, Episode, Feedback, Pulse, View
 from seedpod_trainer.collection.exploration import Exploration, log_probability
 from seedpod_trainer.collection.trajectories import Rollout, Trajectories
+from seedpod_trainer.environments.batch import Batch, Episode, Feedback, Pulse, View
 
 
 class Move(NamedTuple):

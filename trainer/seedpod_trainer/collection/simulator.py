@@ -10,11 +10,11 @@ from seedpod_core.errors import InputError
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.settings import merge
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.collection.batch import Episode, Pulse, Team
 from seedpod_trainer.collection.collector import Collector
 from seedpod_trainer.collection.exploration import Exploration
-from seedpod_trainer.collection.making import make_batch
 from seedpod_trainer.collection.trajectories import Rollout
+from seedpod_trainer.environments.batch import Episode, Pulse, Team
+from seedpod_trainer.environments.factory import make_batch
 
 
 class Simulator:

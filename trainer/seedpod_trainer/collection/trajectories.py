@@ -7,7 +7,7 @@ import numpy as np
 
 from seedpod_core.policy.archive import nest, pack, under, unpack
 from seedpod_core.policy.observations import Arrays
-from seedpod_trainer.collection.batch import Episode
+from seedpod_trainer.environments.batch import Episode
 
 _DENSE = ("action", "log_probability", "distribution", "mask", "reward", "terminated", "truncated", "valid", "state")
 

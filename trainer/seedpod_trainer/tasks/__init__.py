@@ -1,6 +1,6 @@
 """From a task's name to environments. Nothing here imports TensorFlow."""
 
-from seedpod_trainer.streams import silenced
+from seedpod_trainer.system.streams import silenced
 from seedpod_trainer.tasks.catalog import check_task, make_environment, make_native_batch, register_tasks
 from seedpod_trainer.tasks.native import NativeBatch
 

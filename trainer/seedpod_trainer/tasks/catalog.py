@@ -14,14 +14,14 @@ import gymnasium
 
 from seedpod_core.errors import InputError
 from seedpod_core.spec.presets import PRESETS, preset_for
-from seedpod_trainer.streams import silenced
+from seedpod_trainer.system.streams import silenced
 from seedpod_trainer.tasks import old_gym
+from seedpod_trainer.tasks.bullet.pages import zero_pages_released
 from seedpod_trainer.tasks.native import NativeBatch
-from seedpod_trainer.tasks.pages import zero_pages_released
-from seedpod_trainer.tasks.robots import ROBOTS
+from seedpod_trainer.tasks.walkers.robots import ROBOTS
 
 _OWN_TASKS = {
-    "KukaBulletEnv-v0": "seedpod_trainer.tasks.kuka:KukaGrasp",
+    "KukaBulletEnv-v0": "seedpod_trainer.tasks.kuka.grasp:KukaGrasp",
     "RacecarBulletEnv-v0": "seedpod_trainer.tasks.old_bullet:Racecar",
     "MinitaurBulletEnv-v0": "seedpod_trainer.tasks.old_bullet:Minitaur",
 }
@@ -46,7 +46,7 @@ def make_native_batch(task: str, count: int) -> NativeBatch | None:
     robot = ROBOTS.get(preset_for(task)["task"])
     if robot is None:
         return None
-    from seedpod_trainer.tasks.walkers import WalkerBatch
+    from seedpod_trainer.tasks.walkers.batch import WalkerBatch
 
     return WalkerBatch(robot, count)
 
@@ -76,7 +76,7 @@ def _import(task: str, name: str) -> ModuleType:
             f"task: {name!r} in {task!r} is not a module's name. Write it as in `import`, with dots and without .py."
         )
     old_gym.drop_notice()
-    importlib.import_module("seedpod_trainer.tasks.engine").quieten_clients()
+    importlib.import_module("seedpod_trainer.tasks.bullet.engine").quieten_clients()
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
@@ -128,7 +128,7 @@ def _make_registered(name: str, args: dict[str, Any], render_mode: str | None) -
     spec = gymnasium.registry[name]
     public_bullet = str(spec.entry_point).startswith("pybullet_envs_gymnasium")
     if public_bullet and render_mode == "human":
-        importlib.import_module("seedpod_trainer.tasks.engine").require_display()
+        importlib.import_module("seedpod_trainer.tasks.bullet.engine").require_display()
     try:
         with silenced() if public_bullet else nullcontext():
             entry_point = spec.entry_point

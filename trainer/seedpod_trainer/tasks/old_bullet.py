@@ -12,11 +12,11 @@ import numpy as np
 from packaging.version import Version
 
 from seedpod_core.errors import InputError
-from seedpod_trainer.streams import silenced
+from seedpod_trainer.system.streams import silenced
 from seedpod_trainer.tasks import old_gym
-from seedpod_trainer.tasks.camera import Camera, hide
-from seedpod_trainer.tasks.engine import bullet, require_display
-from seedpod_trainer.tasks.pages import zero_pages_released
+from seedpod_trainer.tasks.bullet.camera import Camera, hide
+from seedpod_trainer.tasks.bullet.engine import bullet, require_display
+from seedpod_trainer.tasks.bullet.pages import zero_pages_released
 
 
 def load_module(name: str) -> ModuleType:

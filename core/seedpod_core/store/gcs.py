@@ -1,0 +1,151 @@
+"""A place in Google Cloud Storage."""
+
+import mimetypes
+import os
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
+
+from google.api_core import exceptions as api
+from google.auth import exceptions as auth
+from google.auth.credentials import AnonymousCredentials
+from google.cloud.storage import Client
+from google.cloud.storage.exceptions import DataCorruption
+from google.cloud.storage.retry import DEFAULT_RETRY
+
+from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.store.base import Place, UnavailableError, checked, is_safe
+
+# The client's own 60 s for a request would let one stalled connection use up a pod's whole grace period.
+REQUEST_SECONDS = 6.0
+RETRY_SECONDS = 60.0
+FIRST_PAUSE_SECONDS = 0.25
+_SLOWEST_BYTES_PER_SECOND = 1_000_000
+_BUCKET = re.compile(r"[a-z0-9][-a-z0-9_.]{1,220}[a-z0-9]")
+
+
+@cache
+def _client(emulator: str | None) -> Client:
+    if emulator:
+        endpoint = emulator if "://" in emulator else f"http://{emulator}"
+        return Client(project=None, credentials=AnonymousCredentials(), client_options={"api_endpoint": endpoint})
+    return Client(project=None)
+
+
+def _patience(size: int = 0, **retry: Any) -> dict[str, Any]:
+    return {
+        "timeout": REQUEST_SECONDS + size / _SLOWEST_BYTES_PER_SECOND,
+        "retry": type(DEFAULT_RETRY)(
+            _is_transient, initial=FIRST_PAUSE_SECONDS, maximum=4, timeout=RETRY_SECONDS, **retry
+        ),
+    }
+
+
+def _is_transient(error: Exception) -> bool:
+    """What the client itself retries, and a token service that is away, which it takes for a lasting refusal."""
+    if isinstance(error, auth.RefreshError) and isinstance(cause := error.__cause__, auth.TransportError):
+        return len(cause.args) < 2  # one that did answer has its response there
+    return bool(DEFAULT_RETRY._predicate(error))
+
+
+class BucketPlace(Place):
+    """Objects under one prefix of a bucket. It needs no permission on the bucket itself, only on its objects."""
+
+    def __init__(self, url: str) -> None:
+        self._bucket, _, prefix = url.removeprefix("gs://").partition("/")
+        prefix = "/".join(filter(None, prefix.split("/")))
+        if not _BUCKET.fullmatch(self._bucket) or (prefix and not is_safe(prefix)):
+            raise InputError(f"{url!r} is not a place in a bucket. Write gs://bucket/prefix, the bucket in lower case.")
+        self._prefix = prefix and prefix + "/"
+        self.url = f"gs://{self._bucket}/{prefix}".rstrip("/")
+        self._emulator = os.environ.get("STORAGE_EMULATOR_HOST")
+
+    def read(self, name: str) -> bytes:
+        with self._explained("read", name), suppress(api.NotFound):
+            return self._blob(name).download_as_bytes(**_patience())
+        raise FileNotFoundError(f"{self.url}/{name}")
+
+    def write(self, name: str, data: bytes) -> None:
+        with self._explained("write", name):
+            self._blob(name).upload_from_string(data, _content_type(name), **_patience(len(data)))
+
+    def create(self, name: str, data: bytes) -> bool:
+        with self._explained("write", name):
+            # The precondition below is what makes this safe. Looking first serves emulators, which ignore it.
+            if self._blob(name).exists(**_patience()):
+                return False
+            retried: list[Exception] = []
+            try:
+                patience = _patience(len(data), on_error=retried.append)
+                self._blob(name).upload_from_string(data, _content_type(name), if_generation_match=0, **patience)
+            except api.PreconditionFailed:
+                # When an answer is lost, the retry runs into the object that the first try made.
+                return bool(retried) and self.read(name) == data
+        return True
+
+    def names(self, prefix: str = "") -> list[str]:
+        with self._explained("list", prefix):
+            names = (blob.name.removeprefix(self._prefix) for blob in self._list(prefix))
+            return sorted(filter(is_safe, names))
+
+    def delete(self, name: str) -> None:
+        with self._explained("delete", name), suppress(api.NotFound):
+            self._blob(name).delete(**_patience())
+
+    def child(self, name: str) -> "BucketPlace":
+        return BucketPlace(f"{self.url}/{checked(name)}")
+
+    def folders(self) -> list[str]:
+        with self._explained("list", ""):
+            prefixes = {prefix for page in self._list("", delimiter="/").pages for prefix in page.prefixes}
+        return sorted(filter(is_safe, (prefix.removeprefix(self._prefix).removesuffix("/") for prefix in prefixes)))
+
+    def read_many(self, names: Sequence[str]) -> list[bytes]:
+        with ThreadPoolExecutor(8) as pool:  # the client keeps ten connections
+            return list(pool.map(self.read, names))
+
+    def _blob(self, name: str) -> Any:
+        return _client(self._emulator).bucket(self._bucket).blob(self._prefix + checked(name))
+
+    def _list(self, prefix: str, delimiter: str | None = None) -> Any:
+        return _client(self._emulator).list_blobs(
+            self._bucket,
+            prefix=self._prefix + prefix,
+            delimiter=delimiter,
+            fields="items(name),prefixes,nextPageToken",
+            **_patience(),
+        )
+
+    @contextmanager
+    def _explained(self, verb: str, name: str) -> Iterator[None]:
+        what = f"Cannot {verb} {self.url}/{name}"
+        try:
+            yield
+        except api.NotFound as error:
+            raise InputError(f"{what}: there is no bucket {self._bucket}. Check its name, or create it.") from error
+        except (api.Forbidden, api.Unauthorized) as error:
+            raise InputError(
+                f"{what}: access is denied ({error.code}). The account needs the role roles/storage.objectUser "
+                f"on the bucket {self._bucket}. The server said: {str(error.message)[-300:]}"
+            ) from error
+        except (api.RetryError, auth.TransportError, DataCorruption) as error:
+            cause = getattr(error, "cause", error)
+            raise UnavailableError(f"{what}: the storage is not answering ({str(cause)[-300:]}).") from error
+        except auth.GoogleAuthError as error:
+            if error.retryable:
+                raise UnavailableError(f"{what}: the credentials could not be renewed ({error}).") from error
+            raise InputError(
+                f"{what}: there are no valid Google credentials ({error}). Run `gcloud auth application-default login` "
+                "or set GOOGLE_APPLICATION_CREDENTIALS."
+            ) from error
+        except (api.GoogleAPIError, OSError) as error:
+            raise SeedpodError(f"{what}: {error}") from error
+
+
+def _content_type(name: str) -> str:
+    """With its true type, a video plays in the browser. An archive is never marked as encoded, or it is unpacked."""
+    kind, encoding = mimetypes.guess_type(name)
+    return kind if kind and not encoding else "application/octet-stream"

@@ -1,0 +1,1 @@
+"""The simulator processes, and the pool that hands work to them."""

@@ -1,0 +1,1 @@
+"""The group of pods that train one run together."""

@@ -1,0 +1,1 @@
+"""Playing a policy without learning: scores, videos, and the environment checker."""

@@ -1,0 +1,1 @@
+"""Networks: their shapes and first weights in NumPy, and their TensorFlow form for learning."""

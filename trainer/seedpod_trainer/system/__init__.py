@@ -1,0 +1,1 @@
+"""What any part of the trainer needs from its process: stop requests, standard streams and the user's plug-ins."""

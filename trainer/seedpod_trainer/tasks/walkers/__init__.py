@@ -1,0 +1,1 @@
+"""The five walking tasks, stepped as a batch."""

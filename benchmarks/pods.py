@@ -25,7 +25,7 @@ from seedpod_core.orders import SegmentOrder
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
-from tests.trainer.addresses import tf_configs
+from tests.trainer.distributed.addresses import tf_configs
 
 RESULTS = Path(__file__).parent / "results" / "pods.json"
 SHARINGS = ("experience", "gradients")

@@ -18,8 +18,8 @@ import time
 from pathlib import Path
 from random import Random
 
-from tests.studies.outputs import StoredStudy
-from tests.studies.simulation import study
+from tests.core.planner.simulation import study
+from tests.sdk.reports.outputs import StoredStudy
 
 SEARCH = {
     "ppo.learningRate": {"min": 1e-5, "max": 1e-2, "scale": "log", "points": 50},

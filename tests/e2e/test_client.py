@@ -241,5 +241,5 @@ def test_the_newest_kubernetes_package_works_too(tmp_path):
     version = run([sys.executable, "-c", "import kubernetes; print(kubernetes.__version__)"], env=environment).stdout
     assert int(version.split(".")[0]) > 30
     chosen = "claim_is_a_place or submitting_again or doctor_names or does_not_answer or namespace_comes"
-    tests = [__file__, ROOT / "tests/client/test_commands.py"]
+    tests = [__file__, ROOT / "tests/sdk/cli/test_cluster_commands.py"]
     assert "5 passed" in run([sys.executable, "-m", "pytest", "-q", *tests, "-k", chosen], env=environment).stdout

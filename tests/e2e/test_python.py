@@ -12,7 +12,7 @@ import seedpod
 from seedpod import pipelines
 from seedpod_operator.api import STUDY
 from tests.e2e.operators import installed
-from tests.tasks.notebooks import BRIEF_KUKA, assert_the_tour_was_shown, execute
+from tests.sdk.notebooks import BRIEF_KUKA, assert_the_tour_was_shown, execute
 
 pytestmark = pytest.mark.timeout(900)
 BRIEF = {"environment.count": 2, "ppo.rollout_steps": 32, "evaluation.episodes": 2, "workers": 0}

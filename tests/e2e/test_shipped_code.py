@@ -9,7 +9,7 @@ import pytest
 from seedpod import cluster as client
 from seedpod_core.errors import InputError
 from seedpod_core.store import open_place
-from tests.client.folders import add_wheel, folder_of
+from tests.core.code.folders import add_wheel, folder_of
 from tests.e2e.clusters import eventually
 from tests.e2e.sites import saved
 

@@ -9,12 +9,12 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from tests.core.store.proxy import FaultProxy
 from tests.gcs import BUCKET, start_emulator
 from tests.soak.kills import kill_repeatedly
 from tests.soak.long_runs import long_run
 from tests.soak.outages import outage, sigterm
 from tests.soak.page import write_page
-from tests.store.proxy import FaultProxy
 
 RESULTS = Path(__file__).parents[2] / "benchmarks/results/soak.json"
 KILLS_PER_RUN = 25  # TensorBoard shows only a sample of a longer curve

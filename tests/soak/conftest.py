@@ -1,3 +1,3 @@
-from tests.store.conftest import faithful_location, proxy
+from tests.core.conftest import faithful_location, proxy
 
 __all__ = ["faithful_location", "proxy"]

@@ -9,9 +9,9 @@ from pathlib import Path
 from seedpod.curves import tensorboard
 from seedpod_core.runs import RunStore
 from seedpod_trainer.algorithms.ppo.state import TrainingState
+from tests.core.runs.builders import eventually
+from tests.sdk.curves.boards import curve
 from tests.soak.trainers import INTERVAL, ROLLOUT, Trainer
-from tests.store.boards import curve
-from tests.store.builders import eventually
 
 MOMENTS = {"starting": 1, "training": 4, "storing": 5}
 

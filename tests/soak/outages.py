@@ -4,10 +4,10 @@ import random
 import signal
 import time
 
+from tests.core.runs.builders import eventually
+from tests.core.store.proxy import FAULTS
 from tests.soak.kills import checked_steps, saved_step
 from tests.soak.trainers import TINY, Trainer
-from tests.store.builders import eventually
-from tests.store.proxy import FAULTS
 
 GRACE_SECONDS = 30
 # Its checkpoints take 3 MB, so keeping every one through an outage would show.

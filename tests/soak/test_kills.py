@@ -6,9 +6,9 @@ import signal
 import pytest
 
 from seedpod_core.runs import RunStore
+from tests.core.runs.builders import eventually
 from tests.soak.kills import checked_steps, finish, kill_once, saved_step
 from tests.soak.trainers import Trainer
-from tests.store.builders import eventually
 
 
 def test_a_run_outlasts_sigkills(faithful_location, tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.store.builders import eventually
+from tests.core.runs.builders import eventually
 
 ROLLOUT = 32
 INTERVAL = 8 * ROLLOUT

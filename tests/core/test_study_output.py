@@ -1,0 +1,68 @@
+"""The claim on an output and its stored ledger, in a folder and in a bucket."""
+
+import pytest
+
+from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.study_output import StudyOutput
+from tests.core.planner.simulation import Simulation, study
+
+SPEC = study(seeds=2)
+
+
+@pytest.fixture
+def ledger():
+    return Simulation(SPEC).finish().ledger
+
+
+def test_a_ledger_reads_back_however_it_was_stored(location, ledger):
+    output = StudyOutput(location)
+    assert output.claim("one", SPEC) == []
+    output.append(0, ledger[:2])
+    output.save(ledger[:3])
+    output.append(3, ledger[3:5])
+    output.append(5, ledger[5:])
+    assert StudyOutput(location).claim("one", study(seeds=3)) == ledger
+    output.save(ledger)
+    assert output.place.names() == ["ledger.jsonl", "study.json"]
+
+
+def test_a_different_study_is_refused(location):
+    StudyOutput(location).claim("one", SPEC)
+    with pytest.raises(InputError, match="belongs to the study 'one'"):
+        StudyOutput(location).claim("two", SPEC)
+    with pytest.raises(InputError, match=r"already holds this study.*train.steps was 9000"):
+        StudyOutput(location).claim("one", study(seeds=2, train={"steps": 5}))
+
+
+def test_a_late_copy_changes_nothing_and_a_differing_one_loses_nothing(tmp_path, ledger):
+    output, other = StudyOutput(tmp_path), Simulation(study(seeds=3)).ledger
+    output.save(ledger)
+    first = (tmp_path / "ledger.jsonl").read_text()
+    output.save(ledger[:2])
+    assert output.load() == ledger
+    output.save(other)
+    assert output.load() == other
+    assert [file.read_text() for file in tmp_path.glob("ledger-*.jsonl")] == [first]
+
+
+def test_a_second_writer_is_caught(tmp_path, ledger):
+    StudyOutput(tmp_path).append(0, ledger[:2])
+    with pytest.raises(SeedpodError, match="Another process"):
+        StudyOutput(tmp_path).append(0, ledger[:1])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("ledger.jsonl", '{"kind":"start', "Line 1 of the ledger is damaged"),
+        ("ledger.jsonl", '{"kind":"stopped","name":"x"}', "does not start at its beginning"),
+        ("ledger/00000007.jsonl", "", "has a gap"),
+        ("study.json", "[]", "damaged"),
+        ("study.json", '{"format": 99}', "Upgrade seedpod"),
+        ("run.json", "{}", "is a single run"),
+    ],
+)
+def test_a_damaged_or_foreign_output_is_named(tmp_path, name, text, message):
+    StudyOutput(tmp_path).place.write(name, text.encode())
+    with pytest.raises(InputError, match=message):
+        StudyOutput(tmp_path).claim("one", SPEC)

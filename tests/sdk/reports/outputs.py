@@ -1,0 +1,42 @@
+"""Study outputs with made-up curves, written through the real planner and store."""
+
+from seedpod_core.orders import Outcome
+from seedpod_core.planner import segment_order
+from seedpod_core.runs import Parent, RunStore
+from seedpod_core.study_output import StudyOutput
+from tests.core.planner.simulation import Simulation
+
+MEASURES = {f"ppo/measure{index}": 1 / (index + 3) for index in range(18)}
+
+
+class StoredStudy(Simulation):
+    """`curve(run, step)` gives a score, or an Outcome that ends the segment. There are ten evaluations in all."""
+
+    def __init__(self, location, spec, curve, name="study", rows=10, provenance=None):
+        self.output, self.name, self.curve, self.rows = StudyOutput(location), name, curve, rows
+        self.provenance = provenance or {"versions": {"seedpod": "0.1.0"}}
+        self.output.claim(name, spec)
+        super().__init__(spec, self._train)
+
+    def finish(self):
+        super().finish().output.save(self.ledger)
+        return self
+
+    def _train(self, run, until):
+        if isinstance(score := self.curve(run, until), Outcome):
+            return score
+        order = segment_order(self.state, run.segment, self.name, self.spec, self.output.place.url)
+        store, origin = RunStore(order.output), order.train.init_from
+        store.create(order.train, order.labels, parent=origin and Parent(run=origin.run, step=origin.checkpoint))
+        attempt, stride = store.begin_attempt(order.train, run.step, self.provenance), order.train.steps // self.rows
+        for step in range(run.step + stride, until + 1, stride):
+            row = {"step": step, "seconds": step / (900 + 50 * (run.seed % 5)), **MEASURES}
+            if step % (order.train.steps // 10) == 0:
+                attempt.add_metrics(row | {"eval/score": self.curve(run, step)})
+                attempt.save_checkpoint(step, {"policy.npz": b""}, pinned=step == until)
+            else:
+                attempt.add_metrics(row)
+        outcome = Outcome(status="complete", step=until, score=score)
+        attempt.save_result(until, outcome)
+        attempt.close()
+        return outcome

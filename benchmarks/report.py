@@ -34,7 +34,7 @@ def curve(run, step):
 
 class CopiedStudy(StoredStudy):
     def _train(self, run, until):
-        runs, model = Path(self.output.place.url, "runs"), next(iter(self.state.configurations.values()))
+        runs, model = Path(self.output.url, "runs"), next(iter(self.state.configurations.values()))
         if run.configuration is model:
             return super()._train(run, until)
         shutil.copytree(runs / model.runs[run.seed].name, runs / run.name, copy_function=shutil.copyfile)

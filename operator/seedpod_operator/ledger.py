@@ -6,7 +6,7 @@ only one of them succeed. That, with fixed names for workloads, is why two opera
 
 from collections.abc import Sequence
 
-from seedpod_core.planner import Entry, StudyState, decode, encode
+from seedpod_core.planner import Entry, LedgerState, decode, encode
 from seedpod_operator import names
 from seedpod_operator.api import CONFIG_MAP, Api, Object
 from seedpod_operator.blueprint import Blueprint
@@ -45,7 +45,7 @@ class Ledger:
     """One study's ledger and its fold. If a pass leaves entries in the fold unstored, the next one loads it afresh."""
 
     def __init__(self, api: Api) -> None:
-        self.state = StudyState()
+        self.state = LedgerState()
         self._api = api
         self._stored: int | None = None
         self._index = 0
@@ -90,7 +90,7 @@ class Ledger:
             metadata = page["metadata"]
             self._api.delete(CONFIG_MAP, metadata["namespace"], metadata["name"], uid=metadata["uid"])
         versions = {page["metadata"]["name"]: page["metadata"]["resourceVersion"] for page in pages}
-        self.state, self._index, self._text, self._version = StudyState(), 0, "", None
+        self.state, self._index, self._text, self._version = LedgerState(), 0, "", None
         for text in texts or ():
             self.state.record(decode(text))
             self._move_to(text, versions.get(_page_name(study, self._index)))

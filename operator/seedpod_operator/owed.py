@@ -4,7 +4,7 @@ import json
 from functools import partial
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner import Filming, Started, StudyState, render_order, segment_order
+from seedpod_core.planner import LedgerState, RenderStarted, Started, render_order, segment_order
 from seedpod_core.planner.train_blocks import recorded
 from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import StudySpec
@@ -38,18 +38,18 @@ def segment_name(blueprint: Blueprint, segment: Started) -> str:
     return blueprint.name(f"{segment.run}-{segment.number}")
 
 
-def film_name(blueprint: Blueprint, film: Filming) -> str:
+def film_name(blueprint: Blueprint, film: RenderStarted) -> str:
     return blueprint.name(f"render-{film.number}")
 
 
-def owed_children(blueprint: Blueprint, state: StudyState, spec: StudySpec, output: str) -> list[Wanted]:
+def owed_children(blueprint: Blueprint, state: LedgerState, spec: StudySpec, output: str) -> list[Wanted]:
     """Each run's network comes before its workload."""
 
     def train(name: str, segment: Started) -> Object:
         order = segment_order(state, segment, blueprint.owner["metadata"]["name"], spec, in_pod(output))
         return blueprint.segment(name, segment.run, order, output)
 
-    def render(name: str, film: Filming) -> Object:
+    def render(name: str, film: RenderStarted) -> Object:
         return blueprint.render(name, render_order(state, film, in_pod(output)), [output])
 
     wanted = []
@@ -59,7 +59,7 @@ def owed_children(blueprint: Blueprint, state: StudyState, spec: StudySpec, outp
         wanted += network
         if not spec.suspend:
             wanted.append(Wanted(name, partial(train, name, segment), predecessors, [each.name for each in network]))
-    for film in () if spec.suspend else state.films.values():
+    for film in () if spec.suspend else state.render_jobs.values():
         name = film_name(blueprint, film)
         wanted.append(Wanted(name, partial(render, name, film), {names.WORKLOAD: name}))
     return wanted + (blueprint.tensorboard(output) if spec.tensorboard else [])

@@ -4,7 +4,7 @@ import logging
 import os
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner import StudyState, advance
+from seedpod_core.planner import LedgerState, advance
 from seedpod_core.spec.search import MAX_RUNS
 from seedpod_core.spec.study import StudyResource
 from seedpod_operator.api import Object
@@ -35,6 +35,6 @@ def manifests(resource: StudyResource, backend: str | None = None, image: str | 
     metadata = {"name": resource.metadata.name, "namespace": resource.metadata.namespace}
     owner = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
     blueprint = Blueprint(owner, spec.pods, settings, Templates(settings.templates), backend)
-    state = StudyState()
+    state = LedgerState()
     advance(spec, state)
     return [wanted.build() for wanted in owed_children(blueprint, state, spec, output)]

@@ -1,7 +1,7 @@
 """From the workloads that have ended to entries of the ledger."""
 
 from seedpod_core.orders import Outcome
-from seedpod_core.planner import Ended, Entry, Filmed, Started, StudyState
+from seedpod_core.planner import Ended, Entry, LedgerState, RenderEnded, Started
 from seedpod_operator import metrics, names
 from seedpod_operator.api import Api
 from seedpod_operator.blueprint import Blueprint
@@ -22,7 +22,7 @@ def _suspended(children: Children, name: str, segment: Started, now: float) -> E
     return Ended.of(segment, complete or Outcome(status="interrupted", step=step), now)
 
 
-def results(blueprint: Blueprint, children: Children, state: StudyState, suspend: bool, now: float) -> list[Entry]:
+def results(blueprint: Blueprint, children: Children, state: LedgerState, suspend: bool, now: float) -> list[Entry]:
     entries: list[Entry] = []
     for segment in state.segments.values():
         name = segment_name(blueprint, segment)
@@ -30,12 +30,12 @@ def results(blueprint: Blueprint, children: Children, state: StudyState, suspend
             entries.append(Ended.of(segment, None if verdict.reason == Reason.RESULT_LOST else verdict.outcome, now))
         elif suspend and (ended := _suspended(children, name, segment, now)):
             entries.append(ended)
-    for film in state.films.values():
+    for film in state.render_jobs.values():
         name = film_name(blueprint, film)
         if (verdict := children.verdict(name)) and verdict.reason == Reason.DISRUPTED:
             children.start_again(name)
         elif verdict:
-            entries.append(Filmed.of(film, verdict.outcome))
+            entries.append(RenderEnded.of(film, verdict.outcome))
     return entries
 
 
@@ -50,7 +50,7 @@ def announce(api: Api, blueprint: Blueprint, entries: list[Entry], now: float) -
             metrics.WORKLOADS_ENDED.labels(Role.TRAIN, reason).inc()
             warning = reason not in (Reason.FINISHED, Reason.SUSPENDED)
             emit(api, blueprint.owner, now, reason, f"{entry.run}: {detail}", warning, about=str(entry.number))
-        elif isinstance(entry, Filmed):
+        elif isinstance(entry, RenderEnded):
             metrics.WORKLOADS_ENDED.labels(Role.RENDER, reason_in(entry.error) or Reason.FINISHED).inc()
             if entry.error:
                 emit(api, blueprint.owner, now, Reason.RENDER_FAILED, entry.error, True, about=str(entry.number))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from seedpod_core.planner import StudyState
+from seedpod_core.planner import LedgerState
 from seedpod_operator.conditions import Standing
 from seedpod_operator.diagnosis import Problem
 from seedpod_operator.names import Reason
@@ -18,13 +18,13 @@ def _fault(problems: Mapping[str, Problem]) -> Problem | None:
     return Problem(problem.reason, f"{subject}{f' and {more} more' if more else ''} cannot start: {problem.message}")
 
 
-def _finished(state: StudyState, tally: Tally) -> Standing:
+def _finished(state: LedgerState, tally: Tally) -> Standing:
     counts = tally.counts
     if tally.failed:
         message = f"{counts.failed} of {counts.total} runs failed. {as_problem(tally.failed).message}"
         return Standing("Failed", Reason.RUNS_FAILED, message)
     message = f"{counts.succeeded} of {counts.total} runs trained to the end."
-    for run, error in state.film_errors.items():
+    for run, error in state.render_errors.items():
         return Standing("Failed", Reason.RENDER_FAILED, f"{message} The video of {run} failed: {error}")
     return Standing("Succeeded", Reason.SUCCEEDED, message)
 
@@ -50,7 +50,7 @@ def standing_of(uploads: Uploads, tally: Tally | None, problems: Mapping[str, Pr
         return Standing("Pending", Reason.STARTING, "Claiming the output.")
     if state.finished:
         return Standing("Running", Reason.PROGRESSING, "Storing the ledger.")
-    doing = "Rendering videos." if state.films and not state.segments else f"{tally.counts.running} running."
+    doing = "Rendering videos." if state.render_jobs and not state.segments else f"{tally.counts.running} running."
     queued = sum(problem.reason == Reason.QUEUED for problem in problems.values())
     last_error = trouble or (as_problem(tally.failed) if tally.failed else None)
     notes = [f"{tally.progress} runs ended.", doing, queued and f"{queued} queued.", last_error and last_error.message]

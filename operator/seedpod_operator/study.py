@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner import Entry, Retried, StudyState, advance, check_study
+from seedpod_core.planner import Entry, LedgerState, Retried, advance, check_study
 from seedpod_core.spec.study import StudySpec
 from seedpod_operator import names
 from seedpod_operator.api import Object
@@ -36,7 +36,7 @@ class StudyReconciler:
         self._ledger = Ledger(cluster.api)
         self._waits = Waits(RecentWarnings(cluster.api, namespace))
         self._parsed: tuple[int, StudySpec] | None = None
-        self._tallied: tuple[StudyState, int, Tally] | None = None
+        self._tallied: tuple[LedgerState, int, Tally] | None = None
 
     def reconcile(self, study: Object, snapshot: Snapshot, now: float) -> float | None:
         """One pass. Returns the time of the next, if one is needed even without news."""
@@ -108,7 +108,7 @@ class StudyReconciler:
         """Store the news and the planner's answer to it. After a refused edit, the study goes on as it was."""
         state, refusal = self._ledger.state, None
         entries = state.record(news)
-        if another_chance and (state.film_errors or any(run.failed for run in state.runs.values())):
+        if another_chance and (state.render_errors or any(run.failed for run in state.runs.values())):
             entries += state.record([Retried()])
         try:
             entries += advance(spec, state, now)
@@ -138,7 +138,7 @@ class StudyReconciler:
         state, spec, tally = self._ledger.state, uploads.spec, self._tally()
         workloads = {run: segment_name(blueprint, segment) for run, segment in state.segments.items()}
         subjects = workloads | {
-            f"Render job {film.number}": film_name(blueprint, film) for film in state.films.values()
+            f"Render job {film.number}": film_name(blueprint, film) for film in state.render_jobs.values()
         }
         subjects |= {"The ledger job": uploads.name} if uploads.is_behind else {}
         subjects |= {name: name for name in children.refusals().keys() - subjects.values()}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 
-from seedpod_core.planner import Run, StudyState, study_size
+from seedpod_core.planner import LedgerState, Run, study_size
 from seedpod_operator.diagnosis import Problem
 from seedpod_operator.names import Reason
 from seedpod_operator.status import LISTED_RUNS, RunCounts, RunStatus
@@ -28,7 +28,7 @@ class Tally:
     """A run that has failed, or keeps being disrupted, and will be tried again."""
 
     @classmethod
-    def of(cls, state: StudyState) -> "Tally":
+    def of(cls, state: LedgerState) -> "Tally":
         by_phase: dict[str, list[Run]] = {phase: [] for phase in _ORDER}
         for run in state.runs.values():
             by_phase[run.phase].append(run)
@@ -57,9 +57,9 @@ class Tally:
 def _best(complete: list[Run]) -> Run | None:
     """None where scores cannot be compared: across tasks, objectives or steps."""
     scored = [run for run in complete if run.score is not None]
-    if len({(run.configuration.arena, run.reached) for run in scored}) != 1:
+    if len({(run.configuration.comparison_group, run.reached) for run in scored}) != 1:
         return None
-    return max(scored, key=lambda run: run.configuration.arena.sign * (run.score or 0))
+    return max(scored, key=lambda run: run.configuration.comparison_group.sign * (run.score or 0))
 
 
 def _trouble(run: Run) -> bool:

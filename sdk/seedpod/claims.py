@@ -1,9 +1,9 @@
 """Importing this lets every command open `pvc://`. The cluster client is loaded only when one is opened."""
 
-from seedpod_core.store import Place, register_scheme
+from seedpod_core.store import Store, register_scheme
 
 
-def _open(url: str) -> Place:
+def _open(url: str) -> Store:
     from seedpod.cluster.volumes import open_claim
 
     return open_claim(url)

@@ -11,7 +11,7 @@ from seedpod_core.spec.presets import resolve
 from seedpod_trainer.algorithms.ppo.initialization import new_state
 from seedpod_trainer.collection.simulator import check_fit
 from seedpod_trainer.collection.trajectories import Rollout
-from seedpod_trainer.collection.workers.pool import Simulators
+from seedpod_trainer.collection.workers.pool import SimulatorPool
 
 
 class Collector:
@@ -25,7 +25,7 @@ class Collector:
         spec = resolve(train_block(task, settings))
         environments = range(spec.environment.count)
         with ExitStack() as stack:
-            self._simulators = stack.enter_context(closing(Simulators(spec, len(environments), lambda: None)))
+            self._simulators = stack.enter_context(closing(SimulatorPool(spec, len(environments), lambda: None)))
             teams = self._simulators.start(environments, 0)
             self._snapshot = policy.snapshot if policy else new_state(spec, teams).snapshot
             check_fit(self._snapshot, teams)

@@ -17,7 +17,7 @@ from seedpod_core.spec.files import load_train_block
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import merge, with_settings
 from seedpod_core.spec.train import TrainSpec
-from seedpod_core.store import Location, open_place
+from seedpod_core.store import Location, open_store
 
 Task = str | os.PathLike[str]
 
@@ -79,14 +79,14 @@ def train_until_stopped(task: Task, out: Location, settings: Mapping[str, Any]) 
         store = RunStore(out)
         spec = _spec_for(store, train_block(task, settings))
         code = store.record().code if store.exists() else None
-        order = SegmentOrder(output=store.place.url, train=spec, until=spec.steps, code=code)
+        order = SegmentOrder(output=store.url, train=spec, until=spec.steps, code=code)
         with terminal_watcher(live=spec.workers != 0) as watcher:  # a bar would draw over the debugger
             segment = Segment(order, stop, watcher)
             outcome = segment.run()
     speed = segment.chronicle.reporter.progress.steps_per_second if segment.chronicle else 0.0
     complete = outcome.status == "complete"
     status: Literal["complete", "interrupted"] = "complete" if complete else "interrupted"
-    result = TrainResult(store.place.url, status, outcome.step, outcome.score, speed, segment.resumed_from)
+    result = TrainResult(store.url, status, outcome.step, outcome.score, speed, segment.resumed_from)
     return result, None if complete else stop.signal
 
 
@@ -153,7 +153,7 @@ def _stores_at(location: Location) -> list[RunStore]:
         return [RunStore(location)]
     stores = [store for store in map(study.run, study.run_names()) if store.exists() and store.checkpoints()]
     if not stores:
-        raise InputError(f"no run of {open_place(location).url} has a checkpoint yet. Try again when one has.")
+        raise InputError(f"no run of {open_store(location).url} has a checkpoint yet. Try again when one has.")
     return stores
 
 
@@ -178,7 +178,7 @@ def render(
         raise InputError(f"--to: {file} must end in .mp4, and lie in a folder that exists.")
     stores, videos = _stores_at(run), []
     for store in stores:
-        name = store.place.url.rpartition("/")[2]
+        name = store.url.rpartition("/")[2]
         own = file.with_stem(f"{file.stem}-{name}") if file and len(stores) > 1 else file
         videos.append(rendering.render(store, checkpoint, episodes, trust_code, own, lambda: None))
     return videos

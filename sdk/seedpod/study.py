@@ -20,7 +20,7 @@ from seedpod_core.policy.player import Policy
 from seedpod_core.spec.files import load_study
 from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import API_VERSION, StudyResource
-from seedpod_core.store import Location, Place, open_place
+from seedpod_core.store import Location, Store, open_store
 from seedpod_core.study_output import StudyOutput
 
 if TYPE_CHECKING:
@@ -81,10 +81,10 @@ class Study:
         """The study whose results are stored in `output`. No code that it names or carries is run by opening it."""
         stored = StudyOutput(output)
         if not stored.exists():
-            raise InputError(f"{stored.place.url} does not hold a study. Give the `output` of one that has started.")
+            raise InputError(f"{stored.url} does not hold a study. Give the `output` of one that has started.")
         spec = fold(stored.ledger()).spec
         resource = StudyResource.parse({"metadata": {"name": stored.name()}, "spec": spec.given()})
-        return cls._of(resource, stored.place.url)
+        return cls._of(resource, stored.url)
 
     @classmethod
     def _of(cls, resource: StudyResource, output: str | None = None) -> Self:
@@ -95,7 +95,7 @@ class Study:
     def _hold(self, resource: StudyResource) -> None:
         self.resource = resource
         self._cluster: dict[str, Any] | None = None
-        self._place: Place | None = None
+        self._place: Store | None = None
         self._ran_here = False
 
     @property
@@ -103,11 +103,11 @@ class Study:
         return self.resource.metadata.name
 
     @property
-    def output(self) -> Place:
+    def output(self) -> Store:
         """Where the results are. Its `url` is what the commands take."""
         if self._place is None and self._cluster is not None:
             self._place = cluster.output(self.name, **self._cluster)
-        self._place = self._place or open_place(self.resource.spec.output or f"runs/{self.name}")
+        self._place = self._place or open_store(self.resource.spec.output or f"runs/{self.name}")
         return self._place
 
     def yaml(self) -> str:
@@ -200,7 +200,7 @@ class Study:
 
     def policy(self, run: str | None = None, *, checkpoint: str | int = "latest") -> Policy:
         """The policy of a run, by default the best seed of the best configuration."""
-        return runs.load_policy(StudyOutput(self.output).run(self._run_named(run).name).place, checkpoint)
+        return runs.load_policy(StudyOutput(self.output).run(self._run_named(run).name).files, checkpoint)
 
     def render(
         self, run: str | None = None, *, checkpoint: str | int = "latest", episodes: int = 1, trust_code: bool = False

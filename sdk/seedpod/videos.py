@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from seedpod_core.store import open_place
+from seedpod_core.store import open_store
 from seedpod_core.writing import write_file
 
 
@@ -18,7 +18,7 @@ class Video:
     def read(self) -> bytes:
         """The file's contents."""
         folder, _, name = self.url.rpartition("/")
-        return open_place(folder or ".").read(name)
+        return open_store(folder or ".").read(name)
 
     def save(self, file: str | os.PathLike[str]) -> Path:
         """Copy it to a file on this machine."""

@@ -23,7 +23,7 @@ def test_a_ledger_reads_back_however_it_was_stored(location, ledger):
     output.append(5, ledger[5:])
     assert StudyOutput(location).claim("one", study(seeds=3)) == ledger
     output.save(ledger)
-    assert output.place.names() == ["ledger.jsonl", "study.json"]
+    assert output.files.names() == ["ledger.jsonl", "study.json"]
 
 
 def test_a_different_study_is_refused(location):
@@ -63,6 +63,6 @@ def test_a_second_writer_is_caught(tmp_path, ledger):
     ],
 )
 def test_a_damaged_or_foreign_output_is_named(tmp_path, name, text, message):
-    StudyOutput(tmp_path).place.write(name, text.encode())
+    StudyOutput(tmp_path).files.write(name, text.encode())
     with pytest.raises(InputError, match=message):
         StudyOutput(tmp_path).claim("one", SPEC)

@@ -7,8 +7,7 @@ import pytest
 
 from seedpod.cluster.volumes import close_transfers
 from seedpod_core.spec.pods import PodsSpec
-from seedpod_operator.api import POD, STUDY
-from seedpod_operator.pods import pod_spec
+from seedpod_operator.client import POD, STUDY, pod_spec
 from tests.e2e.clusters import Cluster, eventually
 from tests.e2e.operators import MANIFESTS, installed
 

@@ -17,8 +17,8 @@ from seedpod.cluster import errands
 from seedpod.cluster.volumes import close_transfers
 from seedpod_core.errors import InputError
 from seedpod_core.runs import RunStore
-from seedpod_core.store import open_place
-from seedpod_operator.api import STUDY
+from seedpod_core.store import open_store
+from seedpod_operator.client import STUDY
 from tests.e2e.clusters import eventually, run
 from tests.e2e.sites import saved
 
@@ -30,7 +30,7 @@ def findings(checks):
 
 
 def test_a_claim_is_a_place(site):
-    place = open_place(f"pvc://{site.claim}//a place/$(HOME)/")
+    place = open_store(f"pvc://{site.claim}//a place/$(HOME)/")
     large = os.urandom(5_000_000)
     place.write("runs/é/large.bin", large)
     place.child("runs").write("b/empty", b"")
@@ -51,7 +51,7 @@ def test_a_claim_is_a_place(site):
     close_transfers()
     eventually(lambda: not site.pods("errand"), "the transfer pod to go")
     with pytest.raises(InputError, match=f"no claim 'other' in the namespace {site.namespace}"):
-        open_place("pvc://other/x").names()
+        open_store("pvc://other/x").names()
 
 
 def test_a_new_claim_gets_time_to_bind(site, monkeypatch):
@@ -62,9 +62,9 @@ def test_a_new_claim_gets_time_to_bind(site, monkeypatch):
         with monkeypatch.context() as impatient:
             impatient.setattr(errands, "_BINDING_SECONDS", 2)
             with pytest.raises(InputError, match=r"unbound.*check that it binds"):
-                open_place("pvc://late/x").names()
+                open_store("pvc://late/x").names()
         eventually(lambda: not site.pods("errand"), "the first pod to go")
-        names = pool.submit(lambda: open_place("pvc://late/x").names())
+        names = pool.submit(lambda: open_store("pvc://late/x").names())
         with pytest.raises(TimeoutError):
             names.result(timeout=3)
         site.cluster.add_volume(f"{site.namespace}-late")
@@ -212,7 +212,7 @@ def test_results_in_a_claim_are_reached_from_outside(site, tmp_path):
 
     videos = site.answer("render", "whole", "--cluster")["videos"]
     assert [video.split("/")[-3] for video in sorted(videos)] == runs
-    assert b"ftyp" in open_place(output).read(videos[0].removeprefix(f"{output}/"))[:16]
+    assert b"ftyp" in open_store(output).read(videos[0].removeprefix(f"{output}/"))[:16]
     assert client.render(f"{output}/runs/{runs[0]}", checkpoint="latest") == [min(videos)]
 
     [config] = site.answer("report", output, cwd=tmp_path)["configs"]

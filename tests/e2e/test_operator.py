@@ -35,9 +35,9 @@ def test_a_pybullet_study_leaves_checkpoints_events_and_videos_in_the_bucket(clu
     for run in status["runs"]:
         store = output.run(run["name"])
         assert store.checkpoints()[-1].step == run["step"] == 256
-        assert any("tfevents" in name for name in store.place.names())
+        assert any("tfevents" in name for name in store.files.names())
         (video,) = store.renders()
-        assert store.place.read(video)[4:8] == b"ftyp"
+        assert store.files.read(video)[4:8] == b"ftyp"
     scored = json.loads(cluster.seedpod("eval", f"{bucket}/runs/seed1", "--episodes", "1", "--json").stdout)
     assert scored["step"] == 256
     assert scored["mean"] == pytest.approx(status["runs"][1]["score"], rel=1e-3)

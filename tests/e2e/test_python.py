@@ -10,7 +10,7 @@ from kfp import local
 
 import seedpod
 from seedpod import pipelines
-from seedpod_operator.api import STUDY
+from seedpod_operator.client import STUDY
 from tests.e2e.operators import installed
 from tests.sdk.notebooks import BRIEF_KUKA, assert_the_tour_was_shown, execute
 

@@ -8,7 +8,7 @@ import pytest
 
 from seedpod import cluster as client
 from seedpod_core.errors import InputError
-from seedpod_core.store import open_place
+from seedpod_core.store import open_store
 from tests.core.code.folders import add_wheel, folder_of
 from tests.e2e.clusters import eventually
 from tests.e2e.sites import saved
@@ -97,4 +97,4 @@ def test_requirements_renders_and_more_steps_use_the_stored_code(site, bucket, c
     assert client.submit(study).action == "updated"
     state = client.wait("geared")
     assert (state.succeeded, state.best.step, state.best.score) == (True, 256, 100)
-    assert len([name for name in open_place(bucket).names() if name.endswith(".mp4")]) == 2
+    assert len([name for name in open_store(bucket).names() if name.endswith(".mp4")]) == 2

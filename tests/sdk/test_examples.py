@@ -5,7 +5,7 @@ import pytest
 from seedpod_core.planner import check_study, study_warnings
 from seedpod_core.spec.files import load_study
 from seedpod_core.spec.presets import PRESETS
-from seedpod_operator.preview import manifests
+from seedpod_operator.client import preview_manifests as manifests
 
 EXAMPLES = Path(__file__).parents[2] / "manifests" / "examples"
 NAMES = ["halving", "kuka", "learning-rate", "many-pods", "population", "volume"]

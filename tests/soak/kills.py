@@ -40,7 +40,7 @@ def checked_steps(location, at_least):
 
 
 def unfinished_checkpoints(location):
-    names = RunStore(location).place.names("checkpoints/")
+    names = RunStore(location).files.names("checkpoints/")
     folders = {name.split("/")[1] for name in names} | {path.name for path in Path(location).glob("checkpoints/*")}
     return {folder for folder in folders if f"checkpoints/{folder}/manifest.json" not in names}
 

@@ -19,7 +19,7 @@ from seedpod_core.orders import Order, Outcome, Progress, RenderOrder
 from seedpod_core.runs import RunStore
 from seedpod_trainer.reporting.display import Watcher
 from seedpod_trainer.run.loop import Segment
-from seedpod_trainer.system.stopping import Stop, Stopped, stop_on_signals
+from seedpod_trainer.system.stopping import Interrupted, StopRequest, stop_on_signals
 from seedpod_trainer.system.streams import stdout_reserved
 
 _MESSAGE_BYTES = 4000  # Kubernetes cuts a termination message at 4096
@@ -29,7 +29,7 @@ class JobWatcher(Watcher):
     """Progress as JSON lines, and a heartbeat file for the pod's liveness probe."""
 
     def __init__(self, out: TextIO) -> None:
-        self._out, self._heartbeat = out, os.environ.get("SEEDPOD_HEARTBEAT")
+        self._out, self._heartbeat_file = out, os.environ.get("SEEDPOD_HEARTBEAT")
         self._printed = self._touched = 0.0
 
     def send(self, line: str) -> None:
@@ -45,37 +45,37 @@ class JobWatcher(Watcher):
         with suppress(BrokenPipeError):
             super().say(line)
 
-    def pulse(self) -> None:
-        if self._heartbeat and time.monotonic() - self._touched > 1:
+    def heartbeat(self) -> None:
+        if self._heartbeat_file and time.monotonic() - self._touched > 1:
             self._touched = time.monotonic()
-            Path(self._heartbeat).touch()
+            Path(self._heartbeat_file).touch()
 
 
-def _render(order: RenderOrder, stop: Stop, watcher: Watcher) -> Outcome:
+def _render(order: RenderOrder, stop: StopRequest, watcher: Watcher) -> Outcome:
     from seedpod_trainer.evaluation.rendering import render  # brings in PyBullet
 
-    def pulse() -> None:
+    def heartbeat() -> None:
         stop.check()
-        watcher.pulse()
+        watcher.heartbeat()
 
     for store in map(RunStore, order.runs):
         if len(order.runs) > 1 and not (store.exists() and store.checkpoints()):
-            watcher.say(f"{store.place.url} has no checkpoint yet, so it gets no video")
+            watcher.say(f"{store.url} has no checkpoint yet, so it gets no video")
         else:
-            watcher.say(render(store, order.checkpoint, order.episodes, order.trust_code, None, pulse))
+            watcher.say(render(store, order.checkpoint, order.episodes, order.trust_code, None, heartbeat))
     return Outcome(status="complete")
 
 
-def carry_out(text: str, stop: Stop, watcher: Watcher) -> Outcome:
+def carry_out(text: str, stop: StopRequest, watcher: Watcher) -> Outcome:
     """The outcome of the order in `text`. Nothing is raised."""
     try:
-        watcher.pulse()
+        watcher.heartbeat()
         try:
             order: Order = TypeAdapter(Order).validate_json(text)
         except ValidationError as error:
             raise InputError(f"this image cannot read the order. Is it older than the operator? {error}") from None
         return _render(order, stop, watcher) if isinstance(order, RenderOrder) else Segment(order, stop, watcher).run()
-    except (Stopped, KeyboardInterrupt):
+    except (Interrupted, KeyboardInterrupt):
         return Outcome(status="interrupted")
     except Exception as error:
         message = str(error) if isinstance(error, SeedpodError) else f"{error!r}\n{traceback.format_exc()}"
@@ -91,7 +91,7 @@ def _fitted(outcome: Outcome) -> Outcome:
     return outcome
 
 
-def _serve(stop: Stop, watcher: JobWatcher) -> Outcome:
+def _serve(stop: StopRequest, watcher: JobWatcher) -> Outcome:
     """Carry out one order for each line of standard input, until it ends or an order does not complete."""
     orders: queue.SimpleQueue[str] = queue.SimpleQueue()
 

@@ -14,12 +14,12 @@ from seedpod_core.code import requirements
 from seedpod_core.code.archive import Archive, archive_name, unpack
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Code
-from seedpod_core.store import Place, open_place
+from seedpod_core.store import Store, open_store
 
 
 @contextmanager
 def activated(
-    run: str | os.PathLike[str] | Place, code: Code | None, beat: Callable[[], None] = lambda: None
+    run: str | os.PathLike[str] | Store, code: Code | None, beat: Callable[[], None] = lambda: None
 ) -> Iterator[Path | None]:
     """Make `code`, from the study's output above `run`, the working directory and importable, in child processes too.
 
@@ -32,7 +32,7 @@ def activated(
     with tempfile.TemporaryDirectory(prefix="seedpod-code-") as scratch, ExitStack() as stack:
         folder = Path(scratch).resolve() / "code"
         folder.mkdir()
-        unpack(_fetch(open_place(run), code.digest), folder)
+        unpack(_fetch(open_store(run), code.digest), folder)
         paths = [folder]
         if code.requirements:
             paths.append(requirements.install(code.requirements, folder.parent / "packages", folder, beat))
@@ -41,10 +41,10 @@ def activated(
         yield folder
 
 
-def _fetch(run: Place, digest: str) -> Archive:
+def _fetch(run: Store, digest: str) -> Archive:
     output = run.url.rstrip("/").rsplit("/", 2)[0]  # a run lies at OUTPUT/runs/NAME
     try:
-        return Archive(digest, open_place(output).read(archive_name(digest)))
+        return Archive(digest, open_store(output).read(archive_name(digest)))
     except FileNotFoundError:
         raise InputError(
             f"The code of {run.url} is missing: it belongs at {output}/{archive_name(digest)}. "

@@ -2,7 +2,7 @@
 
     state = fold(stored_entries)
     store(advance(spec, state, now))           # before any job starts
-    start(state.segments, state.films)         # those that are not yet running
+    start(state.segments, state.render_jobs)         # those that are not yet running
     store(state.record([Ended.of(segment, outcome, now)]))
 
 The local runner and the operator differ only in how they store entries and start jobs.
@@ -11,22 +11,22 @@ The local runner and the operator differ only in how they store entries and star
 from seedpod_core.planner.checks import check_study, study_size, study_warnings
 from seedpod_core.planner.configurations import Configuration, Phase, Run
 from seedpod_core.planner.edits import check_edit
-from seedpod_core.planner.entries import Ended, Entry, Filmed, Filming, Retried, Started, decode, encode
+from seedpod_core.planner.entries import Ended, Entry, RenderEnded, RenderStarted, Retried, Started, decode, encode
 from seedpod_core.planner.orders import render_order, run_location, segment_order
 from seedpod_core.planner.plan import advance, plan
-from seedpod_core.planner.state import StudyState, fold
+from seedpod_core.planner.state import LedgerState, fold
 
 __all__ = [
     "Configuration",
     "Ended",
     "Entry",
-    "Filmed",
-    "Filming",
+    "LedgerState",
     "Phase",
+    "RenderEnded",
+    "RenderStarted",
     "Retried",
     "Run",
     "Started",
-    "StudyState",
     "advance",
     "check_edit",
     "check_study",

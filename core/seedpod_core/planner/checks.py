@@ -8,8 +8,8 @@ from seedpod_core.errors import InputError
 from seedpod_core.planner.gates import next_gate
 from seedpod_core.planner.population import replaced_each_round
 from seedpod_core.planner.space import Space, Span
-from seedpod_core.planner.state import StudyState
-from seedpod_core.planner.train_blocks import Recipe, freeze_presets
+from seedpod_core.planner.state import LedgerState
+from seedpod_core.planner.train_blocks import TrainBlocks, freeze_presets
 from seedpod_core.spec.search import MAX_RUNS
 from seedpod_core.spec.study import StudySpec
 
@@ -23,7 +23,7 @@ class Size(NamedTuple):
     runs: int
 
 
-def _longest(recipe: Recipe, space: Space, tasks: list[str]) -> int:
+def _longest(recipe: TrainBlocks, space: Space, tasks: list[str]) -> int:
     searched = space.dimensions.get("steps")
     if searched is not None:
         return int(searched.high if isinstance(searched, Span) else max(searched))
@@ -39,10 +39,10 @@ def _size(spec: StudySpec, space: Space, steps: int, tasks: int) -> Size:
     return Size(configurations, configurations * len(spec.seed_list()) + fresh)
 
 
-def study_size(state: StudyState) -> Size:
+def study_size(state: LedgerState) -> Size:
     """The size that an opened study is heading for. Configurations enter its ledger only as places come free."""
     tasks = list(state.opened.presets) if state.opened else []
-    size = _size(state.spec, state.space, _longest(state.recipe, state.space, tasks), len(tasks))
+    size = _size(state.spec, state.space, _longest(state.train_blocks, state.space, tasks), len(tasks))
     if state.finished or len(state.runs) > size.runs:
         return Size(len(state.configurations), len(state.runs))
     return size
@@ -80,7 +80,7 @@ def check_study(spec: StudySpec, presets: Mapping[str, dict[str, Any]] | None = 
         raise InputError(f"train.seed: a study sets each run's seed. Write `seeds: [{spec.train.seed}]` instead.")
     _refuse_large_grid(spec)
     presets = presets or freeze_presets(spec)
-    recipe = Recipe(spec, presets)
+    recipe = TrainBlocks(spec, presets)
     space = Space(spec.search, recipe)
     steps = _longest(recipe, space, list(presets))
     _refuse_large_study(spec, space, steps, len(presets))

@@ -12,7 +12,7 @@ from seedpod_core.statistics import iqm
 Phase = Literal["pending", "running", "retrying", "paused", "complete", "stopped", "failed"]
 
 
-class Arena(NamedTuple):
+class ComparisonGroup(NamedTuple):
     """Scores can be compared only within one of these."""
 
     task: str
@@ -50,7 +50,7 @@ class Configuration:
 
     name: str
     parameters: dict[str, Any]
-    arena: Arena
+    comparison_group: ComparisonGroup
     steps: int
     parent: Configuration | None = field(default=None, repr=False)
     born: int = 0
@@ -75,7 +75,7 @@ class Configuration:
     def standing(self, until: int) -> tuple[float, float]:
         """Its rank at `until`. A seed that was added later, and is still on its way there, is left out."""
         scores = [run.score_at(until) for run in self.runs if run.failed or until in run.results]
-        return standing(scores, self.arena.sign)
+        return standing(scores, self.comparison_group.sign)
 
 
 @dataclass(slots=True, eq=False)

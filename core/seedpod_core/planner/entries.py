@@ -115,8 +115,8 @@ class Ended(Model):
         )
 
 
-class Filming(Model):
-    """A render job is owed until it is `Filmed`."""
+class RenderStarted(Model):
+    """A render job is owed until it is `RenderEnded`."""
 
     kind: Literal["filming"] = "filming"
     number: int
@@ -126,7 +126,7 @@ class Filming(Model):
     """The checkpoint of a video on the way. None is for the videos at the end."""
 
 
-class Filmed(Model):
+class RenderEnded(Model):
     """A render job ended. A failed one is reported, not repeated."""
 
     kind: Literal["filmed"] = "filmed"
@@ -134,7 +134,7 @@ class Filmed(Model):
     error: str | None = None
 
     @classmethod
-    def of(cls, film: Filming, outcome: Outcome) -> Self:
+    def of(cls, film: RenderStarted, outcome: Outcome) -> Self:
         """The entry for a job's outcome. An interrupted job needs none: start it again."""
         error = None if outcome.status == "complete" else _brief(outcome.error or f"the job ended as {outcome.status}")
         return cls(number=film.number, error=error)
@@ -162,8 +162,8 @@ Entry = (
     | Confirming
     | Started
     | Ended
-    | Filming
-    | Filmed
+    | RenderStarted
+    | RenderEnded
     | Retried
     | Finished
 )

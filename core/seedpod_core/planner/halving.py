@@ -6,10 +6,10 @@ no place waits for a straggler, and yet each promotion is made on as many scores
 
 from collections import defaultdict
 
-from seedpod_core.planner.configurations import Arena, Configuration
+from seedpod_core.planner.configurations import ComparisonGroup, Configuration
 from seedpod_core.planner.entries import Promoted, Stopped
 from seedpod_core.planner.gates import next_gate
-from seedpod_core.planner.state import StudyState
+from seedpod_core.planner.state import LedgerState
 from seedpod_core.spec.search import HalvingSpec
 
 
@@ -25,11 +25,11 @@ def _judge(rung: int, entrants: list[Configuration], factor: int) -> list[Promot
     return [Promoted(name=one.name, step=rung) if rank < places else Stopped(name=one.name) for rank, one in waiting]
 
 
-def halve(state: StudyState, halving: HalvingSpec) -> list[Promoted | Stopped]:
+def halve(state: LedgerState, halving: HalvingSpec) -> list[Promoted | Stopped]:
     """The verdicts at the lowest rung that has any. Each task has its own ladder."""
-    arenas: dict[Arena, list[Configuration]] = defaultdict(list)
+    arenas: dict[ComparisonGroup, list[Configuration]] = defaultdict(list)
     for configuration in state.configurations.values():
-        arenas[configuration.arena].append(configuration)
+        arenas[configuration.comparison_group].append(configuration)
     for entrants in arenas.values():
         rung, steps = 0, max(one.steps for one in entrants)
         while (rung := next_gate(state.spec.search, rung, steps)) < steps:

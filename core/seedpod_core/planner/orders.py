@@ -2,8 +2,8 @@
 
 from seedpod_core.orders import RenderOrder, RunLabels, SegmentOrder
 from seedpod_core.planner.configurations import Run
-from seedpod_core.planner.entries import Filming, Started
-from seedpod_core.planner.state import StudyState
+from seedpod_core.planner.entries import RenderStarted, Started
+from seedpod_core.planner.state import LedgerState
 from seedpod_core.spec.render import StudyRenderSpec
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.spec.train import TrainSpec
@@ -14,16 +14,16 @@ def run_location(output: str, run: str) -> str:
     return f"{output.rstrip('/')}/runs/{run}"
 
 
-def train_of(state: StudyState, run: Run, output: str) -> TrainSpec:
+def train_of(state: LedgerState, run: Run, output: str) -> TrainSpec:
     """The whole `train` block of a run."""
     if run.parent is None:
-        return state.recipe.train(run.configuration.parameters, seed=run.seed)
+        return state.train_blocks.train(run.configuration.parameters, seed=run.seed)
     step = run.parent.results[run.configuration.born].step
     origin = {"run": run_location(output, run.parent.name), "checkpoint": step, "keep": "everything"}
-    return state.recipe.train(run.configuration.parameters, seed=run.seed, initFrom=origin)
+    return state.train_blocks.train(run.configuration.parameters, seed=run.seed, initFrom=origin)
 
 
-def segment_order(state: StudyState, segment: Started, name: str, spec: StudySpec, output: str) -> SegmentOrder:
+def segment_order(state: LedgerState, segment: Started, name: str, spec: StudySpec, output: str) -> SegmentOrder:
     """The order for a segment of the study `name`. `output` is the study's, as the job will see it."""
     run = state.runs[segment.run]
     configuration = run.configuration
@@ -39,7 +39,7 @@ def segment_order(state: StudyState, segment: Started, name: str, spec: StudySpe
     )
 
 
-def render_order(state: StudyState, film: Filming, output: str) -> RenderOrder:
+def render_order(state: LedgerState, film: RenderStarted, output: str) -> RenderOrder:
     """The order for a batch of videos. `output` is the study's, as the job will see it."""
     render = state.spec.render or StudyRenderSpec()
     return RenderOrder(

@@ -8,19 +8,19 @@ from seedpod_core.planner.checks import check_study
 from seedpod_core.planner.configurations import Run
 from seedpod_core.planner.confirmation import confirm
 from seedpod_core.planner.edits import check_edit
-from seedpod_core.planner.entries import Edited, Entry, Filming, Finished, Opened, Started
+from seedpod_core.planner.entries import Edited, Entry, Finished, Opened, RenderStarted, Started
 from seedpod_core.planner.gates import next_gate
 from seedpod_core.planner.halving import halve
 from seedpod_core.planner.population import evolve
 from seedpod_core.planner.proposals import propose
-from seedpod_core.planner.state import StudyState, fold
+from seedpod_core.planner.state import LedgerState, fold
 from seedpod_core.planner.train_blocks import freeze_presets, recorded
 from seedpod_core.spec.study import StudySpec
 
 DEFAULT_PARALLELISM = 16
 
 
-def _segment(state: StudyState, run: Run) -> Started:
+def _segment(state: LedgerState, run: Run) -> Started:
     """Up to the next gate or video. A seed that was added late also stops at the gates that its siblings passed."""
     until = min(run.target, next_gate(None if run.fresh else state.spec.search, run.reached, run.target))
     if every := state.spec.render and state.spec.render.every:
@@ -28,40 +28,40 @@ def _segment(state: StudyState, run: Run) -> Started:
     return Started(run=run.name, number=run.tries + 1, until=until)
 
 
-def _start(state: StudyState, places: int, now: float) -> list[Started]:
+def _start(state: LedgerState, places: int, now: float) -> list[Started]:
     due = (run for run in state.ready.values() if run.not_before <= now)
     return [_segment(state, run) for run in islice(due, places)]
 
 
-def _film_on_the_way(state: StudyState) -> list[Filming]:
-    if state.films or not state.unfilmed:
+def _film_on_the_way(state: LedgerState) -> list[RenderStarted]:
+    if state.render_jobs or not state.unfilmed:
         return []
     step = min(state.unfilmed)
-    return [Filming(number=state.film_count + 1, runs=state.unfilmed[step][:RUNS_PER_RENDER], step=step)]
+    return [RenderStarted(number=state.film_count + 1, runs=state.unfilmed[step][:RUNS_PER_RENDER], step=step)]
 
 
-def _film_at_the_end(state: StudyState) -> list[Filming]:
+def _film_at_the_end(state: LedgerState) -> list[RenderStarted]:
     owed = (run.name for run in state.runs.values() if not run.filmed and run.phase == "complete")
     runs = list(islice(owed, RUNS_PER_RENDER)) if state.spec.render else []
-    return [Filming(number=state.film_count + 1, runs=runs)] if runs else []
+    return [RenderStarted(number=state.film_count + 1, runs=runs)] if runs else []
 
 
-def _judge(state: StudyState) -> Sequence[Entry]:
+def _judge(state: LedgerState) -> Sequence[Entry]:
     search = state.spec.search
     if search and search.halving:
         return halve(state, search.halving)
     return evolve(state, search.population, search.seed) if search and search.population else []
 
 
-def _close(state: StudyState, now: float) -> Sequence[Entry]:
+def _close(state: LedgerState, now: float) -> Sequence[Entry]:
     if state.segments or state.ready:
         return []
-    fresh = confirm(state, state.spec.confirm) if state.spec.confirm and not state.films else []
-    return fresh or _film_at_the_end(state) or ([] if state.films else [Finished(at=round(now, 1))])
+    fresh = confirm(state, state.spec.confirm) if state.spec.confirm and not state.render_jobs else []
+    return fresh or _film_at_the_end(state) or ([] if state.render_jobs else [Finished(at=round(now, 1))])
 
 
-def _decide(spec: StudySpec, state: StudyState, now: float) -> Sequence[Entry]:
-    places = (spec.parallelism or DEFAULT_PARALLELISM) - len(state.segments) - len(state.films)
+def _decide(spec: StudySpec, state: LedgerState, now: float) -> Sequence[Entry]:
+    places = (spec.parallelism or DEFAULT_PARALLELISM) - len(state.segments) - len(state.render_jobs)
     if spec.suspend or state.finished or places <= 0:
         return []
     return (
@@ -69,7 +69,7 @@ def _decide(spec: StudySpec, state: StudyState, now: float) -> Sequence[Entry]:
     )
 
 
-def _adopt(spec: StudySpec, state: StudyState, now: float) -> list[Entry]:
+def _adopt(spec: StudySpec, state: LedgerState, now: float) -> list[Entry]:
     if state.opened is None:
         check_study(spec)
         return [Opened(spec=recorded(spec), presets=freeze_presets(spec), at=round(now, 1))]
@@ -79,7 +79,7 @@ def _adopt(spec: StudySpec, state: StudyState, now: float) -> list[Entry]:
     return [Edited(spec=recorded(spec))]
 
 
-def advance(spec: StudySpec, state: StudyState, now: float = 0.0) -> list[Entry]:
+def advance(spec: StudySpec, state: LedgerState, now: float = 0.0) -> list[Entry]:
     """The next entries, which are also applied to `state`. If they cannot be stored, fold the ledger afresh.
 
     A wrong study or a refused edit raises an InputError and leaves `state` as it was.

@@ -10,7 +10,7 @@ from seedpod_core.planner.entries import Promoted, Proposed
 from seedpod_core.planner.gates import next_gate
 from seedpod_core.planner.proposals import proposal
 from seedpod_core.planner.space import Dimension, Span, draw, pick
-from seedpod_core.planner.state import StudyState
+from seedpod_core.planner.state import LedgerState
 from seedpod_core.spec.search import PopulationSpec
 from seedpod_core.spec.settings import kind_of
 
@@ -45,7 +45,7 @@ def _changed(value: Any, dimension: Dimension, population: PopulationSpec, rando
     return pick(dimension[max(0, position - 1) : position + 2], random)
 
 
-def evolve(state: StudyState, population: PopulationSpec, seed: int) -> list[Promoted | Proposed]:
+def evolve(state: LedgerState, population: PopulationSpec, seed: int) -> list[Promoted | Proposed]:
     """Once all members have reached a round: the weakest give way to changed copies of the strongest."""
     members = [one for one in state.configurations.values() if not one.stopped]
     steps = members[0].steps

@@ -8,7 +8,7 @@ from typing import Any
 from seedpod_core.errors import InputError
 from seedpod_core.planner.entries import Proposed
 from seedpod_core.planner.space import identity
-from seedpod_core.planner.state import StudyState
+from seedpod_core.planner.state import LedgerState
 
 _LABEL_LENGTH = 32
 _DRAWS = 50
@@ -37,17 +37,17 @@ def configuration_name(index: int, parameters: Mapping[str, Any]) -> str:
     return label
 
 
-def proposal(state: StudyState, index: int, parameters: dict[str, Any], **lineage: Any) -> Proposed:
+def proposal(state: LedgerState, index: int, parameters: dict[str, Any], **lineage: Any) -> Proposed:
     """The entry for these values. Values that do not fit together fail their own runs, and the others go on."""
     try:
-        state.recipe.checked(parameters)
+        state.train_blocks.checked(parameters)
         error = None
     except InputError as fault:
         error = str(fault)
     return Proposed(name=configuration_name(index, parameters), parameters=parameters, error=error, **lineage)
 
 
-def _untried(state: StudyState, random: Random) -> dict[str, Any]:
+def _untried(state: LedgerState, random: Random) -> dict[str, Any]:
     """The same values on the same seeds would only repeat runs, so they are drawn again."""
     for _ in range(_DRAWS):
         if identity(parameters := state.space.draw(random)) not in state.tried:
@@ -58,7 +58,7 @@ def _untried(state: StudyState, random: Random) -> dict[str, Any]:
     return next(point for point in points if identity(point) not in state.tried)
 
 
-def propose(state: StudyState) -> list[Proposed]:
+def propose(state: LedgerState) -> list[Proposed]:
     """The next configuration, while the search has any left."""
     index, search = len(state.configurations), state.spec.search
     if index >= state.space.budget:

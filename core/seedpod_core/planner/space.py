@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner.train_blocks import Recipe
+from seedpod_core.planner.train_blocks import TrainBlocks
 from seedpod_core.spec.search import Range, SearchSpec
 
 
@@ -64,7 +64,7 @@ def identity(value: Any) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-def _as_validated(recipe: Recipe, key: str, value: Any) -> Any:
+def _as_validated(recipe: TrainBlocks, key: str, value: Any) -> Any:
     """`value` as the `train` block reads it, so that `1e5` and `100k` are the same number of steps."""
     try:
         block = recipe.train({key: value}).plain()
@@ -73,7 +73,7 @@ def _as_validated(recipe: Recipe, key: str, value: Any) -> Any:
     return value if key == "task" or isinstance(value, Mapping) else reduce(dict.__getitem__, key.split("."), block)
 
 
-def _span(recipe: Recipe, key: str, given: Range) -> Dimension:
+def _span(recipe: TrainBlocks, key: str, given: Range) -> Dimension:
     low, high = (_as_validated(recipe, key, bound) for bound in (given.min, given.max))
     integer = isinstance(low, int) if given.integer is None else given.integer
     if (integer and (low % 1 or high % 1)) or (isinstance(low, int) and not integer):
@@ -84,7 +84,7 @@ def _span(recipe: Recipe, key: str, given: Range) -> Dimension:
     return list(dict.fromkeys(span.at(index / (given.points - 1)) for index in range(given.points)))
 
 
-def _choices(recipe: Recipe, key: str, given: list[Any]) -> Dimension:
+def _choices(recipe: TrainBlocks, key: str, given: list[Any]) -> Dimension:
     if key == "task" and not all(isinstance(task, str) for task in given):
         raise InputError("search.parameters.task: give a list of task names.")
     values = [_as_validated(recipe, key, value) for value in given]
@@ -102,7 +102,7 @@ def _length(dimension: Dimension) -> float:
 class Space:
     """A search's parameters, each checked against the `train` block."""
 
-    def __init__(self, search: SearchSpec | None, recipe: Recipe) -> None:
+    def __init__(self, search: SearchSpec | None, recipe: TrainBlocks) -> None:
         self.dimensions: dict[str, Dimension] = {}
         for key, given in search.parameters.items() if search else ():
             if key == "task" and isinstance(given, Range):

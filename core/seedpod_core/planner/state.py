@@ -4,10 +4,10 @@ from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 
 from seedpod_core.planner import entries as e
-from seedpod_core.planner.configurations import Arena, Configuration, Result, Run
+from seedpod_core.planner.configurations import ComparisonGroup, Configuration, Result, Run
 from seedpod_core.planner.gates import next_gate
 from seedpod_core.planner.space import Space, identity
-from seedpod_core.planner.train_blocks import Recipe
+from seedpod_core.planner.train_blocks import TrainBlocks
 from seedpod_core.spec.base import number
 from seedpod_core.spec.pods import backoff
 from seedpod_core.spec.study import StudySpec
@@ -16,12 +16,12 @@ _MAX_LOSSES = 3
 _FREE_STALLS = 3
 
 
-class StudyState:
+class LedgerState:
     """Everything that follows from the entries so far. Before the first one, `opened` is None and there is no spec."""
 
     spec: StudySpec
     """The recorded part of the spec: it has no output, parallelism or pod settings."""
-    recipe: Recipe
+    recipe: TrainBlocks
     space: Space
 
     def __init__(self) -> None:
@@ -33,14 +33,14 @@ class StudyState:
         self.runs: dict[str, Run] = {}
         self.segments: dict[str, e.Started] = {}
         """The segments that are owed now, by run."""
-        self.films: dict[int, e.Filming] = {}
+        self.render_jobs: dict[int, e.RenderStarted] = {}
         """The render jobs that are owed now, by number."""
         self.ready: OrderedDict[str, Run] = OrderedDict()
         """Runs that wait for a free place or for their back-off. Those that were cut short come first."""
         self.unfilmed: dict[int, list[str]] = {}
         """The runs that are owed a video on the way, by checkpoint."""
         self.film_count = 0
-        self.film_errors: dict[str, str] = {}
+        self.render_errors: dict[str, str] = {}
         """The runs whose last video failed."""
         self.finished: e.Finished | None = None
 
@@ -76,12 +76,12 @@ class StudyState:
                 self._review([run])
             case e.Ended():
                 self._end(entry)
-            case e.Filming():
+            case e.RenderStarted():
                 self._film(entry)
-            case e.Filmed():
-                for name in self.films.pop(entry.number).runs if entry.number in self.films else ():
-                    self.film_errors.pop(name, None)
-                    self.film_errors |= {name: entry.error} if entry.error else {}
+            case e.RenderEnded():
+                for name in self.render_jobs.pop(entry.number).runs if entry.number in self.render_jobs else ():
+                    self.render_errors.pop(name, None)
+                    self.render_errors |= {name: entry.error} if entry.error else {}
             case e.Retried():
                 self._retry()
             case e.Finished():
@@ -97,22 +97,22 @@ class StudyState:
                 run.filmed = False
         assert self.opened, "a ledger starts with Opened"
         self.spec, self.recorded, self.finished = spec, entry.spec, None
-        self.recipe = Recipe(spec, self.opened.presets)
+        self.train_blocks = TrainBlocks(spec, self.opened.presets)
         if isinstance(entry, e.Opened):
-            self.space = Space(spec.search, self.recipe)
+            self.space = Space(spec.search, self.train_blocks)
         for configuration in self.configurations.values():
             if not configuration.stopped:
-                configuration.steps = int(number(self.recipe.block(configuration.parameters)["steps"]))
+                configuration.steps = int(number(self.train_blocks.block(configuration.parameters)["steps"]))
                 known = {run.seed for run in configuration.runs}
                 self._add_runs(configuration, [seed for seed in spec.seed_list() if seed not in known])
                 self._review(configuration.runs + configuration.fresh_runs)
 
     def _propose(self, entry: e.Proposed) -> None:
-        block = self.recipe.block(entry.parameters)
+        block = self.train_blocks.block(entry.parameters)
         configuration = self.configurations[entry.name] = Configuration(
             entry.name,
             entry.parameters,
-            Arena(block["task"], block["evaluation"]["objective"], block["evaluation"]["goal"]),
+            ComparisonGroup(block["task"], block["evaluation"]["objective"], block["evaluation"]["goal"]),
             int(number(block["steps"])),
             parent=self.configurations[entry.parent] if entry.parent else None,
             born=entry.step,
@@ -194,8 +194,8 @@ class StudyState:
             run.failed = run.invalid or run.failures > self.spec.retries.failures
         run.not_before = entry.at + backoff(self.spec.retries, waits)
 
-    def _film(self, entry: e.Filming) -> None:
-        self.films[entry.number], self.film_count = entry, entry.number
+    def _film(self, entry: e.RenderStarted) -> None:
+        self.render_jobs[entry.number], self.film_count = entry, entry.number
         if entry.step is None:
             for name in entry.runs:
                 self.runs[name].filmed = True
@@ -208,12 +208,12 @@ class StudyState:
             given_up = run.configuration.error or (run.configuration.stopped and not run.fresh)
             if run.reached < run.target and not given_up:
                 run.failed, run.failures, run.losses, run.stalls, run.not_before = False, 0, 0, 0, 0.0
-            run.filmed &= run.name not in self.film_errors
+            run.filmed &= run.name not in self.render_errors
         self._review(self.runs.values())
 
 
-def fold(entries: Iterable[e.Entry]) -> StudyState:
+def fold(entries: Iterable[e.Entry]) -> LedgerState:
     """The state after `entries`."""
-    state = StudyState()
+    state = LedgerState()
     state.record(entries)
     return state

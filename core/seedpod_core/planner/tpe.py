@@ -8,25 +8,25 @@ from collections import defaultdict
 from heapq import nlargest
 from typing import Any
 
-from seedpod_core.planner.configurations import Arena, Configuration
+from seedpod_core.planner.configurations import ComparisonGroup, Configuration
 from seedpod_core.planner.gates import next_gate
 from seedpod_core.planner.space import Dimension, Span, identity
-from seedpod_core.planner.state import StudyState
+from seedpod_core.planner.state import LedgerState
 
 _BEST = 25  # as many as TPE ever counts as good
 _NEWEST = 250
 
 
-def _shares(state: StudyState) -> dict[Configuration, float]:
+def _shares(state: LedgerState) -> dict[Configuration, float]:
     """For each judged configuration, the share of its task's others that it beats. TPE uses only the order.
 
     Under halving all are judged at the first rung, the one step that all of them reach.
     """
-    arenas: dict[Arena, dict[Configuration, tuple[float, float]]] = defaultdict(dict)
+    arenas: dict[ComparisonGroup, dict[Configuration, tuple[float, float]]] = defaultdict(dict)
     for configuration in state.configurations.values():
         until = next_gate(state.spec.search, 0, configuration.steps)
         if configuration.arrived(until):
-            arenas[configuration.arena][configuration] = configuration.standing(until)
+            arenas[configuration.comparison_group][configuration] = configuration.standing(until)
     shares: dict[Configuration, float] = {}
     for standings in arenas.values():
         ordered = sorted(standings.values())
@@ -34,7 +34,7 @@ def _shares(state: StudyState) -> dict[Configuration, float]:
     return shares
 
 
-def _told(state: StudyState, shares: dict[Configuration, float]) -> list[Configuration]:
+def _told(state: LedgerState, shares: dict[Configuration, float]) -> list[Configuration]:
     """The best and the newest, in order. Telling all of a long search would make each suggestion take seconds."""
     best, everyone = set(nlargest(_BEST, shares, key=shares.__getitem__)), list(state.configurations.values())
     return [one for one in everyone[:-_NEWEST] if one in best] + everyone[-_NEWEST:]
@@ -50,7 +50,7 @@ def _distribution(dimension: Dimension) -> Any:
     return distributions.FloatDistribution(dimension.low, dimension.high, log=dimension.log)
 
 
-def suggest(state: StudyState, seed: int) -> dict[str, Any] | None:
+def suggest(state: LedgerState, seed: int) -> dict[str, Any] | None:
     """The next values, or None while there are too few scores to learn from."""
     shares, dimensions = _shares(state), state.space.dimensions
     if len(shares) < min(10, max(3, state.space.budget // 3)):

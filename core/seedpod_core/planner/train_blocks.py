@@ -27,7 +27,7 @@ def freeze_presets(spec: StudySpec) -> dict[str, dict[str, Any]]:
     return {task: resolve({"task": task}).plain() for task in tasks_of(spec)}
 
 
-class Recipe:
+class TrainBlocks:
     """Lays a configuration's parameters over the study's `train` block, over the frozen preset."""
 
     def __init__(self, spec: StudySpec, presets: Mapping[str, dict[str, Any]]) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from seedpod_core.policy.actions import ActionLayout
-from seedpod_core.policy.moments import Moments
+from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Network, forward
 from seedpod_core.policy.observations import Arrays, ObservationLayout
 
@@ -16,7 +16,7 @@ VARIANCE_FLOOR = 1e-6
 
 
 @dataclass(frozen=True)
-class Design:
+class PolicyDesign:
     """What is fixed about a policy. `distribution` is `categorical`, `gaussian` or `stateDependent`."""
 
     observations: ObservationLayout
@@ -37,9 +37,9 @@ class Design:
 class Actor:
     """A design with its weights, and the statistics of each normalised part."""
 
-    design: Design
+    design: PolicyDesign
     weights: Arrays
-    normalizers: dict[str, Moments]
+    normalizers: dict[str, RunningMoments]
 
     @cached_property
     def noise_scale(self) -> np.ndarray:

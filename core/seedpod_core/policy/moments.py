@@ -10,7 +10,7 @@ CLIP = 5.0
 
 
 @dataclass(frozen=True)
-class Moments:
+class RunningMoments:
     """The count, mean and variance of all samples so far, in float64."""
 
     count: float
@@ -18,10 +18,10 @@ class Moments:
     variance: np.ndarray
 
     @classmethod
-    def empty(cls, *shape: int) -> "Moments":
+    def empty(cls, *shape: int) -> "RunningMoments":
         return cls(0.0, np.zeros(shape), np.ones(shape))
 
-    def updated(self, samples: np.ndarray, total: Callable[[np.ndarray], np.ndarray] = np.asarray) -> "Moments":
+    def updated(self, samples: np.ndarray, total: Callable[[np.ndarray], np.ndarray] = np.asarray) -> "RunningMoments":
         """With `samples` [N, ...] added (Chan et al. 1979). `total` sums an array over all who hold samples."""
         samples = samples.astype(np.float64)
         sums = total(np.append(samples.sum(axis=0), len(samples)))
@@ -32,7 +32,7 @@ class Moments:
         squares = total(np.square(samples - mean).sum(axis=0))
         count, shift = self.count + added, mean - self.mean
         squares = squares + self.variance * self.count + np.square(shift) * self.count * added / count
-        return Moments(count, self.mean + shift * added / count, squares / count)
+        return RunningMoments(count, self.mean + shift * added / count, squares / count)
 
     @cached_property
     def affine(self) -> tuple[np.ndarray, np.ndarray]:

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from seedpod_core.policy.actions import ActionLayout
-from seedpod_core.policy.actor import Actor, Design
+from seedpod_core.policy.actor import Actor, PolicyDesign
 from seedpod_core.policy.archive import nest, pack, under, unpack
-from seedpod_core.policy.moments import Moments
+from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Layer, Network
 from seedpod_core.policy.observations import Arrays, Leaf, ObservationLayout
 
@@ -14,9 +14,9 @@ SNAPSHOT_FILE = "policy.npz"
 SNAPSHOT_FORMAT = 1
 
 
-def _design_from(data: dict[str, Any]) -> Design:
+def _design_from(data: dict[str, Any]) -> PolicyDesign:
     network, observations = data["network"], data["observations"]
-    return Design(
+    return PolicyDesign(
         ObservationLayout([Leaf(**leaf) for leaf in observations["leaves"]], observations["frames"]),
         ActionLayout(**data["actions"]),
         Network(
@@ -56,6 +56,6 @@ class Snapshot:
         actors = {}
         for index, (name, policy) in enumerate(header["policies"].items()):
             counts = policy["samples"].items()
-            normalizers = {part: Moments(count, **under(f"{index}/{part}", arrays)) for part, count in counts}
+            normalizers = {part: RunningMoments(count, **under(f"{index}/{part}", arrays)) for part, count in counts}
             actors[name] = Actor(_design_from(policy["design"]), under(f"{index}/weights", arrays), normalizers)
         return cls(header["step"], actors, header["agents"])

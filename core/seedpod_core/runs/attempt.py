@@ -16,7 +16,7 @@ from seedpod_core.runs.checkpoints import Checkpoint, Checkpoints, ranked
 from seedpod_core.runs.records import Attempts, encode
 from seedpod_core.runs.uploader import Arrival, Upload, Uploader
 from seedpod_core.spec.train import TrainSpec
-from seedpod_core.store.base import Place
+from seedpod_core.store.base import Store
 
 # Each stream's chunks are named by attempt and serial number. TensorBoard reads any file with "tfevents" in its name.
 METRICS = "metrics/{}.jsonl"
@@ -34,7 +34,7 @@ class Attempt:
     A failure of the storage is raised by the next call, except by `log`, which may be reporting that very failure.
     """
 
-    def __init__(self, place: Place, number: int, train: TrainSpec) -> None:
+    def __init__(self, place: Store, number: int, train: TrainSpec) -> None:
         self.number = number
         self._place = place
         self._train = train
@@ -93,13 +93,13 @@ class Attempt:
         self._uploader.put(Upload(self._flush))
         self._uploader.put(Upload(partial(self._place.write, name, encode(outcome))))
 
-    def close(self, timeout: float | None = None, pulse: Callable[[], None] | None = None) -> None:
+    def close(self, timeout: float | None = None, heartbeat: Callable[[], None] | None = None) -> None:
         """Wait until everything is stored. Raises SeedpodError if that fails or takes longer than `timeout`.
 
-        `pulse` is called each second meanwhile. If it raises, the uploads go on, and `close` may be called again.
+        `heartbeat` is called each second meanwhile. If it raises, the uploads go on, and `close` may be called again.
         """
         self._uploader.put(Upload(self._flush))
-        self._uploader.close(timeout, pulse)
+        self._uploader.close(timeout, heartbeat)
 
     def _check(self) -> None:
         self._uploader.check(sum(map(len, self._buffers.values())))

@@ -12,7 +12,7 @@ from pydantic import Field
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.runs.records import Attempts, encode, read_record
 from seedpod_core.spec.base import Model
-from seedpod_core.store.base import Place
+from seedpod_core.store.base import Store
 
 Goal = Literal["maximize", "minimize"]
 
@@ -58,7 +58,7 @@ def ranked(checkpoints: Iterable[Checkpoint], goal: Goal) -> list[Checkpoint]:
 class Checkpoints:
     """The checkpoints of one run. Nothing points at the latest or the best: both are derived from the manifests."""
 
-    def __init__(self, place: Place, attempts: Attempts) -> None:
+    def __init__(self, place: Store, attempts: Attempts) -> None:
         self._place = place
         self._attempts = attempts
         self._manifests: dict[str, Manifest | None] = {}

@@ -17,4 +17,4 @@ def read_snapshot(data: bytes, source: str) -> Snapshot:
 
 def load_snapshot(store: RunStore, checkpoint: str | int) -> Snapshot:
     """The snapshot of the `latest` or `best` checkpoint, or of that of a step."""
-    return read_snapshot(store.load(checkpoint, [SNAPSHOT_FILE])[1][SNAPSHOT_FILE], store.place.url)
+    return read_snapshot(store.load(checkpoint, [SNAPSHOT_FILE])[1][SNAPSHOT_FILE], store.url)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from seedpod_core.orders import Code, RunLabels
 from seedpod_core.spec.base import Model
 from seedpod_core.spec.train import TrainSpec
-from seedpod_core.store.base import Place
+from seedpod_core.store.base import Store
 
 FORMAT = 1
 RUN_FILE, STUDY_FILE = "run.json", "study.json"  # what marks a place as a run, or as a study's output
@@ -56,7 +56,7 @@ def encode(record: Model) -> bytes:
     return json.dumps(record.plain(), indent=1).encode() + b"\n"
 
 
-def read_record(place: Place, name: str, model: type[_M]) -> _M | None:
+def read_record(place: Store, name: str, model: type[_M]) -> _M | None:
     """A stored record. None if it is gone, and None with a warning if it is damaged."""
     try:
         return model.model_validate_json(place.read(name))
@@ -70,7 +70,7 @@ def read_record(place: Place, name: str, model: type[_M]) -> _M | None:
 class Attempts:
     """The attempts of one run. Their files never change, so each is read once."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Store) -> None:
         self._place = place
         self._known: dict[int, AttemptRecord | None] = {}
 

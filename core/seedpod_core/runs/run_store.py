@@ -27,7 +27,7 @@ from seedpod_core.runs.records import (
 )
 from seedpod_core.spec.base import number
 from seedpod_core.spec.train import TrainSpec
-from seedpod_core.store.locations import Location, open_place
+from seedpod_core.store.locations import Location, open_store
 
 _ABANDONED_SECONDS = 600
 _RESULT = re.compile(r"results/(\d+)-(\d+)\.json")
@@ -38,20 +38,21 @@ class RunStore:
     """Reads a run, and lets a trainer begin an attempt at it. Reading executes nothing that the run holds."""
 
     def __init__(self, location: Location) -> None:
-        self.place = open_place(location)
-        self._attempts = Attempts(self.place)
-        self._checkpoints = Checkpoints(self.place, self._attempts)
+        self.files = open_store(location)
+        self.url = self.files.url
+        self._attempts = Attempts(self.files)
+        self._checkpoints = Checkpoints(self.files, self._attempts)
 
     def exists(self) -> bool:
-        return self.place.has(RUN_FILE)
+        return self.files.has(RUN_FILE)
 
     def create(
         self, train: TrainSpec, labels: RunLabels | None = None, code: Code | None = None, parent: Parent | None = None
     ) -> None:
         """Make this place a run. If it has become one meanwhile, the first record stays."""
-        if self.place.has(STUDY_FILE):
-            raise InputError(f"{self.place.url} is a study's output. Give the run a place of its own.")
-        self.place.create(RUN_FILE, encode(RunRecord(train=train, labels=labels, code=code, parent=parent)))
+        if self.files.has(STUDY_FILE):
+            raise InputError(f"{self.url} is a study's output. Give the run a place of its own.")
+        self.files.create(RUN_FILE, encode(RunRecord(train=train, labels=labels, code=code, parent=parent)))
 
     def record(self) -> RunRecord:
         """What the run is, with the settings and provenance of its latest attempt."""
@@ -65,7 +66,7 @@ class RunStore:
     def identity(self) -> str:
         """A random name that the run gets with its first attempt. A new run in the same place gets another."""
         first = self._attempts.get(1)
-        return first.token if first else hashlib.sha256(self.place.url.encode()).hexdigest()[:16]
+        return first.token if first else hashlib.sha256(self.url.encode()).hexdigest()[:16]
 
     def checkpoints(self) -> list[Checkpoint]:
         """One for each saved step, oldest first."""
@@ -90,23 +91,23 @@ class RunStore:
         key = b"" if having is None else json.dumps(having).encode() + b":"
         chunks = self._chunks(METRICS)
         rows: dict[int, dict[str, Any]] = {}
-        for (name, limit), data in zip(chunks.items(), self.place.read_many(list(chunks)), strict=True):
+        for (name, limit), data in zip(chunks.items(), self.files.read_many(list(chunks)), strict=True):
             try:
                 for row in (json.loads(line) for line in data.splitlines() if key in line):
                     if row["step"] <= limit:
                         rows.setdefault(row["step"], {}).update(row)
             except (ValueError, KeyError, TypeError, RecursionError):
-                _log.warning("%s/%s is damaged, so some metrics are missing.", self.place.url, name)
+                _log.warning("%s/%s is damaged, so some metrics are missing.", self.url, name)
         return [rows[step] for step in sorted(rows)]
 
     def events(self) -> dict[str, float]:
         """The names of the TensorBoard event chunks that count, in order, each with its last step that does."""
-        videos = self.place.names(EVENTS.format("video-"))
+        videos = self.files.names(EVENTS.format("video-"))
         return self._chunks(EVENTS) | dict.fromkeys(videos, float("inf"))
 
     def save_video_events(self, step: int, data: bytes) -> None:
         """Add the events of a video, which belong to no attempt."""
-        self.place.write(EVENTS.format(f"video-{step:012d}"), data)
+        self.files.write(EVENTS.format(f"video-{step:012d}"), data)
 
     def result(self, until: int) -> Outcome | None:
         """How the segment that ends at `until` went, if it has ended."""
@@ -114,31 +115,31 @@ class RunStore:
 
     def results(self) -> dict[int, Outcome]:
         """The outcome of each finished segment, by the step that it was asked to reach."""
-        matches = [match for match in map(_RESULT.fullmatch, self.place.names("results/")) if match]
+        matches = [match for match in map(_RESULT.fullmatch, self.files.names("results/")) if match]
         if not matches:
             return {}
         head = max([int(match[2]) for match in matches] + [checkpoint.attempt for checkpoint in self.checkpoints()])
         limits = self._attempts.lineage(head)
-        outcomes = ((match, read_record(self.place, match[0], Outcome)) for match in matches)
+        outcomes = ((match, read_record(self.files, match[0], Outcome)) for match in matches)
         return {int(m[1]): outcome for m, outcome in outcomes if outcome and outcome.step <= limits.get(int(m[2]), -1)}
 
     def logs(self) -> str:
         """The logs of all attempts, one after another."""
-        return b"".join(self.place.read_many(self.place.names("logs/"))).decode(errors="replace")
+        return b"".join(self.files.read_many(self.files.names("logs/"))).decode(errors="replace")
 
     def save_render(self, name: str, data: bytes) -> str:
         """Store a video, and return its path or URL."""
-        self.place.write(f"renders/{name}", data)
-        return f"{self.place.url}/renders/{name}"
+        self.files.write(f"renders/{name}", data)
+        return f"{self.url}/renders/{name}"
 
     def renders(self) -> list[str]:
         """The stored videos, as names for `place.read`."""
-        return self.place.names("renders/")
+        return self.files.names("renders/")
 
     def begin_attempt(self, train: TrainSpec, resumed_from: int, provenance: Mapping[str, Any]) -> Attempt:
         """Take the next attempt's number, which also proves that the place can be written."""
         self._first_record()
-        self.place.sweep(_ABANDONED_SECONDS)
+        self.files.sweep(_ABANDONED_SECONDS)
         # Not only at that very step: a trainer that lingers may have pruned it since it was loaded.
         source = next((c.attempt for c in self.checkpoints() if c.step >= resumed_from), None)
         record = AttemptRecord(
@@ -150,21 +151,21 @@ class RunStore:
             provenance=dict(provenance),
         )
         attempt = self._attempts.newest() + 1
-        while not self.place.create(Attempts.name(attempt), encode(record)):
+        while not self.files.create(Attempts.name(attempt), encode(record)):
             attempt += 1
-        return Attempt(self.place, attempt, train)
+        return Attempt(self.files, attempt, train)
 
     def _chunks(self, stream: str) -> dict[str, float]:
         pattern = re.compile(re.escape(stream).replace(r"\{\}", r"(\d{1,5})-(\d+)"))
-        matches = [match for match in map(pattern.fullmatch, self.place.names(stream.partition("{")[0])) if match]
+        matches = [match for match in map(pattern.fullmatch, self.files.names(stream.partition("{")[0])) if match]
         matches.sort(key=lambda match: (int(match[1]), int(match[2])))
         limits = self._attempts.lineage(self._attempts.newest())
         return {match[0]: limits[int(match[1])] for match in matches if int(match[1]) in limits}
 
     def _first_record(self) -> RunRecord:
-        url = self.place.url
+        url = self.url
         try:
-            data = json.loads(self.place.read(RUN_FILE))
+            data = json.loads(self.files.read(RUN_FILE))
             if data["format"] <= FORMAT:
                 return self._parsed(data)
         except FileNotFoundError:
@@ -181,13 +182,13 @@ class RunStore:
             return RunRecord.parse(record)
         except InputError as fault:
             raise InputError(
-                f"The record of {self.place.url} is damaged, or is from a seedpod newer than {__version__}. {fault}"
+                f"The record of {self.url} is damaged, or is from a seedpod newer than {__version__}. {fault}"
             ) from None
 
     def _not_a_run(self) -> InputError:
-        url = self.place.url
-        if self.place.has(STUDY_FILE):
-            runs = self.place.child("runs").folders() or ["NAME"]
+        url = self.url
+        if self.files.has(STUDY_FILE):
+            runs = self.files.child("runs").folders() or ["NAME"]
             return InputError(f"{url} is a study's output. Give one of its runs, as in {url}/runs/{runs[0]}.")
-        self.place.names(RUN_FILE)  # raises if what is missing is the whole bucket
+        self.files.names(RUN_FILE)  # raises if what is missing is the whole bucket
         return InputError(f"{url} is not a run: it has no {RUN_FILE}. Give the `--out` of `seedpod train`.")

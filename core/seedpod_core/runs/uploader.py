@@ -87,15 +87,15 @@ class Uploader:
                 "Run this again when the storage keeps up: it resumes from the last stored checkpoint."
             )
 
-    def close(self, timeout: float | None, pulse: Callable[[], None] | None) -> None:
+    def close(self, timeout: float | None, heartbeat: Callable[[], None] | None) -> None:
         with self._changed:
             self._closing = True
             self._changed.notify()
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while self._thread.is_alive() and (left := deadline - time.monotonic()) > 0:
             self._thread.join(min(left, _PAUSE_SECONDS))
-            if pulse and self._thread.is_alive():
-                pulse()
+            if heartbeat and self._thread.is_alive():
+                heartbeat()
         if self._thread.is_alive():
             self._failure = SeedpodError(
                 f"{self._url} did not take the last uploads within {timeout:g} s. "

@@ -1,6 +1,9 @@
 """Stores: trees of files in a folder, a bucket or a volume claim."""
 
-from seedpod_core.store.base import Place, UnavailableError
-from seedpod_core.store.locations import Location, open_place, register_scheme
+from seedpod_core.store.base import Store, UnavailableError
+from seedpod_core.store.locations import Location, open_store, register_scheme
 
-__all__ = ["Location", "Place", "UnavailableError", "open_place", "register_scheme"]
+# The doctor's probe pod imports this name, and its client and its image may be of different releases.
+open_place = open_store
+
+__all__ = ["Location", "Store", "UnavailableError", "open_store", "register_scheme"]

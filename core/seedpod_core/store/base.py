@@ -22,7 +22,7 @@ def checked(name: str) -> str:
     return name
 
 
-class Place(ABC):
+class Store(ABC):
     """A tree of files, named by relative paths with `/`. A file appears whole or not at all."""
 
     url: str
@@ -48,7 +48,7 @@ class Place(ABC):
         """Remove the file, if it is there."""
 
     @abstractmethod
-    def child(self, name: str) -> "Place":
+    def child(self, name: str) -> "Store":
         """The place of a subfolder, which need not exist yet."""
 
     def has(self, name: str) -> bool:
@@ -72,4 +72,4 @@ class Place(ABC):
         return
 
     def __repr__(self) -> str:
-        return f"<Place {self.url}>"
+        return f"<Store {self.url}>"

@@ -9,14 +9,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.store.base import Place, checked, is_safe
+from seedpod_core.store.base import Store, checked, is_safe
 
 _DRAFT = ".seedpod-draft-"
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 _WRONG_PLACE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ENAMETOOLONG)
 
 
-class FolderPlace(Place):
+class FolderStore(Store):
     """Files are written under a draft's name, synced, and then given their own name in one step."""
 
     def __init__(self, root: str | os.PathLike[str]) -> None:
@@ -59,9 +59,9 @@ class FolderPlace(Place):
             with suppress(OSError):
                 path.parent.rmdir()
 
-    def child(self, name: str) -> "FolderPlace":
+    def child(self, name: str) -> "FolderStore":
         self._path(name)
-        return FolderPlace(f"{self.url}/{name}")
+        return FolderStore(f"{self.url}/{name}")
 
     def folders(self) -> list[str]:
         with self._explained("list", ""):
@@ -99,6 +99,10 @@ class FolderPlace(Place):
             if error.errno in _WRONG_PLACE:
                 raise InputError(f"{what}: {error.strerror}. Choose a folder that you may {verb}.") from error
             raise SeedpodError(f"{what}: {error.strerror or error}.") from error
+
+
+# The transfer pod's program imports this name, and its client and its image may be of different releases.
+FolderPlace = FolderStore
 
 
 def _unless_missing(error: OSError) -> None:

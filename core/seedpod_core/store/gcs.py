@@ -17,7 +17,7 @@ from google.cloud.storage.exceptions import DataCorruption
 from google.cloud.storage.retry import DEFAULT_RETRY
 
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.store.base import Place, UnavailableError, checked, is_safe
+from seedpod_core.store.base import Store, UnavailableError, checked, is_safe
 
 # The client's own 60 s for a request would let one stalled connection use up a pod's whole grace period.
 REQUEST_SECONDS = 6.0
@@ -51,7 +51,7 @@ def _is_transient(error: Exception) -> bool:
     return bool(DEFAULT_RETRY._predicate(error))
 
 
-class BucketPlace(Place):
+class GcsStore(Store):
     """Objects under one prefix of a bucket. It needs no permission on the bucket itself, only on its objects."""
 
     def __init__(self, url: str) -> None:
@@ -95,8 +95,8 @@ class BucketPlace(Place):
         with self._explained("delete", name), suppress(api.NotFound):
             self._blob(name).delete(**_patience())
 
-    def child(self, name: str) -> "BucketPlace":
-        return BucketPlace(f"{self.url}/{checked(name)}")
+    def child(self, name: str) -> "GcsStore":
+        return GcsStore(f"{self.url}/{checked(name)}")
 
     def folders(self) -> list[str]:
         with self._explained("list", ""):

@@ -15,8 +15,7 @@ from seedpod_core.errors import SeedpodError
 from seedpod_core.spec.base import Model
 from seedpod_core.spec.files import StudySource
 from seedpod_core.spec.pods import PodsSpec
-from seedpod_operator.api import RENDER, STUDY, TFJOB
-from seedpod_operator.pods import claim_of, in_pod
+from seedpod_operator.client import RENDER, STUDY, TFJOB, claim_of, in_pod
 
 _INSTALL = "As an administrator, run `make deploy REGISTRY=...` (docs/install.md)."
 _PROBE = """

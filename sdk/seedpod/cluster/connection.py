@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from seedpod_core.errors import InputError
 from seedpod_core.spec.pods import PodsSpec
-from seedpod_operator import names
-from seedpod_operator.api import POD, STUDY, Api, ApiError, Object
+from seedpod_operator.client import POD, STUDY, Api, ApiError, Object, names
 
 NOT_INSTALLED = "seedpod is not installed on this cluster. Ask an administrator to run `make deploy` (docs/install.md)."
 

@@ -7,9 +7,8 @@ from seedpod.cluster.volumes import open_output
 from seedpod_core.errors import InputError
 from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import StudyResource
-from seedpod_core.store import Place
-from seedpod_operator import names
-from seedpod_operator.api import JOB, STUDY, TFJOB, Object
+from seedpod_core.store import Store
+from seedpod_operator.client import JOB, STUDY, TFJOB, Object, names
 
 
 def get(name: str, *, namespace: str | None = None, context: str | None = None) -> StudyResource:
@@ -19,7 +18,7 @@ def get(name: str, *, namespace: str | None = None, context: str | None = None) 
     return StudyResource.parse({"metadata": metadata, "spec": study["spec"]})
 
 
-def output_of(connection: Connection, study: Object) -> Place:
+def output_of(connection: Connection, study: Object) -> Store:
     url = study["spec"].get("output", "")
     if not is_remote(url):
         raise InputError(
@@ -28,7 +27,7 @@ def output_of(connection: Connection, study: Object) -> Place:
     return open_output(url, connection, pod_settings(study))
 
 
-def output(name: str, *, namespace: str | None = None, context: str | None = None) -> Place:
+def output(name: str, *, namespace: str | None = None, context: str | None = None) -> Store:
     """The study's output, for `seedpod.report` and the like."""
     connection = connect(namespace, context)
     return output_of(connection, connection.study(name))

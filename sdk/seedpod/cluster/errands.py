@@ -10,13 +10,21 @@ from seedpod.cluster.connection import Connection
 from seedpod.cluster.installation import find_operator
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.spec.pods import PodsSpec
-from seedpod_operator import names
-from seedpod_operator.api import POD, ApiError, Object
-from seedpod_operator.diagnosis import diagnose_pod
-from seedpod_operator.events import all_about
-from seedpod_operator.names import Reason
-from seedpod_operator.pods import DEFAULT_USER, light, pod_spec
-from seedpod_operator.workloads import container_state, has_started, seconds_of
+from seedpod_operator.client import (
+    DEFAULT_USER,
+    POD,
+    ApiError,
+    Object,
+    Reason,
+    all_about,
+    container_state,
+    diagnose_pod,
+    has_started,
+    light,
+    names,
+    pod_spec,
+    seconds_of,
+)
 
 _ROLE = "errand"
 _START_SECONDS = 600  # a new node and a first pull of the image take minutes

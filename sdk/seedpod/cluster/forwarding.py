@@ -13,9 +13,7 @@ from seedpod.cluster.connection import Connection, connect
 from seedpod.cluster.tunnel import Tunnel
 from seedpod.cluster.watching import POLL_SECONDS
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_operator import names
-from seedpod_operator.api import Object
-from seedpod_operator.workloads import condition
+from seedpod_operator.client import Object, condition, names
 
 _READY_SECONDS = 300
 _CHUNK = 65536

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 from seedpod.cluster.connection import Connection
-from seedpod_operator import names
-from seedpod_operator.api import DEPLOYMENT, ApiError, Object
-from seedpod_operator.settings import Settings
+from seedpod_operator.client import DEPLOYMENT, ApiError, Object, Settings, names
 
 _NAME = "seedpod-operator"
 _USUAL_NAMESPACE = "seedpod-system"

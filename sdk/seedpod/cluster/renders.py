@@ -11,8 +11,7 @@ from seedpod_core.runs import RunStore
 from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.render import RenderSpec
 from seedpod_core.study_output import StudyOutput
-from seedpod_operator.api import RENDER, Object
-from seedpod_operator.names import Condition, label_value
+from seedpod_operator.client import RENDER, Condition, Object, label_value
 
 
 def _of_place(connection: Connection, url: str, runs: Sequence[str]) -> Object:
@@ -20,12 +19,12 @@ def _of_place(connection: Connection, url: str, runs: Sequence[str]) -> Object:
     above = (each for each in connection.studies() if f"{url}/".startswith(each["spec"]["output"].rstrip("/") + "/"))
     pods = next(map(pod_settings, above), None)
     output = StudyOutput(open_output(url, connection, pods))
-    stores = list(map(output.run, runs or output.run_names())) if output.exists() else [RunStore(output.place)]
+    stores = list(map(output.run, runs or output.run_names())) if output.exists() else [RunStore(output.files)]
     if not stores:
         raise InputError(f"No run of {url} has stored anything yet.")
     for store in stores:
         store.record()  # a mistyped place is refused before a pod starts
-    return {"runs": [store.place.url for store in stores]} | ({"pods": pods.given()} if pods else {})
+    return {"runs": [store.url for store in stores]} | ({"pods": pods.given()} if pods else {})
 
 
 def _awaited(connection: Connection, name: str, timeout: float | None, say: Callable[[str], None] | None) -> Object:
@@ -51,7 +50,7 @@ def _videos(store: RunStore, checkpoint: str | int) -> list[str]:
     except InputError:
         step = -1
     chosen = [name for name in videos if f"{step:012d}" in name]
-    return [f"{store.place.url}/{name}" for name in chosen or videos[-1:]]
+    return [f"{store.url}/{name}" for name in chosen or videos[-1:]]
 
 
 def render(

@@ -11,9 +11,7 @@ from seedpod.cluster.control import output_of
 from seedpod.cluster.watching import polled, progress_in, same_study, state_of
 from seedpod_core.errors import InputError
 from seedpod_core.study_output import StudyOutput
-from seedpod_operator import names
-from seedpod_operator.api import ApiError, Object
-from seedpod_operator.workloads import has_started
+from seedpod_operator.client import ApiError, Object, has_started, names
 
 _QUIET_SECONDS = 24 * 3600
 

@@ -12,7 +12,7 @@ from seedpod_core.code.selection import CREDENTIAL, OUTSIDE
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Code
 from seedpod_core.spec.text import read_text
-from seedpod_core.store import Place
+from seedpod_core.store import Store
 
 Requirements = Sequence[str] | str | os.PathLike[str]
 
@@ -25,7 +25,7 @@ class Shipment:
     archive: Archive
     code: Code
 
-    def send(self, output: Place) -> None:
+    def send(self, output: Store) -> None:
         """The name is the content's hash, so an archive that is there already is not sent again."""
         name = archive_name(self.archive.digest)
         if name not in output.names(name):

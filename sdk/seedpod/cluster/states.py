@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.spec.base import Model
-from seedpod_operator.status import RunCounts
+from seedpod_operator.client import RunCounts
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

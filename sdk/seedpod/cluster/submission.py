@@ -12,15 +12,12 @@ from seedpod.cluster.volumes import claim_url, open_output, require_claim
 from seedpod_core.code import Selection
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Code
-from seedpod_core.planner import StudyState, advance, check_edit, check_study, study_warnings
+from seedpod_core.planner import LedgerState, advance, check_edit, check_study, study_warnings
 from seedpod_core.spec.files import StudySource, load_study
 from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import API_VERSION, StudyResource, StudySpec
-from seedpod_core.store import open_place
-from seedpod_operator.api import STUDY, ApiError, Object
-from seedpod_operator.names import Condition
-from seedpod_operator.pods import claim_of
-from seedpod_operator.workloads import condition
+from seedpod_core.store import open_store
+from seedpod_operator.client import STUDY, ApiError, Condition, Object, claim_of, condition
 
 Action = Literal["created", "updated", "unchanged", "checked"]
 
@@ -71,7 +68,7 @@ def _loaded(study: StudySource, name: str | None, out: str | None, check: Callab
 def for_cluster(study: StudySource, name: str | None = None, out: str | None = None) -> StudyResource:
     """The study with another name or output, checked as far as can be without a cluster."""
 
-    from seedpod_operator.owed import check_size  # brings in Jinja
+    from seedpod_operator.client import check_size  # brings in Jinja
 
     def check(spec: StudySpec) -> None:
         check_output(spec.output)
@@ -86,7 +83,7 @@ def check_output(output: str | None) -> None:
         found = f"pods cannot keep results in {output!r}" if output else "the study has none"
         raise InputError(f"output: {found}. Write gs://BUCKET/PREFIX or pvc://CLAIM/PATH there, or give it as --out.")
     if claim_of(output) is None:
-        open_place(output)
+        open_store(output)
     else:
         claim_url(output)
 
@@ -102,9 +99,9 @@ def manifests(
 
     `backend` defaults to the study's `pods.backend`, then to `tfjob`.
     """
-    from seedpod_operator import preview
+    from seedpod_operator.client import preview_manifests
 
-    return preview.manifests(_loaded(study, None, out, check_study), backend, image)
+    return preview_manifests(_loaded(study, None, out, check_study), backend, image)
 
 
 def submit(
@@ -182,7 +179,7 @@ def _body(
 
 def _is_edit(existing: Object, body: Object) -> bool:
     """Whether anything changes. A change that would mix results is refused here, so a running study never sees it."""
-    new, state = StudySpec.parse(body["spec"]), StudyState()
+    new, state = StudySpec.parse(body["spec"]), LedgerState()
     if condition(
         existing, Condition.ACCEPTED, "False"
     ):  # what it says now is not what it runs: the operator must judge

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from seedpod.cluster.connection import Connection
-from seedpod_operator.api import POD, ApiError
+from seedpod_operator.client import POD, ApiError
 
 _DATA, _ERRORS = 0, 1  # each message starts with its channel, and each channel with two bytes for the port
 _BINARY, _CLOSE = 0x2, 0x8  # WebSocket's opcodes

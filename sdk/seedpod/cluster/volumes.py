@@ -15,11 +15,9 @@ from seedpod.cluster.errands import Errand
 from seedpod.cluster.tunnel import Tunnel
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.spec.pods import NAME_PATTERN, PodsSpec
-from seedpod_core.store import Place, UnavailableError, open_place
+from seedpod_core.store import Store, UnavailableError, open_store
 from seedpod_core.store.base import checked, is_safe
-from seedpod_operator.api import STUDY, Kind, Object
-from seedpod_operator.pods import claim_of, in_pod
-from seedpod_operator.workloads import container_state
+from seedpod_operator.client import STUDY, Kind, Object, claim_of, container_state, in_pod
 
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 _SILENCE_SECONDS = 60
@@ -123,7 +121,7 @@ class _Transfer:
         return pods.model_copy(update={"env": {}, "env_secrets": [], "volumes": [], "credentials_secret": None})
 
 
-class ClaimPlace(Place):
+class ClaimStore(Store):
     """A folder of a claim. The pod does the work, with the same atomic writes as a trainer."""
 
     def __init__(self, url: str, through: _Transfer) -> None:
@@ -154,8 +152,8 @@ class ClaimPlace(Place):
     def delete(self, name: str) -> None:
         self._call("delete", name)
 
-    def child(self, name: str) -> "ClaimPlace":
-        return ClaimPlace(f"{self.url}/{checked(name)}", self._through)
+    def child(self, name: str) -> "ClaimStore":
+        return ClaimStore(f"{self.url}/{checked(name)}", self._through)
 
     def _call(self, method: str, *arguments: Any, data: bytes | None = None) -> tuple[dict[str, Any], list[bytes]]:
         request = {"folder": in_pod(self.url), "method": method, "arguments": arguments}
@@ -169,7 +167,7 @@ _transfers: dict[tuple[str, str, str], _Transfer] = {}
 _latest: dict[str, _Transfer] = {}
 
 
-def open_claim(url: str, connection: Connection | None = None, pods: PodsSpec | None = None) -> Place:
+def open_claim(url: str, connection: Connection | None = None, pods: PodsSpec | None = None) -> Store:
     """With no `connection`, the claim is the one of this name that was opened last, or else the default namespace's.
 
     A URL has no room for a namespace, and this keeps the URLs in a study's results working in the same process.
@@ -181,12 +179,12 @@ def open_claim(url: str, connection: Connection | None = None, pods: PodsSpec | 
         key = (connection.api.client.configuration.host, connection.namespace, claim)
         _latest[claim] = _transfers.setdefault(key, _Transfer(connection, claim))
     _latest[claim].pods = pods or _latest[claim].pods
-    return ClaimPlace(url, _latest[claim])
+    return ClaimStore(url, _latest[claim])
 
 
-def open_output(url: str, connection: Connection, pods: PodsSpec | None = None) -> Place:
+def open_output(url: str, connection: Connection, pods: PodsSpec | None = None) -> Store:
     """A place of a study in this namespace."""
-    return open_claim(url, connection, pods) if claim_of(url) is not None else open_place(url)
+    return open_claim(url, connection, pods) if claim_of(url) is not None else open_store(url)
 
 
 @atexit.register

@@ -11,11 +11,7 @@ from seedpod.cluster.connection import Connection, connect, is_passing, run_of
 from seedpod.cluster.states import RunState, StudyState
 from seedpod_core.errors import SeedpodError
 from seedpod_core.orders import Progress
-from seedpod_operator import names
-from seedpod_operator.api import STUDY, ApiError, Object
-from seedpod_operator.names import Condition
-from seedpod_operator.status import RunCounts
-from seedpod_operator.workloads import condition, container_state
+from seedpod_operator.client import STUDY, ApiError, Condition, Object, RunCounts, condition, container_state, names
 
 POLL_SECONDS = 1.0
 _OUTAGE_SECONDS = 600

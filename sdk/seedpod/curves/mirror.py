@@ -9,7 +9,7 @@ from pathlib import Path
 
 from seedpod_core.errors import InputError
 from seedpod_core.runs import RunStore
-from seedpod_core.store import Place
+from seedpod_core.store import Store
 from seedpod_core.study_output import StudyOutput
 from seedpod_trainer.reporting.writers.event_records import framed, read_events, restart
 
@@ -34,7 +34,7 @@ class _RunMirror:
         self._copied: dict[str, _Copied] = {}
 
     def refresh(self) -> None:
-        listing = self._store.place.names("events/")
+        listing = self._store.files.names("events/")
         if listing == self._listing:
             return
         limits = self._store.events()
@@ -47,7 +47,7 @@ class _RunMirror:
             names = [name for name in limits if name not in self._copied]
             for start in range(0, len(names), _CHUNKS_AT_ONCE):
                 batch = names[start : start + _CHUNKS_AT_ONCE]
-                for name, data in zip(batch, self._store.place.read_many(batch), strict=True):
+                for name, data in zip(batch, self._store.files.read_many(batch), strict=True):
                     file.write(self._kept(name, data, limits[name]))
         self._listing = listing
 
@@ -70,7 +70,7 @@ class _RunMirror:
 class Mirror:
     """Keeps `folder` up to date with a run or with all runs of a study, each under its own name."""
 
-    def __init__(self, place: Place, folder: Path) -> None:
+    def __init__(self, place: Store, folder: Path) -> None:
         self._place = place
         self._folder = folder
         self._runs: dict[str, _RunMirror] = {}

@@ -15,7 +15,7 @@ from typing import Self
 from seedpod.curves.mirror import Mirror
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.runs import RunStore
-from seedpod_core.store import Location, Place, open_place
+from seedpod_core.store import Location, Store, open_store
 from seedpod_core.study_output import StudyOutput
 
 _PAUSE_SECONDS = 3.0
@@ -28,7 +28,7 @@ class TensorBoard:
 
     url: str
 
-    def __init__(self, place: Place, host: str, port: int | None) -> None:
+    def __init__(self, place: Store, host: str, port: int | None) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="seedpod-curves-"))
         self._mirror = Mirror(place, self._folder / "runs")
         self._closed = threading.Event()
@@ -114,7 +114,7 @@ def tensorboard(
 
     The port is by default the first free one from 6006. With `wait`, a place that holds nothing yet is not an error.
     """
-    place = open_place(location)
+    place = open_store(location)
     if not wait and not StudyOutput(place).exists():
         RunStore(place).record()  # says why it is not a run
     return TensorBoard(place, host, port)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from seedpod_core.orders import Progress
-from seedpod_core.planner import Entry, Phase, Run, StudyState, entries, study_size
+from seedpod_core.planner import Entry, LedgerState, Phase, Run, entries, study_size
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def _run_progress(run: Run, live: Progress | None) -> RunProgress:
     )
 
 
-def snapshot(name: str, state: StudyState, live: Mapping[str, Progress], news: list[str]) -> StudyProgress:
+def snapshot(name: str, state: LedgerState, live: Mapping[str, Progress], news: list[str]) -> StudyProgress:
     """The ledger's state, with the latest word from each running job."""
     runs = [_run_progress(run, live.get(run.name)) for run in state.runs.values()]
     return StudyProgress(name, study_size(state).runs, runs, news)
@@ -66,7 +66,7 @@ def _ending(entry: entries.Ended, run: Run) -> str:
     return f"{run.name}: failed{'' if run.failed else ', and will be tried again'}: {run.error}"
 
 
-def describe(entry: Entry, state: StudyState) -> str | None:
+def describe(entry: Entry, state: LedgerState) -> str | None:
     """An entry in words, if it is news to a user."""
     match entry:
         case entries.Ended():
@@ -79,8 +79,8 @@ def describe(entry: Entry, state: StudyState) -> str | None:
             return f"{entry.name}: stopped early"
         case entries.Confirming():
             return f"{entry.name}: training again on {len(entry.seeds)} fresh seeds"
-        case entries.Filming():
+        case entries.RenderStarted():
             return f"making videos of {', '.join(entry.runs)}"
-        case entries.Filmed(error=str()):
+        case entries.RenderEnded(error=str()):
             return f"videos failed: {entry.error}"
     return None

@@ -14,8 +14,8 @@ from seedpod_core.orders import Outcome, Progress
 from seedpod_core.planner import (
     Ended,
     Entry,
-    Filmed,
-    Filming,
+    RenderEnded,
+    RenderStarted,
     Retried,
     Started,
     advance,
@@ -54,7 +54,7 @@ class Runner:
         self._spec = spec.model_copy(update={"parallelism": places(spec)})
         self._state = fold(ledger)
         self._messages: Messages = SimpleQueue()
-        self._busy: dict[Worker, Started | Filming] = {}
+        self._busy: dict[Worker, Started | RenderStarted] = {}
         self._idle: list[Worker] = []
         self._live: dict[str, Progress] = {}
         self._news: list[str] = []
@@ -79,7 +79,11 @@ class Runner:
         """Segments left open belong to a runner that was killed. Running again also means: retry what failed."""
         cut_short = Outcome(status="interrupted")
         entries: list[Entry] = [Ended.of(segment, cut_short, time.time()) for segment in self._state.segments.values()]
-        if self._state.film_errors or any(run.failed or run.not_before for run in self._state.runs.values()) or entries:
+        if (
+            self._state.render_errors
+            or any(run.failed or run.not_before for run in self._state.runs.values())
+            or entries
+        ):
             entries.append(Retried())
         self._store(self._state.record(entries))
 
@@ -99,8 +103,8 @@ class Runner:
         self._news += filter(None, (describe(entry, self._state) for entry in entries))
 
     def _start_jobs(self) -> None:
-        url = self._output.place.url
-        owed: list[Started | Filming] = [*self._state.segments.values(), *self._state.films.values()]
+        url = self._output.url
+        owed: list[Started | RenderStarted] = [*self._state.segments.values(), *self._state.render_jobs.values()]
         for job in owed:
             if job not in self._busy.values() and self._signal is None:
                 worker = self._worker()
@@ -132,14 +136,14 @@ class Runner:
             self._idle.append(worker)
             self._end(job, message)
 
-    def _end(self, job: Started | Filming, outcome: Outcome) -> None:
+    def _end(self, job: Started | RenderStarted, outcome: Outcome) -> None:
         if self._signal and outcome.status == "failed":  # most likely of the stop itself, so it costs no retry
             outcome = Outcome(status="interrupted", step=outcome.step)
         if isinstance(job, Started):
             self._live.pop(job.run, None)
             self._store(self._state.record([Ended.of(job, outcome, time.time())]))
         elif outcome.status != "interrupted":
-            self._store(self._state.record([Filmed.of(job, outcome)]))
+            self._store(self._state.record([RenderEnded.of(job, outcome)]))
 
     def _report(self, final: bool = False) -> None:
         if self._on_progress and (final or self._news or time.monotonic() - self._reported >= _TICK_SECONDS):

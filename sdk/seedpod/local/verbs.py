@@ -12,14 +12,14 @@ from seedpod.local.progress import StudyProgress
 from seedpod.local.runner import Runner
 from seedpod.reports import Results, report
 from seedpod_core.errors import InputError
-from seedpod_core.planner import StudyState, advance, study_size, study_warnings
+from seedpod_core.planner import LedgerState, advance, study_size, study_warnings
 from seedpod_core.planner.proposals import proposal
 from seedpod_core.planner.train_blocks import tasks_of
 from seedpod_core.spec.files import StudySource, load_study
 from seedpod_core.spec.presets import PRESETS
 from seedpod_core.spec.study import StudyResource
 from seedpod_core.store import Location
-from seedpod_core.store.folder import FolderPlace
+from seedpod_core.store.folder import FolderStore
 from seedpod_core.study_output import StudyOutput
 
 OnProgress = Callable[[StudyProgress], None]
@@ -36,7 +36,7 @@ def _check_task(task: str) -> None:
     check_task(task)
 
 
-def _check_grid(state: StudyState) -> None:
+def _check_grid(state: LedgerState) -> None:
     """Unlike the operator, a command has the time to try each combination."""
     proposals = (proposal(state, index, state.space.point(index)) for index in range(state.space.budget))
     faults = [entry for entry in proposals if entry.error]
@@ -46,8 +46,8 @@ def _check_grid(state: StudyState) -> None:
         _log.warning("%d combinations will fail, such as %s: %s", len(faults), faults[0].name, faults[0].error)
 
 
-def _opening(study: StudyResource) -> StudyState:
-    state = StudyState()
+def _opening(study: StudyResource) -> LedgerState:
+    state = LedgerState()
     advance(study.spec.model_copy(update={"suspend": True}), state)
     return state
 
@@ -81,24 +81,24 @@ def validate(study: StudySource) -> dict[str, Any]:
     understood = resource.plain()
     searches_task = resource.spec.search and "task" in resource.spec.search.parameters
     # Each task of a search brings its own preset, which filling in any one of them would override.
-    understood["spec"]["train"] = resource.spec.train.given() if searches_task else state.recipe.block({})
+    understood["spec"]["train"] = resource.spec.train.given() if searches_task else state.train_blocks.block({})
     return {"study": understood, **study_size(state)._asdict()}
 
 
 @contextmanager
 def _alone(output: StudyOutput) -> Iterator[None]:
     """A lock on a folder, which dies with its holder. In a bucket, a second runner is caught at its first entry."""
-    if not isinstance(output.place, FolderPlace):
+    if not isinstance(output.files, FolderStore):
         yield
         return
-    output.place.create(".lock", b"")
-    with Path(output.place.url, ".lock").open("r+b") as lock:
+    output.files.create(".lock", b"")
+    with Path(output.url, ".lock").open("r+b") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InputError(f"Another process is running the study in {output.place.url}.") from None
+            raise InputError(f"Another process is running the study in {output.url}.") from None
         except OSError:
-            _log.debug("%s cannot be locked", output.place.url)
+            _log.debug("%s cannot be locked", output.url)
         yield
 
 
@@ -116,9 +116,9 @@ def sit(
     output = StudyOutput(out)
     with _alone(output):
         stopped_by = Runner(name, spec, output, output.take(name, spec), on_progress).run()
-    results = report(output.place)
+    results = report(output.files)
     if stopped_by is None:
-        output.place.write("report.html", results.html().encode())
+        output.files.write("report.html", results.html().encode())
     return results, stopped_by
 
 

@@ -32,6 +32,6 @@ def _train_command(config: ConfigResult, preset: dict[str, Any]) -> str:
 
 def add_commands(ranked: list[ConfigResult]) -> None:
     """Give each configuration of one task its `command`."""
-    preset = flatten(resolve({"task": ranked[0].arena.task}).plain())
+    preset = flatten(resolve({"task": ranked[0].comparison_group.task}).plain())
     for config in ranked:
         config.command = _train_command(config, preset)

@@ -11,7 +11,7 @@ from seedpod.reports.charts import COLOURS
 from seedpod.reports.curves import Against, band, joined_curves
 from seedpod.reports.records import ConfigResult
 from seedpod.reports.words import printable, short
-from seedpod_core.planner.configurations import Arena
+from seedpod_core.planner.configurations import ComparisonGroup
 
 # Users' names are not TeX, and publishers refuse matplotlib's default Type 3 fonts.
 _STYLE = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 9}
@@ -41,7 +41,7 @@ def _ranking(axes: Axes, ranked: list[ConfigResult]) -> None:
     axes.set_yticks(range(len(ranked)), [_label(config, ranked[0]) for config in ranked])
     axes.set_ylim(len(ranked) - 0.4, -0.6)
     fresh = "; hollow: fresh seeds" if any(config.confirmed for config in ranked) else ""
-    axes.set_xlabel(f"{printable(ranked[0].arena.objective)} (IQM, 95% interval and each seed{fresh})")
+    axes.set_xlabel(f"{printable(ranked[0].comparison_group.objective)} (IQM, 95% interval and each seed{fresh})")
 
 
 def _curves(axes: Axes, ranked: list[ConfigResult], top: int, against: Against) -> None:
@@ -52,22 +52,26 @@ def _curves(axes: Axes, ranked: list[ConfigResult], top: int, against: Against) 
             axes.plot(found.x, found.centre, color=colour, marker=marker, label=_label(config, ranked[0]))
             axes.fill_between(found.x, found.low, found.high, color=colour, alpha=0.15, linewidth=0)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: short(value)))
-    axes.set(xlabel="steps" if against == "steps" else "seconds", ylabel=printable(ranked[0].arena.objective))
+    axes.set(
+        xlabel="steps" if against == "steps" else "seconds", ylabel=printable(ranked[0].comparison_group.objective)
+    )
     if axes.lines:
         axes.legend(frameon=False, fontsize=7, loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def draw(rankings: dict[Arena, list[ConfigResult]], kind: str, top: int) -> Figure:
+def draw(rankings: dict[ComparisonGroup, list[ConfigResult]], kind: str, top: int) -> Figure:
     """A panel for each task."""
     with matplotlib.rc_context(_STYLE):
         figure = _NotebookFigure(figsize=(6.75, 3.2 * max(1, len(rankings))), layout="constrained")
-        for index, (arena, ranked) in enumerate(rankings.items(), start=1):
+        for index, (comparison_group, ranked) in enumerate(rankings.items(), start=1):
             axes = figure.add_subplot(len(rankings), 1, index)
             if kind == "ranking":
                 _ranking(axes, ranked[:top])
             else:
                 _curves(axes, ranked, top, "steps" if kind == "curves" else "time")
-            axes.set_title(printable(arena.task) + (f" (best {top} of {len(ranked)})" if len(ranked) > top else ""))
+            axes.set_title(
+                printable(comparison_group.task) + (f" (best {top} of {len(ranked)})" if len(ranked) > top else "")
+            )
             axes.spines[["top", "right"]].set_visible(False)
             axes.grid(alpha=0.25, linewidth=0.5)
     return figure

@@ -16,7 +16,7 @@ from seedpod.reports.curves import joined_curves
 from seedpod.reports.ranking import verdict
 from seedpod.reports.records import ConfigResult, RunResult
 from seedpod_core import __version__
-from seedpod_core.store import open_place
+from seedpod_core.store import open_store
 
 if TYPE_CHECKING:
     from seedpod.reports.results import Results
@@ -66,7 +66,7 @@ def _clips(results: "Results") -> dict[str, list[Clip]]:
             if room <= 0 or count == _MOST_VIDEOS:
                 return clips
             name = run.videos[-1].removeprefix(f"{run.location}/")
-            data = open_place(run.location).read(name)
+            data = open_store(run.location).read(name)
             room, count = room - len(data), count + 1
             if len(data) <= _VIDEO_BYTES:
                 clip = Clip(run, _caption(name), base64.b64encode(data).decode())
@@ -79,7 +79,7 @@ def _section(ranked: list[ConfigResult], clips: dict[str, list[Clip]]) -> dict[s
     runs = [(config, run) for config in ranked for run in config.runs]
     shown = [(config, clips[config.label]) for config in ranked if config.label in clips]
     return {
-        "arena": ranked[0].arena,
+        "comparison_group": ranked[0].comparison_group,
         "ranked": ranked,
         "verdict": verdict(ranked),
         "columns": {key: end for key, end in tables.parameter_keys(ranked).items() if key != "task"},

@@ -6,7 +6,7 @@ from collections import defaultdict
 from seedpod.reports.curves import flag_collapses
 from seedpod.reports.records import ConfigResult, RunResult, Summary
 from seedpod.reports.words import between, counted, figure, short, some
-from seedpod_core.planner.configurations import Arena, standing
+from seedpod_core.planner.configurations import ComparisonGroup, standing
 from seedpod_core.statistics import differ, enough_seeds, probability_of_improvement
 
 
@@ -34,22 +34,26 @@ def _counted(config: ConfigResult) -> list[RunResult]:
 
 def _merits(config: ConfigResult) -> list[float]:
     """Higher is better, and a failed seed loses to every other."""
-    return [-math.inf if run.score is None else config.arena.sign * run.score for run in _counted(config)]
+    return [-math.inf if run.score is None else config.comparison_group.sign * run.score for run in _counted(config)]
 
 
 def _order(config: ConfigResult) -> tuple[bool, int, tuple[float, float]]:
-    return bool(config.scores), config.steps, standing([run.score for run in _counted(config)], config.arena.sign)
+    return (
+        bool(config.scores),
+        config.steps,
+        standing([run.score for run in _counted(config)], config.comparison_group.sign),
+    )
 
 
-def rank(configs: list[ConfigResult]) -> dict[Arena, list[ConfigResult]]:
+def rank(configs: list[ConfigResult]) -> dict[ComparisonGroup, list[ConfigResult]]:
     """Fill in scores and comparisons. Within each task, those that trained furthest come first, the best on top."""
-    arenas: dict[Arena, list[ConfigResult]] = defaultdict(list)
+    arenas: dict[ComparisonGroup, list[ConfigResult]] = defaultdict(list)
     for config in configs:
         _score(config)
-        arenas[config.arena].append(config)
-    for arena, rivals in arenas.items():
+        arenas[config.comparison_group].append(config)
+    for comparison_group, rivals in arenas.items():
         rivals.sort(key=_order, reverse=True)
-        flag_collapses([run for config in rivals for run in config.runs], arena.sign)
+        flag_collapses([run for config in rivals for run in config.runs], comparison_group.sign)
         best = _merits(rivals[0])
         for position, config in enumerate(rivals, start=1):
             config.rank = position

@@ -7,12 +7,12 @@ from typing import Any
 
 from seedpod.reports.records import ConfigResult, Point, RunResult, StudyInfo
 from seedpod_core.errors import InputError
-from seedpod_core.planner import Configuration, Run, StudyState, fold, study_size
-from seedpod_core.planner.configurations import Arena
+from seedpod_core.planner import Configuration, LedgerState, Run, fold, study_size
+from seedpod_core.planner.configurations import ComparisonGroup
 from seedpod_core.runs import RunRecord, RunStore
 from seedpod_core.spec.settings import flatten
 from seedpod_core.store import Location
-from seedpod_core.store.folder import FolderPlace
+from seedpod_core.store.folder import FolderStore
 from seedpod_core.study_output import StudyOutput
 
 _REMOTE_READERS = 10  # as many connections as Google's client keeps
@@ -26,7 +26,7 @@ def _fill(run: RunResult, store: RunStore, steps: int) -> None:
     if rows and rows[-1]["step"] - run.inherited > run.trained:
         run.trained = rows[-1]["step"] - run.inherited
         run.phase = "running" if run.phase in ("pending", "paused") else run.phase
-    run.videos = [f"{store.place.url}/{name}" for name in store.renders()]
+    run.videos = [f"{store.url}/{name}" for name in store.renders()]
     if run.phase not in ("complete", "stopped", "failed"):
         run.scores |= {until: result.score for until, result in store.results().items() if result.status == "complete"}
         run.phase = "complete" if steps in run.scores else run.phase
@@ -36,7 +36,7 @@ def _born(run: Run) -> int:
     return run.parent.results[run.configuration.born].step if run.parent else 0
 
 
-def _planned(state: StudyState, configuration: Configuration, name: str, url: str) -> ConfigResult:
+def _planned(state: LedgerState, configuration: Configuration, name: str, url: str) -> ConfigResult:
     runs = [
         RunResult(
             run.name,
@@ -57,8 +57,8 @@ def _planned(state: StudyState, configuration: Configuration, name: str, url: st
         name,
         configuration.name,
         configuration.parameters,
-        configuration.arena,
-        state.recipe.block(configuration.parameters),
+        configuration.comparison_group,
+        state.train_blocks.block(configuration.parameters),
         stopped=configuration.stopped,
         parent=configuration.parent.name if configuration.parent else None,
         born=configuration.born,
@@ -68,8 +68,8 @@ def _planned(state: StudyState, configuration: Configuration, name: str, url: st
 
 def _recorded(record: RunRecord, study: str, name: str) -> ConfigResult:
     train = record.train
-    arena = Arena(train.task, train.evaluation.objective, train.evaluation.goal)
-    return ConfigResult(study, name, record.labels.parameters if record.labels else {}, arena, train.plain())
+    comparison_group = ComparisonGroup(train.task, train.evaluation.objective, train.evaluation.goal)
+    return ConfigResult(study, name, record.labels.parameters if record.labels else {}, comparison_group, train.plain())
 
 
 def _record(store: RunStore) -> RunRecord | None:
@@ -89,9 +89,12 @@ def _provenance(records: list[RunRecord]) -> dict[str, Any]:
     return {f"provenance.{key}": found[0] if len(found) == 1 else found for key, found in values.items()}
 
 
-def _settings(state: StudyState, records: list[RunRecord]) -> dict[str, Any]:
+def _settings(state: LedgerState, records: list[RunRecord]) -> dict[str, Any]:
     spec = state.spec
-    settings = flatten(state.recipe.block({})) | {"seeds": spec.seed_list(), "code": spec.code and spec.code.digest}
+    settings = flatten(state.train_blocks.block({})) | {
+        "seeds": spec.seed_list(),
+        "code": spec.code and spec.code.digest,
+    }
     if spec.search:
         search = spec.search.plain()
         settings |= {key: {"searched": values} for key, values in search.pop("parameters").items()}
@@ -101,7 +104,7 @@ def _settings(state: StudyState, records: list[RunRecord]) -> dict[str, Any]:
 
 class _StudyReader:
     def __init__(self, output: StudyOutput) -> None:
-        self._output, self._name, self._url = output, output.name(), output.place.url
+        self._output, self._name, self._url = output, output.name(), output.url
         self._state = state = fold(output.ledger())
         self._stored = set(output.run_names())
         self._configs = {
@@ -113,7 +116,7 @@ class _StudyReader:
         unplanned = sorted(self._stored - state.runs.keys())
         ends = (run.name for config in self._configs.values() for run in (config.runs[0], config.runs[-1]))
         samples = [name for name in dict.fromkeys(ends) if name in self._stored]  # enough to see code change midway
-        with ThreadPoolExecutor(1 if isinstance(self._output.place, FolderPlace) else _REMOTE_READERS) as pool:
+        with ThreadPoolExecutor(1 if isinstance(self._output.files, FolderStore) else _REMOTE_READERS) as pool:
             names = unplanned + samples
             records = dict(zip(names, pool.map(_record, map(self._output.run, names)), strict=True))
             for name in unplanned:
@@ -121,7 +124,7 @@ class _StudyReader:
             list(pool.map(self._fill, [(config, run) for config in self._configs.values() for run in config.runs]))
         settings = _settings(state, [record for record in records.values() if record])
         finished = state.finished is not None and not unplanned
-        info = StudyInfo(self._name, self._url, finished, study_size(state).runs, settings, dict(state.film_errors))
+        info = StudyInfo(self._name, self._url, finished, study_size(state).runs, settings, dict(state.render_errors))
         return info, list(self._configs.values())
 
     def _adopt(self, name: str, record: RunRecord | None) -> None:
@@ -144,7 +147,7 @@ class _StudyReader:
 
 
 def _read_run(store: RunStore) -> tuple[StudyInfo, list[ConfigResult]]:
-    record, url = store.record(), store.place.url
+    record, url = store.record(), store.url
     name = url.rstrip("/").rpartition("/")[2]
     config = _recorded(record, name, name)
     config.runs.append(RunResult(name, url, record.train.seed, "running"))
@@ -157,6 +160,6 @@ def _read_run(store: RunStore) -> tuple[StudyInfo, list[ConfigResult]]:
 def read_output(location: Location) -> tuple[StudyInfo, list[ConfigResult]]:
     """A study's output, or a single run as a study of one."""
     output = StudyOutput(location)
-    if not output.exists() and (store := RunStore(output.place)).exists():
+    if not output.exists() and (store := RunStore(output.files)).exists():
         return _read_run(store)
     return _StudyReader(output).read()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from seedpod.reports.words import counted
-from seedpod_core.planner.configurations import Arena, Phase
+from seedpod_core.planner.configurations import ComparisonGroup, Phase
 from seedpod_core.statistics import interval, iqm
 
 
@@ -66,7 +66,7 @@ class ConfigResult:
     study: str
     name: str
     parameters: dict[str, Any]
-    arena: Arena
+    comparison_group: ComparisonGroup
     """Its task, objective and goal. Scores are compared only within one of these."""
     train: dict[str, Any] = field(repr=False)
     stopped: bool = False
@@ -101,7 +101,7 @@ class ConfigResult:
     def best_run(self) -> RunResult | None:
         """Its highest-scoring seed: the policy to use, though not the score to quote."""
         scored = [run for run in self.runs if run.score is not None]
-        return max(scored, key=lambda run: self.arena.sign * (run.score or 0.0), default=None)
+        return max(scored, key=lambda run: self.comparison_group.sign * (run.score or 0.0), default=None)
 
     @property
     def phase(self) -> str:

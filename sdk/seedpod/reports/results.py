@@ -15,7 +15,7 @@ from seedpod.reports.reading import read_output
 from seedpod.reports.records import ConfigResult, RunResult, StudyInfo, runs_that_count
 from seedpod.reports.words import counted, printable, spelt
 from seedpod_core.errors import InputError
-from seedpod_core.planner.configurations import Arena
+from seedpod_core.planner.configurations import ComparisonGroup
 from seedpod_core.store import Location
 from seedpod_core.writing import write_file
 
@@ -40,7 +40,7 @@ class Results:
     """One or several studies, ranked. Each task has a ranking of its own, since their scores share no scale."""
 
     studies: list[StudyInfo]
-    rankings: dict[Arena, list[ConfigResult]]
+    rankings: dict[ComparisonGroup, list[ConfigResult]]
 
     @property
     def configs(self) -> list[ConfigResult]:

@@ -53,9 +53,10 @@ def _row(config: ConfigResult, keys: Sequence[str]) -> list[str]:
 
 def ranking_text(ranked: list[ConfigResult]) -> str:
     """One task's ranking, and what it means."""
-    arena, keys = ranked[0].arena, {key: end for key, end in parameter_keys(ranked).items() if key != "task"}
+    group = ranked[0].comparison_group
+    keys = {key: end for key, end in parameter_keys(ranked).items() if key != "task"}
     header = ["#", "name", *keys.values(), "steps", "IQM", "95% interval", "seeds", "P(best wins)", "fresh seeds", ""]
-    lines = [printable(f"{arena.task}: {arena.objective}, {'higher' if arena.sign > 0 else 'lower'} is better")]
+    lines = [printable(f"{group.task}: {group.objective}, {'higher' if group.sign > 0 else 'lower'} is better")]
     lines += aligned([header, *(_row(config, list(keys)) for config in ranked[:_MOST_ROWS])])
     if rest := ranked[_MOST_ROWS:]:
         failed = sum(run.phase == "failed" for config in rest for run in config.runs)
@@ -86,7 +87,7 @@ def plain_config(config: ConfigResult, curves: bool) -> dict[str, Any]:
     fields = ("study", "name", "parameters", "rank", "phase", "steps", "scores", "iqm", "behind", "parent", "command")
     confirmed = config.confirmed
     return {name: getattr(config, name) for name in fields} | {
-        **config.arena._asdict(),
+        **config.comparison_group._asdict(),
         "interval": config.interval and list(config.interval),
         "bestBeats": config.best_beats,
         "confirmed": confirmed and asdict(confirmed) | {"interval": confirmed.interval and list(confirmed.interval)},
@@ -100,7 +101,7 @@ def _identity(config: ConfigResult, run: RunResult, keys: Sequence[str]) -> dict
     return {
         "study": config.study,
         "configuration": config.name,
-        "task": config.arena.task,
+        "task": config.comparison_group.task,
         **{key: spelt(value) if isinstance(value, list | dict) else value for key, value in values.items()},
         "run": run.name,
         "seed": run.seed,

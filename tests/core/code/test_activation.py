@@ -12,13 +12,13 @@ import pytest
 from seedpod_core.code import Archive, activated, archive_name, pack, select
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Code
-from seedpod_core.store import open_place
+from seedpod_core.store import open_store
 from tests.core.code.folders import add_wheel, folder_of
 
 
 def shipped(output, archive, requirements=()):
     """The arguments of `activated` for a run of the study at `output`."""
-    open_place(output).write(archive_name(archive.digest), archive.data)
+    open_store(output).write(archive_name(archive.digest), archive.data)
     return f"{output}/runs/one", Code(digest=archive.digest, requirements=list(requirements))
 
 

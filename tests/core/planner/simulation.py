@@ -4,7 +4,7 @@ import math
 from random import Random
 
 from seedpod_core.orders import Outcome
-from seedpod_core.planner import Ended, Filmed, StudyState, advance
+from seedpod_core.planner import Ended, LedgerState, RenderEnded, advance
 from seedpod_core.spec.study import StudySpec
 
 ROLLOUT = 64
@@ -28,7 +28,7 @@ class Simulation:
 
     def __init__(self, spec, score=lambda run, until: 0.0, seed=0):
         self.spec, self.score, self.random = spec, score, Random(seed)
-        self.state, self.ledger, self.now = StudyState(), [], 0.0
+        self.state, self.ledger, self.now = LedgerState(), [], 0.0
         self.plan()
 
     def plan(self):
@@ -47,13 +47,13 @@ class Simulation:
     def step(self):
         """End one of the owed jobs, at random, or else let a back-off pass."""
         state = self.state
-        jobs = [*state.segments.values(), *state.films.values()]
+        jobs = [*state.segments.values(), *state.render_jobs.values()]
         job = self.random.choice(jobs) if jobs else None
         if job is None:
             self.now = state.wake_at(self.now)
             assert self.now is not None, "the study is stuck"
         elif job.kind == "filming":
-            self.record(Filmed.of(job, Outcome(status="complete")))
+            self.record(RenderEnded.of(job, Outcome(status="complete")))
         else:
             self.end(job, self.score(state.runs[job.run], job.until))
         return self.plan()

@@ -75,7 +75,7 @@ def play(seed, meddling):
     simulation = Simulation(random_study(random), unreliable(random), seed)
     while not simulation.state.finished:
         if any(entry.kind in ("started", "filming") for entry in simulation.step()):
-            assert len(simulation.state.segments) + len(simulation.state.films) <= simulation.spec.parallelism
+            assert len(simulation.state.segments) + len(simulation.state.render_jobs) <= simulation.spec.parallelism
         if random.random() < 0.03:
             simulation.state = fold(decode(encode(simulation.ledger)))
             assert simulation.plan() == [], "a restart decides nothing new"

@@ -51,9 +51,9 @@ def train(store, steps, resumed_from=0, **options):
 
 
 def saved_steps(store):
-    return [checkpoint.step for checkpoint in RunStore(store.place).checkpoints()]
+    return [checkpoint.step for checkpoint in RunStore(store.files).checkpoints()]
 
 
 def authors(store):
     """The attempt that each row of metrics came from, by step."""
-    return {row["step"]: row["attempt"] for row in RunStore(store.place).metrics()}
+    return {row["step"]: row["attempt"] for row in RunStore(store.files).metrics()}

@@ -45,7 +45,7 @@ def test_a_run_gives_back_all_that_was_put_in(faithful_location):
     assert again.load("5", ["policy.npz"])[1] == {"policy.npz": b"policy 5 1"}
     assert (again.result(4).score, again.result(5)) == (2.0, None)
     assert again.logs() == "héllo\n"
-    assert again.place.read_many(again.renders()) == [b"video"]
+    assert again.files.read_many(again.renders()) == [b"video"]
 
 
 def test_metrics_arrive_while_the_run_is_going(tmp_path, monkeypatch):
@@ -126,14 +126,14 @@ def test_a_manifest_cannot_name_a_file_outside_its_checkpoint(tmp_path, caplog):
 def test_a_reader_whose_checkpoint_is_pruned_under_it_takes_the_new_one(tmp_path, monkeypatch, caplog):
     train(new_run(tmp_path), [1])
     reader = RunStore(tmp_path)
-    read = reader.place.read
+    read = reader.files.read
 
     def read_late(name):
         if name.endswith("policy.npz") and "01-0001" in name:
             train(RunStore(tmp_path), [2, 3, 4, 5], resumed_from=1, scores={2: 0})
         return read(name)
 
-    monkeypatch.setattr(reader.place, "read", read_late)
+    monkeypatch.setattr(reader.files, "read", read_late)
     assert reader.load("latest")[0].step == 5
     assert not caplog.text
 
@@ -196,10 +196,10 @@ def test_a_trainer_that_was_held_up_before_pruning_spares_its_successors_files(t
     store = new_run(tmp_path)
     old = store.begin_attempt(TRAIN, 0, {})
     monkeypatch.setattr(old._attempts, "newest", lambda: 1)  # as it was when it last looked
-    store.place.write("checkpoints/000000000002-0002-1/policy.npz", b"its manifest comes next")
+    store.files.write("checkpoints/000000000002-0002-1/policy.npz", b"its manifest comes next")
     advance(old, [1])
     old.close(None)
-    assert store.place.has("checkpoints/000000000002-0002-1/policy.npz")
+    assert store.files.has("checkpoints/000000000002-0002-1/policy.npz")
 
 
 def test_an_attempt_that_dies_before_saving_takes_nothing_away(tmp_path):

@@ -10,7 +10,7 @@ from google.auth.exceptions import RefreshError, TransportError
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.runs import RunStore
-from seedpod_core.store import UnavailableError, open_place
+from seedpod_core.store import UnavailableError, open_store
 from tests.core.runs.builders import TRAIN, advance, authors, eventually, files, new_run, saved_steps, stored, train
 from tests.core.store.proxy import FAULTS
 
@@ -32,7 +32,7 @@ def first(count, fault, method=None):
 def test_each_operation_outlasts_each_fault(proxy, gcs_url, monkeypatch, fault):
     if fault == "stall":
         monkeypatch.setattr("seedpod_core.store.gcs.REQUEST_SECONDS", 0.5)
-    place, data = open_place(gcs_url), bytes(range(256)) * 40
+    place, data = open_store(gcs_url), bytes(range(256)) * 40
     operations = [
         ("POST", lambda: place.write("a/b", data), None),
         ("POST", lambda: place.create("c", data), True),
@@ -49,7 +49,7 @@ def test_each_operation_outlasts_each_fault(proxy, gcs_url, monkeypatch, fault):
 
 
 def test_a_retried_create_does_not_take_anothers_file_for_its_own(proxy, gcs_url):
-    place = open_place(gcs_url)
+    place = open_store(gcs_url)
 
     def another_gets_there_first(method, path):
         if method == "POST":
@@ -92,7 +92,7 @@ def test_an_outage_takes_bounded_memory_and_loses_nothing_that_matters(proxy, gc
     assert saved_steps(store) == [30, 70, 300]
     assert list(authors(store)) == list(range(301))
     # A backlog of tiny files would keep the save at SIGTERM waiting.
-    assert len(store.place.names("metrics/")) <= 5
+    assert len(store.files.names("metrics/")) <= 5
 
 
 def test_an_outage_that_does_not_end_stops_the_run(proxy, gcs_url, impatient, monkeypatch):
@@ -134,7 +134,7 @@ def test_closing_gives_up_on_time_when_the_storage_hangs(proxy, gcs_url):
 
 
 def test_waiting_for_the_last_uploads_can_be_interrupted_and_taken_up_again(proxy, gcs_url):
-    def pulse():
+    def heartbeat():
         raise KeyboardInterrupt
 
     store = new_run(gcs_url)
@@ -142,7 +142,7 @@ def test_waiting_for_the_last_uploads_can_be_interrupted_and_taken_up_again(prox
     proxy.fault = lambda method, path: 503
     attempt.save_checkpoint(1, files(1))
     with pytest.raises(KeyboardInterrupt):
-        attempt.close(None, pulse)
+        attempt.close(None, heartbeat)
     proxy.fault = lambda method, path: None
     attempt.close(120)
     assert saved_steps(store) == [1]
@@ -191,10 +191,10 @@ def test_a_token_service_that_is_away_is_waited_for_but_not_one_that_refuses(pro
     monkeypatch.setattr(AnonymousCredentials, "before_request", renew)
     if answered:
         with pytest.raises(InputError, match="no valid Google credentials"):
-            open_place(gcs_url).write("a", b"")
+            open_store(gcs_url).write("a", b"")
     else:
-        open_place(gcs_url).write("a", b"")
-        assert (failures, open_place(gcs_url).names()) == ([], ["a"])
+        open_store(gcs_url).write("a", b"")
+        assert (failures, open_store(gcs_url).names()) == ([], ["a"])
 
 
 def test_training_waits_for_a_checkpoint_only_while_the_store_keeps_up(proxy, gcs_url, monkeypatch):

@@ -12,7 +12,7 @@ import yaml
 from seedpod import cluster
 from seedpod.cli.main import main
 from seedpod_core.errors import InputError
-from seedpod_core.store import open_place
+from seedpod_core.store import open_store
 from tests.core.code.folders import folder_of
 from tests.gcs import free_port
 
@@ -132,7 +132,7 @@ def test_the_namespace_comes_from_the_argument_the_variable_or_the_context(silen
 @pytest.mark.parametrize("url", ["pvc://", "pvc://Claim/x", "pvc://claim/../other"])
 def test_a_wrong_claim_url_is_refused(url):
     with pytest.raises(InputError, match="pvc://CLAIM/PATH"):
-        open_place(url)
+        open_store(url)
 
 
 @pytest.mark.parametrize(("typed", "offered"), [("seedpod su", "submit suspend"), ("seedpod submit --dr", "--dry-run")])

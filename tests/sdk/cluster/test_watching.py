@@ -7,7 +7,7 @@ from seedpod.cluster import watching
 from seedpod.cluster.display import display
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Progress
-from seedpod_operator.api import ApiError
+from seedpod_operator.client import ApiError
 
 
 def study(phase="Running", ended=None, generation=1, message=""):

@@ -12,7 +12,7 @@ from gymnasium import spaces
 
 import seedpod
 from seedpod_core.policy.actor import Actor
-from seedpod_core.policy.moments import Moments
+from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.player import Policy
 from seedpod_core.policy.snapshot import SNAPSHOT_FILE, Snapshot
 from seedpod_core.runs import RunStore
@@ -48,7 +48,9 @@ def random_actor(observations, actions, network, frames, seed=0):
     weights = initial_weights(design.network, 1.0, random)
     weights |= {name: random.normal(0, 0.1, w.shape).astype(np.float32) for name, w in weights.items() if w.ndim == 1}
     size = layout.shapes()["vector"]
-    return Actor(design, weights, {"vector": Moments(9, random.normal(size=size), random.uniform(0.01, 4, size))})
+    return Actor(
+        design, weights, {"vector": RunningMoments(9, random.normal(size=size), random.uniform(0.01, 4, size))}
+    )
 
 
 def stored(folder, snapshot, **train):

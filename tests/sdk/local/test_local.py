@@ -78,7 +78,7 @@ def test_a_population_runs_to_its_videos_and_report_in_a_bucket(gcs_url):
     assert copy.record().parent.plain() == {"run": f"{gcs_url}/runs/c01-setting2-s0", "step": 32}
     assert [row["step"] for row in copy.metrics()] == [64]
     assert (results.status, [len(run.videos) for run in results.runs]) == ("complete", [1, 1, 0])
-    assert output.place.read("report.html").count(b"<video") == 2
+    assert output.files.read("report.html").count(b"<video") == 2
     assert max(sum(one.phase == "running" for one in progress.runs) for progress in seen) == 1
     assert [line for progress in seen for line in progress.news if "stiff" in line] == ["warning: the dial is stiff"]
     assert set(Path("cpus").read_text().split()) == {"1"}

@@ -25,7 +25,7 @@ class StoredStudy(Simulation):
     def _train(self, run, until):
         if isinstance(score := self.curve(run, until), Outcome):
             return score
-        order = segment_order(self.state, run.segment, self.name, self.spec, self.output.place.url)
+        order = segment_order(self.state, run.segment, self.name, self.spec, self.output.url)
         store, origin = RunStore(order.output), order.train.init_from
         store.create(order.train, order.labels, parent=origin and Parent(run=origin.run, step=origin.checkpoint))
         attempt, stride = store.begin_attempt(order.train, run.step, self.provenance), order.train.steps // self.rows

@@ -94,7 +94,7 @@ def test_the_page_works_offline_with_no_console_errors(tmp_path):
     output = StoredStudy(tmp_path / "out", spec, curve).finish().output
     for name in output.run_names()[:2]:
         output.run(name).save_render("step-000000009000.mp4", video(tmp_path / "clip.mp4"))
-    report(output.place, to=tmp_path / "report.html")
+    report(output.files, to=tmp_path / "report.html")
     (tmp_path / "broken.html").write_text("<script>boom()</script>")
 
     with closing(Browser(tmp_path / "profile")) as browser:

@@ -11,7 +11,7 @@ from seedpod.cli.main import app
 from seedpod.reports import report
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Outcome
-from seedpod_core.planner import Filmed
+from seedpod_core.planner import RenderEnded
 from seedpod_core.spec.files import parse_assignments
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
@@ -28,7 +28,7 @@ def rising(run, step):
 
 
 def stored(location, curve=rising, name="study", **fields):
-    return StoredStudy(location, study(**fields), curve, name).finish().output.place.url
+    return StoredStudy(location, study(**fields), curve, name).finish().output.url
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +84,7 @@ def test_a_stopped_configuration_is_not_compared_at_unequal_steps(tmp_path):
 
 def test_each_task_is_ranked_by_itself(tmp_path):
     results = report(stored(tmp_path, search={"parameters": {"task": ["ant", "cartpole"], "ppo.learningRate": [1, 2]}}))
-    ranked = [(config.arena.task, config.rank, config.iqm) for config in results.configs]
+    ranked = [(config.comparison_group.task, config.rank, config.iqm) for config in results.configs]
     assert ranked == [
         ("AntBulletEnv-v0", 1, 2000),
         ("AntBulletEnv-v0", 2, 1000),
@@ -141,9 +141,9 @@ def test_source_that_changed_midway_and_videos_that_failed_are_warned_of(tmp_pat
     live.step()
     live.provenance = {"sourceHash": "b"}
     (film,) = live.step()
-    live.record(Filmed.of(film, Outcome(status="failed", error="it cannot draw")))
+    live.record(RenderEnded.of(film, Outcome(status="failed", error="it cannot draw")))
     live.plan()
-    results = report(live.finish().output.place)
+    results = report(live.finish().output.files)
     assert results.status == "complete"
     for text in (results.table(), results.html()):
         assert "source changed during study" in text and "No video of 2 runs of study: it cannot draw" in text

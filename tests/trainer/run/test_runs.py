@@ -63,10 +63,10 @@ def test_eval_can_change_the_environment_but_not_the_policy(trained):
 
 
 def test_a_finished_run_only_reports_its_result_again(run, trained):
-    before = RunStore(run).place.names()
+    before = RunStore(run).files.names()
     again = seedpod.train("tests.toys:Aim", run)
     assert (again.status, again.score, again.resumed_from) == ("complete", trained[1].score, 30 * ROLLOUT)
-    assert RunStore(run).place.names() == before
+    assert RunStore(run).files.names() == before
 
 
 def test_more_steps_extend_a_run_with_its_optimiser_statistics_and_schedule(run):

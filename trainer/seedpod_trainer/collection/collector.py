@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seedpod_core.policy.actor import Design
+from seedpod_core.policy.actor import PolicyDesign
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_trainer.collection.exploration import Exploration, log_probability
 from seedpod_trainer.collection.trajectories import Rollout, Trajectories
-from seedpod_trainer.environments.batch import Batch, Episode, Feedback, Pulse, View
+from seedpod_trainer.environments.batch import Batch, Episode, Feedback, Heartbeat, View
 
 
 class Move(NamedTuple):
@@ -29,13 +29,13 @@ class Collector:
     With no `exploration`, actions are deterministic.
     """
 
-    def __init__(self, batch: Batch, pulse: Pulse, exploration: dict[str, Exploration] | None = None) -> None:
-        self.batch, self._pulse, self._exploration = batch, pulse, exploration
+    def __init__(self, batch: Batch, heartbeat: Heartbeat, exploration: dict[str, Exploration] | None = None) -> None:
+        self.batch, self._heartbeat, self._exploration = batch, heartbeat, exploration
         self._states: dict[str, np.ndarray] = {}
         self._simulating = 0.0
 
     def step(self, snapshot: Snapshot) -> dict[str, Move]:
-        self._pulse()
+        self._heartbeat()
         chosen, actions = {}, {}
         for name, view in self.batch.views.items():
             actor = snapshot.actors[name]
@@ -78,7 +78,7 @@ class Collector:
         return Rollout(snapshot.step, trajectories, self.take_episodes(), seconds)
 
 
-def _assemble(design: Design, moves: Sequence[Move], last: View, sequence_length: int) -> Trajectories:
+def _assemble(design: PolicyDesign, moves: Sequence[Move], last: View, sequence_length: int) -> Trajectories:
     views, states, actions, distributions, feedbacks = zip(*moves, strict=True)
     action, distribution = np.array(actions), np.array(distributions)
     finals = [feedback.final for feedback in feedbacks if feedback.final]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seedpod_core.policy.actor import VARIANCE_FLOOR, Actor, Design
+from seedpod_core.policy.actor import VARIANCE_FLOOR, Actor, PolicyDesign
 
 _NUMBERS_PER_BLOCK = 16_384
 
@@ -43,7 +43,7 @@ class Exploration:
         return output + noise, np.concatenate([output, std], axis=1)
 
 
-def log_probability(design: Design, distribution: np.ndarray, action: np.ndarray) -> np.ndarray:
+def log_probability(design: PolicyDesign, distribution: np.ndarray, action: np.ndarray) -> np.ndarray:
     """Of raw actions [..., dimensions] under their distributions [..., parameters]."""
     if design.distribution != "categorical":
         mean, std = np.split(distribution, 2, axis=-1)

@@ -13,27 +13,27 @@ from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.collector import Collector
 from seedpod_trainer.collection.exploration import Exploration
 from seedpod_trainer.collection.trajectories import Rollout
-from seedpod_trainer.environments.batch import Episode, Pulse, Team
+from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
 from seedpod_trainer.environments.factory import make_batch
 
 
 class Simulator:
     """Some of a run's environments."""
 
-    def __init__(self, spec: TrainSpec, pulse: Pulse) -> None:
-        self._spec, self._pulse = spec, pulse
+    def __init__(self, spec: TrainSpec, heartbeat: Heartbeat) -> None:
+        self._spec, self._heartbeat = spec, heartbeat
         self._collector: Collector | None = None
 
     def start(self, indices: range, step: int) -> dict[str, Team]:
         """Make the run's environments `indices`, seeded for a start at `step`."""
         spec = self._spec
-        batch = make_batch(spec.task, spec.environment, len(indices), self._pulse)
+        batch = make_batch(spec.task, spec.environment, len(indices), self._heartbeat)
         seeds = [np.random.SeedSequence([spec.seed, index, step]) for index in indices]
         exploration = {
             name: Exploration([seed.spawn(1)[0] for seed in seeds], len(team.agents), spec.network.noise_interval)
             for name, team in batch.teams.items()
         }
-        self._collector = Collector(batch, self._pulse, exploration)
+        self._collector = Collector(batch, self._heartbeat, exploration)
         batch.tell_progress(step, spec.steps)
         batch.start([int(seed.generate_state(1)[0]) for seed in seeds], repeat=True)
         return batch.teams
@@ -49,10 +49,10 @@ class Simulator:
         """Fresh environments with the evaluation's arguments, each started on one deterministic episode."""
         spec = self._spec
         environment = spec.environment.model_copy(update={"args": merge(spec.environment.args, spec.evaluation.args)})
-        with closing(make_batch(spec.task, environment, len(seeds), self._pulse, render_mode)) as batch:
+        with closing(make_batch(spec.task, environment, len(seeds), self._heartbeat, render_mode)) as batch:
             check_fit(snapshot, batch.teams)
             batch.start(seeds, repeat=False)
-            yield Collector(batch, self._pulse)
+            yield Collector(batch, self._heartbeat)
 
     def evaluate(self, snapshot: Snapshot, waves: Sequence[Sequence[int]]) -> list[Episode]:
         """One episode for each seed, in order. The seeds of a wave are played side by side."""

@@ -20,7 +20,7 @@ import numpy as np
 
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.networks.runtime import tf
-from seedpod_trainer.system.stopping import Stop, Stopped
+from seedpod_trainer.system.stopping import Interrupted, StopRequest
 
 ROLL_CALL_SECONDS = 0.5
 FAREWELL_SECONDS = 5  # with the 20 for saving, within the 30 that a pod has after SIGTERM
@@ -35,8 +35,8 @@ def _seconds(variable: str, default: float) -> float:
 class CollectiveGroup(Group):
     """Collectives run on a thread of their own, so that this one can still take signals while it waits."""
 
-    def __init__(self, rank: int, size: int, stop: Stop, pulse: Callable[[], None]) -> None:
-        self.rank, self.size, self._stop, self._pulse = rank, size, stop, pulse
+    def __init__(self, rank: int, size: int, stop: StopRequest, heartbeat: Callable[[], None]) -> None:
+        self.rank, self.size, self._stop, self._heartbeat = rank, size, stop, heartbeat
         self._timeout = _seconds("SEEDPOD_PEER_TIMEOUT", 120)
         self._traffic: Counter[str] = Counter()
         self._instances: dict[tuple[object, ...], int] = {}
@@ -83,10 +83,10 @@ class CollectiveGroup(Group):
         while not wait([future], 0.1).done:
             if time.monotonic() > deadline:
                 self._lose(f"not all {self.size} pods joined within {patience:g} s")
-            self._pulse()
+            self._heartbeat()
         if isinstance(error := future.exception(), tf.errors.OpError):
             self._lose(error.message.splitlines()[0])
-            raise Stopped
+            raise Interrupted
         return future.result()
 
     def _keyed(self, group: int, size: int, *signature: object) -> dict[str, int]:

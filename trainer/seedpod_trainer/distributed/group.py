@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from seedpod_core.errors import InputError
-from seedpod_trainer.system.stopping import Stop
+from seedpod_trainer.system.stopping import StopRequest
 
 
 class Group:
@@ -40,7 +40,7 @@ class Group:
         """Wait until all have finished, so that none takes another's exit for a loss."""
 
 
-def join_group(stop: Stop, pulse: Callable[[], None]) -> Group:
+def join_group(stop: StopRequest, heartbeat: Callable[[], None]) -> Group:
     """The group that `TF_CONFIG` describes."""
     try:
         config = json.loads(os.environ.get("TF_CONFIG") or "{}")
@@ -54,4 +54,4 @@ def join_group(stop: Stop, pulse: Callable[[], None]) -> Group:
         return Group()
     from seedpod_trainer.distributed.collectives import CollectiveGroup  # brings in TensorFlow
 
-    return CollectiveGroup(rank, len(tasks), stop, pulse)
+    return CollectiveGroup(rank, len(tasks), stop, heartbeat)

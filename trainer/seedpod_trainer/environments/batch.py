@@ -72,7 +72,7 @@ class Batch(Protocol):
 
 
 # Called between pieces of slow work, to show life. It may raise to abandon the work.
-Pulse = Callable[[], None]
+Heartbeat = Callable[[], None]
 
 
 def take(arrays: Arrays, rows: np.ndarray | list[int]) -> Arrays:

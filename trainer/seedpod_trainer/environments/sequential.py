@@ -11,7 +11,7 @@ import numpy as np
 
 from seedpod_core.policy.observations import MASK_KEY, Arrays, mask_in
 from seedpod_core.spec.train import EnvironmentSpec
-from seedpod_trainer.environments.batch import Episode, Feedback, Pulse, Team, View, take
+from seedpod_trainer.environments.batch import Episode, Feedback, Heartbeat, Team, View, take
 from seedpod_trainer.environments.parallel_api import layers_of, time_limits
 from seedpod_trainer.environments.teams import form_teams
 
@@ -81,8 +81,8 @@ class _Gathering:
 class WorldBatch:
     """Agents may join late and leave early. An episode ends when its environment has none left."""
 
-    def __init__(self, worlds: list[Any], spec: EnvironmentSpec, pulse: Pulse) -> None:
-        self._worlds, self._limit, self._pulse = worlds, spec.max_episode_steps or math.inf, pulse
+    def __init__(self, worlds: list[Any], spec: EnvironmentSpec, heartbeat: Heartbeat) -> None:
+        self._worlds, self._limit, self._heartbeat = worlds, spec.max_episode_steps or math.inf, heartbeat
         self.teams = form_teams(worlds[0], spec)
         self.views: dict[str, View] = {}
         self.episodes: list[Episode] = []
@@ -112,7 +112,7 @@ class WorldBatch:
         self.views = {name: gathering.view() for name, gathering in gatherings.items()}
 
     def _reset(self, index: int, seed: int | None, gatherings: dict[str, _Gathering]) -> None:
-        self._pulse()
+        self._heartbeat()
         observations, infos = self._worlds[index].reset(seed=seed)
         self._tallies[index] = _Tally(list(self._worlds[index].agents))
         if not self._tallies[index].live:
@@ -129,7 +129,7 @@ class WorldBatch:
         for index, tally in enumerate(self._tallies):
             if not tally.live:
                 continue
-            self._pulse()
+            self._heartbeat()
             self._advance(index, actions, gatherings)
             if not tally.live:
                 self.episodes.append(Episode(index, self._numbers(index)))

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.collection.workers.pool import WAVE, Simulators, evaluation_seeds
+from seedpod_trainer.collection.workers.pool import WAVE, SimulatorPool, evaluation_seeds
 from seedpod_trainer.environments.batch import Episode
 from seedpod_trainer.environments.errors import blamed_on
 
@@ -13,7 +13,7 @@ from seedpod_trainer.environments.errors import blamed_on
 def evaluate(spec: TrainSpec, snapshot: Snapshot) -> list[Episode]:
     """The same episodes that training scores."""
     episodes = spec.evaluation.episodes
-    with closing(Simulators(spec, -(-episodes // WAVE), lambda: None)) as simulators:
+    with closing(SimulatorPool(spec, -(-episodes // WAVE), lambda: None)) as simulators:
         return simulators.evaluate(snapshot, episodes)
 
 

@@ -17,7 +17,7 @@ from seedpod_core.spec.train import TrainSpec
 from seedpod_core.writing import write_file
 from seedpod_trainer.collection.simulator import Simulator
 from seedpod_trainer.collection.workers.pool import evaluation_seeds
-from seedpod_trainer.environments.batch import Batch, Pulse
+from seedpod_trainer.environments.batch import Batch, Heartbeat
 from seedpod_trainer.environments.errors import blamed_on
 from seedpod_trainer.evaluation.stored_run import playable
 from seedpod_trainer.reporting.writers import add_video
@@ -42,10 +42,12 @@ def _pictures(task: str, batch: Batch) -> list[np.ndarray]:
     return [np.pad(np.asarray(frame, np.uint8)[..., :3], [*even, (0, 0)], "edge") for frame in frames]
 
 
-def _frames(spec: TrainSpec, snapshot: Snapshot, episodes: int, pulse: Pulse) -> Iterator[tuple[np.ndarray, float]]:
+def _frames(
+    spec: TrainSpec, snapshot: Snapshot, episodes: int, heartbeat: Heartbeat
+) -> Iterator[tuple[np.ndarray, float]]:
     """Each picture, with the rate at which to show them."""
     for seed in evaluation_seeds(episodes):
-        with blamed_on(spec.task), Simulator(spec, pulse).trial(snapshot, [seed], "rgb_array") as collector:
+        with blamed_on(spec.task), Simulator(spec, heartbeat).trial(snapshot, [seed], "rgb_array") as collector:
             batch = collector.batch
             stride = max(1, round(batch.fps / FRAMES_PER_SECOND))
             moments = itertools.islice(collector.play(snapshot), 0, int(LONGEST_EPISODE_SECONDS * batch.fps), stride)
@@ -68,11 +70,11 @@ def _encode(frames: Iterable[np.ndarray], size: tuple[int, int], fps: float) -> 
 
 
 def render(
-    store: RunStore, checkpoint: str | int, episodes: int, trust_code: bool, to: Path | None, pulse: Pulse
+    store: RunStore, checkpoint: str | int, episodes: int, trust_code: bool, to: Path | None, heartbeat: Heartbeat
 ) -> str:
     """Make an MP4 and return where it is: at `to`, or else in the run, which then shows it in TensorBoard too."""
     with playable(store, checkpoint, trust_code) as (spec, snapshot):
-        film = _frames(spec, snapshot, episodes, pulse)
+        film = _frames(spec, snapshot, episodes, heartbeat)
         first, fps = next(film)
         frames = (frame for frame, _ in film)
         preview = [first, *itertools.islice(frames, 0 if to else int(PREVIEW_SECONDS * fps))]

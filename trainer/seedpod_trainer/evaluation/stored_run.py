@@ -33,7 +33,7 @@ def playable(
     code = [*named_code(record.train), *_references(arguments), *(["a shipped folder"] if record.code else [])]
     if code and not trust_code:
         raise InputError(
-            f"{store.place.url} would load code or files that its author chose ({', '.join(code)}). "
+            f"{store.url} would load code or files that its author chose ({', '.join(code)}). "
             "If you trust it, add --trust-code, or trust_code=True in Python."
         )
     # What the user asks for now must win over the evaluation's own stored arguments.
@@ -46,5 +46,5 @@ def playable(
                 f"{key}: a trained policy cannot change it. Set only task, environment or evaluation keys."
             )
     snapshot = load_snapshot(store, checkpoint)
-    with activated(store.place, record.code):
+    with activated(store.files, record.code):
         yield spec, snapshot

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from seedpod_core.policy.actions import ActionLayout
-from seedpod_core.policy.actor import LOG_STD, Design
+from seedpod_core.policy.actor import LOG_STD, PolicyDesign
 from seedpod_core.policy.network import Layer, Network
 from seedpod_core.policy.observations import Arrays, ObservationLayout, is_image
 from seedpod_core.spec.train import NetworkSpec
@@ -36,10 +36,10 @@ def _network(spec: NetworkSpec, seen: ObservationLayout, sizes: list[int] | None
     return Network(encoders, memory, hidden, Layer("dense", "head", sizes[-1], outputs, last))
 
 
-def policy_design(spec: NetworkSpec, observations: ObservationLayout, actions: ActionLayout) -> Design:
+def policy_design(spec: NetworkSpec, observations: ObservationLayout, actions: ActionLayout) -> PolicyDesign:
     last = "tanh" if spec.tanh_mean and not actions.sizes else "linear"
     network = _network(spec, observations.public(), spec.policy_layers, actions.outputs, last)
-    return Design(observations, actions, network, "categorical" if actions.sizes else spec.noise)
+    return PolicyDesign(observations, actions, network, "categorical" if actions.sizes else spec.noise)
 
 
 def value_network(spec: NetworkSpec, observations: ObservationLayout) -> Network:
@@ -67,7 +67,7 @@ def initial_weights(network: Network, head_gain: float, rng: np.random.Generator
     return weights
 
 
-def initial_policy(spec: NetworkSpec, design: Design, rng: np.random.Generator) -> Arrays:
+def initial_policy(spec: NetworkSpec, design: PolicyDesign, rng: np.random.Generator) -> Arrays:
     """Weights whose actions start out near the middle, or evenly spread over the options."""
     weights = initial_weights(design.network, 0.01, rng)
     if shape := design.shapes().get(LOG_STD):

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from seedpod_core.policy.actor import FORBIDDEN, LOG_STD, VARIANCE_FLOOR, Design
+from seedpod_core.policy.actor import FORBIDDEN, LOG_STD, VARIANCE_FLOOR, PolicyDesign
 from seedpod_trainer.networks.layers import Tensors
 from seedpod_trainer.networks.runtime import tf
 
@@ -43,7 +43,9 @@ def categorical(logits: tf.Tensor, old: tf.Tensor, action: tf.Tensor) -> Compari
     )
 
 
-def compare(design: Design, weights: Tensors, output: tf.Tensor, hidden: tf.Tensor, samples: Tensors) -> Comparison:
+def compare(
+    design: PolicyDesign, weights: Tensors, output: tf.Tensor, hidden: tf.Tensor, samples: Tensors
+) -> Comparison:
     old, action = samples["distribution"], samples["action"]
     if design.distribution == "categorical":
         logits = tf.where(samples["mask"], output, FORBIDDEN)

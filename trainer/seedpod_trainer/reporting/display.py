@@ -33,7 +33,7 @@ class Watcher:
     def say(self, line: str) -> None:
         print(line, file=sys.stderr, flush=True)
 
-    def pulse(self) -> None:
+    def heartbeat(self) -> None:
         """Called very often for as long as work advances."""
 
 

@@ -12,11 +12,11 @@ from seedpod_core.errors import InputError
 from seedpod_core.orders import Outcome, SegmentOrder
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.train import TrainSpec
-from seedpod_core.store import open_place
+from seedpod_core.store import open_store
 from seedpod_trainer.algorithms.ppo.initialization import new_state, taken_over
 from seedpod_trainer.algorithms.ppo.state import TrainingState
 from seedpod_trainer.collection.trajectories import Rollout
-from seedpod_trainer.collection.workers.pool import Simulators, share_of
+from seedpod_trainer.collection.workers.pool import SimulatorPool, share_of
 from seedpod_trainer.distributed.group import Group, join_group
 from seedpod_trainer.environments.batch import Team
 from seedpod_trainer.reporting.display import Watcher
@@ -24,7 +24,7 @@ from seedpod_trainer.reporting.timing import Stopwatch
 from seedpod_trainer.run.recorder import Chronicle
 from seedpod_trainer.run.restore import Opening, open_run
 from seedpod_trainer.run.sharing import SharedLearning
-from seedpod_trainer.system.stopping import Stop, Stopped
+from seedpod_trainer.system.stopping import Interrupted, StopRequest
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Segment:
     """One pod's part in training a run up to `order.until`."""
 
     order: SegmentOrder
-    stop: Stop
+    stop: StopRequest
     watcher: Watcher
     resumed_from: int = 0
     step: int = 0
@@ -42,32 +42,32 @@ class Segment:
     def run(self) -> Outcome:
         """Train, or on a stop, save the last finished update. Failures are raised."""
         self._stopwatch, group = Stopwatch(), Group()
-        self.order = self.order.model_copy(update={"output": open_place(self.order.output).url})
+        self.order = self.order.model_copy(update={"output": open_store(self.order.output).url})
         try:
-            group = join_group(self.stop, self._pulse)
+            group = join_group(self.stop, self._heartbeat)
             if group.size > 1:
                 self.watcher.say(f"pod {group.rank + 1} of {group.size} has joined the group")
             opening = open_run(RunStore(self.order.output), self.order) if group.is_chief else Opening()
             opening = Opening.from_bytes(group.broadcast(opening.to_bytes()))
             self.step, self.resumed_from = opening.step, opening.step if opening.parent_step is None else 0
             outcome = opening.finished or self._train(group, opening)
-        except Stopped:
+        except Interrupted:
             outcome = Outcome(status="interrupted", step=self.step, error=self.stop.reason)
         group.close()
         return outcome
 
-    def _pulse(self) -> None:
+    def _heartbeat(self) -> None:
         self.stop.check()
-        self.watcher.pulse()
+        self.watcher.heartbeat()
 
     def _train(self, group: Group, opening: Opening) -> Outcome:
         order, spec = self.order, self.order.train
         environments = _own_environments(spec, group)
         # NumPy's threads would only spin beside the simulators and TensorFlow.
         with (
-            activated(order.output, order.code, self.watcher.pulse),
+            activated(order.output, order.code, self.watcher.heartbeat),
             threadpool_limits(1),
-            closing(Simulators(spec, len(environments), self._pulse)) as simulators,
+            closing(SimulatorPool(spec, len(environments), self._heartbeat)) as simulators,
         ):
             state, seconds = _first_state(spec, simulators.start(environments, opening.step), opening)
             learning = SharedLearning(order, group, state, environments)
@@ -83,12 +83,12 @@ class Segment:
                     self.chronicle.cut_short(learning, cause, self.stop.reason)
                 raise
         if self.chronicle:
-            self.chronicle.close(self._pulse)
-        with suppress(Stopped):  # all is stored by now
+            self.chronicle.close(self._heartbeat)
+        with suppress(Interrupted):  # all is stored by now
             group.broadcast(b"")  # the workers wait here, so that the group ends as one
         return outcome or Outcome(status="complete", step=self.step)
 
-    def _loop(self, group: Group, learning: SharedLearning, simulators: Simulators) -> None:
+    def _loop(self, group: Group, learning: SharedLearning, simulators: SimulatorPool) -> None:
         spec, until, stopwatch, chronicle = self.order.train, self.order.until, self._stopwatch, self.chronicle
 
         starts = range(self.step, until, spec.rollout_size)

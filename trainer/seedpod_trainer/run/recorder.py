@@ -8,9 +8,9 @@ from statistics import fmean
 from seedpod_core.errors import SeedpodError
 from seedpod_core.orders import Outcome, Progress, SegmentOrder
 from seedpod_core.runs import Parent, RunStore
-from seedpod_core.store import open_place
-from seedpod_trainer.collection.workers.pool import Simulators
-from seedpod_trainer.environments.batch import Episode, Pulse
+from seedpod_core.store import open_store
+from seedpod_trainer.collection.workers.pool import SimulatorPool
+from seedpod_trainer.environments.batch import Episode, Heartbeat
 from seedpod_trainer.evaluation import scoring
 from seedpod_trainer.reporting.display import Watcher
 from seedpod_trainer.reporting.reporter import Reporter
@@ -19,7 +19,7 @@ from seedpod_trainer.reporting.writers import open_writers
 from seedpod_trainer.run.provenance import provenance
 from seedpod_trainer.run.restore import Opening
 from seedpod_trainer.run.sharing import SharedLearning
-from seedpod_trainer.system.stopping import Stopped
+from seedpod_trainer.system.stopping import Interrupted
 
 SAVE_SECONDS = 20  # after SIGTERM; a pod has 30 by default
 _log = logging.getLogger("seedpod")
@@ -28,7 +28,7 @@ _log = logging.getLogger("seedpod")
 def _create(store: RunStore, order: SegmentOrder, opening: Opening) -> None:
     parent = None
     if order.train.init_from and opening.parent_step is not None:
-        parent = Parent(run=open_place(order.train.init_from.run).url, step=opening.parent_step)
+        parent = Parent(run=open_store(order.train.init_from.run).url, step=opening.parent_step)
     store.create(order.train, order.labels, order.code, parent)
 
 
@@ -51,7 +51,7 @@ class Chronicle:
         self._saved_step = opening.step if opening.resumes else None
         self._saved_at = time.monotonic()
         verb = f"resuming at step {opening.step:,}" if opening.step else "starting"
-        self.reporter.say(f"{order.train.task}, seed {order.train.seed}: {verb} in {store.place.url}")
+        self.reporter.say(f"{order.train.task}, seed {order.train.seed}: {verb} in {store.url}")
 
     def note(self, episodes: Sequence[Episode], measures: Mapping[str, float]) -> None:
         self.reporter.note(scoring.means(episodes, "train", "info") | {"train/episodes": len(episodes), **measures})
@@ -59,7 +59,7 @@ class Chronicle:
     def _crossed(self, step: int, interval: int | None) -> bool:
         return interval is not None and step // interval > (step - self._spec.rollout_size) // interval
 
-    def _evaluate(self, learning: SharedLearning, simulators: Simulators) -> float:
+    def _evaluate(self, learning: SharedLearning, simulators: SimulatorPool) -> float:
         evaluation = self._spec.evaluation
         episodes = simulators.evaluate(learning.snapshot, evaluation.episodes)
         score = fmean(scoring.scores(episodes, evaluation.objective))
@@ -80,7 +80,7 @@ class Chronicle:
         self._attempt.await_checkpoint()  # which has had the time of a rollout already
         self._stopwatch.lap("save")
 
-    def after_update(self, learning: SharedLearning, simulators: Simulators) -> None:
+    def after_update(self, learning: SharedLearning, simulators: SimulatorPool) -> None:
         step, checkpoints = learning.state.step, self._spec.checkpoints
         if self._crossed(step, self._spec.evaluation.every or max(1, self._spec.steps // 10)):
             self._save(learning, self._evaluate(learning, simulators))
@@ -90,7 +90,7 @@ class Chronicle:
             self.reporter.flush(step)
         self._stopwatch.lap("save")
 
-    def complete(self, learning: SharedLearning, simulators: Simulators) -> Outcome:
+    def complete(self, learning: SharedLearning, simulators: SimulatorPool) -> Outcome:
         score = self._evaluate(learning, simulators)
         self._save(learning, score, pinned=True)
         outcome = Outcome(status="complete", step=learning.state.step, score=score, seconds=self.reporter.seconds)
@@ -117,10 +117,10 @@ class Chronicle:
         for writer in self.reporter.writers:
             writer.close()
 
-    def close(self, pulse: Pulse) -> None:
+    def close(self, heartbeat: Heartbeat) -> None:
         """Wait until all is stored. After a stop, wait only for as long as a pod may."""
         self._close_writers()
         try:
-            self._attempt.close(None, pulse)
-        except Stopped:
+            self._attempt.close(None, heartbeat)
+        except Interrupted:
             self._attempt.close(SAVE_SECONDS)

@@ -59,7 +59,7 @@ def open_run(store: RunStore, order: SegmentOrder) -> Opening:
     spec, record = order.train, store.record() if store.exists() else None
     if record:
         outcome = store.result(order.until)
-        _refuse_changes(store.place.url, record.train, spec, spec.steps >= record.train.steps or outcome is not None)
+        _refuse_changes(store.url, record.train, spec, spec.steps >= record.train.steps or outcome is not None)
         if outcome:
             return Opening(outcome, outcome.step)
         if store.checkpoints():

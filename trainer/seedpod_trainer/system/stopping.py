@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class Stopped(BaseException):
+class Interrupted(BaseException):
     """Work was abandoned on request. It is no Exception, so that an environment's `except` lets it through."""
 
 
-class Stop:
+class StopRequest:
     """`signal` is the number of the signal that asked for the stop, and `reason` says more where there is more."""
 
     def __init__(self) -> None:
@@ -23,7 +23,7 @@ class Stop:
 
     def check(self) -> None:
         if self.signal is not None:
-            raise Stopped
+            raise Interrupted
 
     @property
     def exit_status(self) -> int:
@@ -31,9 +31,9 @@ class Stop:
 
 
 @contextmanager
-def stop_on_signals() -> Iterator[Stop]:
+def stop_on_signals() -> Iterator[StopRequest]:
     """Note SIGTERM and Ctrl-C instead of dying. A second Ctrl-C does not wait."""
-    stop = Stop()
+    stop = StopRequest()
 
     def note(number: int, _frame: object) -> None:
         if number == stop.signal == signal.SIGINT:

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from seedpod_core.policy.moments import Moments
+from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.spec.train import PpoSpec
 from seedpod_trainer.algorithms.ppo import advantages, minibatches, schedules
 from seedpod_trainer.algorithms.ppo import losses as objective
@@ -38,7 +38,7 @@ def test_running_returns_start_anew_with_each_episode():
 @settings(deadline=None, max_examples=60)
 @given(st.lists(st.lists(st.floats(-1e4, 1e4), max_size=8), min_size=1, max_size=6).filter(any), st.floats(0, 1e7))
 def test_the_normaliser_counts_every_sample_alike(batches, offset):
-    moments = Moments.empty()
+    moments = RunningMoments.empty()
     for batch in batches:
         moments = moments.updated(np.array(batch) + offset)
     everything = np.concatenate(batches) + offset

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seedpod_core.policy.moments import Moments
+from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Network, forward
 from seedpod_core.policy.observations import Arrays
 
@@ -20,7 +20,7 @@ def running_returns(
     return returns, carried
 
 
-def reward_scale(returns: Moments) -> float:
+def reward_scale(returns: RunningMoments) -> float:
     """The spread of the returns. It has no absolute floor, so multiplying all rewards leaves learning as it was."""
     return max(float(np.sqrt(returns.variance)), 1e-2 * abs(float(returns.mean))) or 1.0
 

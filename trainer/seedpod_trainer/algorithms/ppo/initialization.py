@@ -6,7 +6,7 @@ import numpy as np
 
 from seedpod_core.errors import InputError
 from seedpod_core.policy.actor import Actor
-from seedpod_core.policy.moments import Moments
+from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.observations import is_image
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.algorithms.ppo.state import PolicyState, TrainingState
@@ -17,11 +17,11 @@ from seedpod_trainer.networks.architecture import initial_policy, initial_weight
 def _new_policy(spec: TrainSpec, team: Team, rng: np.random.Generator) -> PolicyState:
     design = policy_design(spec.network, team.observations, team.actions)
     shapes = team.observations.shapes() if spec.network.normalize_observations else {}
-    normalizers = {part: Moments.empty(*shape) for part, shape in shapes.items() if not is_image(part)}
+    normalizers = {part: RunningMoments.empty(*shape) for part, shape in shapes.items() if not is_image(part)}
     actor = Actor(design, initial_policy(spec.network, design, rng), normalizers)
     value = initial_weights(value_network(spec.network, team.observations), 1.0, rng)
     zeros = np.zeros(sum(array.size for array in (*actor.weights.values(), *value.values())), np.float32)
-    return PolicyState(actor, value, zeros, zeros, 0, Moments.empty(), spec.ppo.kl_initial_penalty)
+    return PolicyState(actor, value, zeros, zeros, 0, RunningMoments.empty(), spec.ppo.kl_initial_penalty)
 
 
 def new_state(spec: TrainSpec, teams: dict[str, Team]) -> TrainingState:

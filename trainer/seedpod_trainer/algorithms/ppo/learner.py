@@ -7,7 +7,7 @@ import numpy as np
 from seedpod_core.errors import SeedpodError
 from seedpod_core.policy.actor import LOG_STD, Actor
 from seedpod_core.policy.archive import nest
-from seedpod_core.policy.moments import Moments
+from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.algorithms.ppo import advantages, minibatches, schedules
@@ -33,7 +33,7 @@ class PolicyLearner:
         self._running_return = np.zeros(len(own))
         self._value_state = np.zeros((len(own), self._value.state_size), np.float32)
 
-    def _prepare(self, state: PolicyState, seen: Trajectories, discount: float) -> tuple[Arrays, Moments, float]:
+    def _prepare(self, state: PolicyState, seen: Trajectories, discount: float) -> tuple[Arrays, RunningMoments, float]:
         """The sequences to learn from, the new return statistics, and the variance that the values explain."""
         ppo, length, continues, valid = self._spec.ppo, self._spec.sequence_length, seen.continues, seen.valid
         reward = seen.reward.clip(-ppo.reward_limit, ppo.reward_limit) if ppo.reward_limit else seen.reward
@@ -52,7 +52,7 @@ class PolicyLearner:
             reward, value[:-1], following, continues, discount, ppo.gae_lambda
         )
         target = advantage + value[:-1]
-        spread = Moments.empty(2).updated(np.stack([advantage[valid], target[valid]], 1), self._group.sum)
+        spread = RunningMoments.empty(2).updated(np.stack([advantage[valid], target[valid]], 1), self._group.sum)
 
         numbers = {
             "advantage": (advantage - spread.mean[0]) / (np.sqrt(spread.variance[0]) + 1e-8),

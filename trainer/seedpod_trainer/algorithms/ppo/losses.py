@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seedpod_core.policy.actor import Design
+from seedpod_core.policy.actor import PolicyDesign
 from seedpod_core.policy.network import Network
 from seedpod_core.spec.train import PpoSpec
 from seedpod_trainer.networks.distributions import Comparison, compare
@@ -41,7 +41,7 @@ class Objective:
     """A minibatch holds samples [L x B, ...], time first, but `continues` [L, B] and the two states [B, size]."""
 
     spec: PpoSpec
-    design: Design
+    design: PolicyDesign
     value: Network
 
     def __hash__(self) -> int:

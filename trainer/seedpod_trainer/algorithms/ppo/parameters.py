@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from seedpod_core.policy.actor import Design
+from seedpod_core.policy.actor import PolicyDesign
 from seedpod_core.policy.network import Network
 from seedpod_core.policy.observations import Arrays
 
@@ -12,7 +12,7 @@ from seedpod_core.policy.observations import Arrays
 class Parameters:
     """Where each weight lies in the vector: the policy's first, then the value network's."""
 
-    def __init__(self, design: Design, value: Network) -> None:
+    def __init__(self, design: PolicyDesign, value: Network) -> None:
         value_shapes = {name: shape for layer in value.layers for name, shape in layer.shapes().items()}
         self.shapes = (design.shapes(), value_shapes)
         self.sizes = [[math.prod(shape) for shape in shapes.values()] for shapes in self.shapes]

@@ -6,7 +6,7 @@ import numpy as np
 
 from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.archive import nest, pack, under, unpack
-from seedpod_core.policy.moments import Moments
+from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.policy.snapshot import SNAPSHOT_FILE, Snapshot
 
@@ -22,7 +22,7 @@ class PolicyState:
     first_moment: np.ndarray
     second_moment: np.ndarray
     adam_steps: int
-    returns: Moments
+    returns: RunningMoments
     kl_penalty: float
 
 
@@ -64,7 +64,7 @@ class TrainingState:
                 arrays[f"{index}/adam/first"],
                 arrays[f"{index}/adam/second"],
                 numbers["adamSteps"],
-                Moments(count, np.asarray(mean), np.asarray(variance)),
+                RunningMoments(count, np.asarray(mean), np.asarray(variance)),
                 numbers["klPenalty"],
             )
         return cls(snapshot.step, policies, snapshot.agents), header["seconds"]

@@ -8,7 +8,7 @@ from seedpod_core.quota import cpu_quota
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.collection.workers.remote import RemoteSimulator, results
-from seedpod_trainer.environments.batch import Episode, Pulse, Team
+from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
 from seedpod_trainer.environments.errors import blamed_on
 
 FIRST_EVALUATION_SEED = 1_000_000
@@ -24,18 +24,18 @@ def share_of(whole: range, index: int, shares: int) -> range:
     return whole[len(whole) * index // shares : len(whole) * (index + 1) // shares]
 
 
-class Simulators:
+class SimulatorPool:
     """The spec's `workers`, up to `most`. With 0, one simulator in this process works when its result is asked for."""
 
-    def __init__(self, spec: TrainSpec, most: int, pulse: Pulse) -> None:
+    def __init__(self, spec: TrainSpec, most: int, heartbeat: Heartbeat) -> None:
         workers = min(most, cpu_quota() if spec.workers is None else spec.workers)
-        self._spec, self._pulse, self._shares = spec, pulse, max(1, workers)
+        self._spec, self._heartbeat, self._shares = spec, heartbeat, max(1, workers)
         self._remotes = [RemoteSimulator(spec) for _ in range(workers)]
         self._local = None
         if not workers:
             from seedpod_trainer.collection.simulator import Simulator  # brings in PyBullet
 
-            self._local = Simulator(spec, pulse)
+            self._local = Simulator(spec, heartbeat)
 
     def _call(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> Callable[[], list[Any]]:
         def run_here() -> list[Any]:
@@ -43,7 +43,7 @@ class Simulators:
                 return [getattr(self._local, method)(*arguments[0])]
 
         calls = [remote.call(method, own) for remote, own in zip(self._remotes, arguments, strict=False)]
-        return run_here if self._local else lambda: results(calls, self._remotes, self._pulse)
+        return run_here if self._local else lambda: results(calls, self._remotes, self._heartbeat)
 
     def start(self, indices: range, step: int) -> dict[str, Team]:
         """Make the environments `indices`, seeded for a start at `step`."""

@@ -12,22 +12,22 @@ from seedpod_core.errors import InputError, SeedpodError
 from seedpod_trainer.collection.simulator import Simulator
 from seedpod_trainer.environments.errors import blamed_on
 
-PULSE_SECONDS = 0.25
+HEARTBEAT_SECONDS = 0.25
 _PR_SET_PDEATHSIG = 1
 
 
 def serve(connection: Connection) -> None:
     """Each reply is a result or a SeedpodError. `None` in between says that the work goes on."""
-    last_pulse = time.monotonic()
+    last_heartbeat = time.monotonic()
 
-    def pulse() -> None:
-        nonlocal last_pulse
-        if time.monotonic() - last_pulse > PULSE_SECONDS:
-            last_pulse = time.monotonic()
+    def heartbeat() -> None:
+        nonlocal last_heartbeat
+        if time.monotonic() - last_heartbeat > HEARTBEAT_SECONDS:
+            last_heartbeat = time.monotonic()
             connection.send(None)
 
     sys.path[:], spec = connection.recv()
-    simulator = Simulator(spec, pulse)
+    simulator = Simulator(spec, heartbeat)
     with suppress(EOFError, OSError):
         while True:
             method, arguments = connection.recv()

@@ -16,7 +16,7 @@ from typing import Any
 from seedpod_core.errors import SeedpodError
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.workers.numpy_settings import simulator_variables
-from seedpod_trainer.environments.batch import Pulse
+from seedpod_trainer.environments.batch import Heartbeat
 
 _IMPORT_SECONDS = 120  # allowed on top of the time-out, until the process first answers
 _POLL_SECONDS = 0.1
@@ -106,11 +106,11 @@ class RemoteSimulator:
         self._traces.close()
 
 
-def results(calls: Sequence[Call], remotes: Sequence[RemoteSimulator], pulse: Pulse) -> list[Any]:
+def results(calls: Sequence[Call], remotes: Sequence[RemoteSimulator], heartbeat: Heartbeat) -> list[Any]:
     """Wait for the calls. A process that is done with its own goes on to later ones meanwhile."""
     silence = dict.fromkeys(remotes, 0.0)
     while any(call.result is None for call in calls):
-        pulse()
+        heartbeat()
         waiting = [remote for remote in remotes if remote.busy]
         began = time.monotonic()
         ready = wait([remote.connection for remote in waiting], _POLL_SECONDS)

@@ -24,8 +24,8 @@ def open_writers(store: RunStore, attempt: Attempt, record: RunRecord, resumed_f
     labels = record.labels
     run = RunInfo(
         id=store.identity(),
-        name=labels.run if labels else store.place.url.rpartition("/")[2],
-        url=store.place.url,
+        name=labels.run if labels else store.url.rpartition("/")[2],
+        url=store.url,
         study=labels.study if labels else None,
         configuration=labels.configuration if labels else None,
         settings=flatten(record.train.plain()),

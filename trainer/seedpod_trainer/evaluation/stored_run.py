@@ -11,7 +11,7 @@ from seedpod_core.runs import RunStore
 from seedpod_core.runs.policies import load_snapshot
 from seedpod_core.spec.settings import differences, with_settings
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.run.provenance import named_code
+from seedpod_trainer.system.plugins import named_code
 
 _CHANGEABLE = ("task", "environment.", "evaluation.", "workers")
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from seedpod_core.errors import InputError
+from seedpod_core.spec.train import TrainSpec
 
 
 def load_plugin(name: str, field: str) -> Callable[..., Any]:
@@ -20,3 +21,9 @@ def load_plugin(name: str, field: str) -> Callable[..., Any]:
     if not callable(found):
         raise InputError(f"{field}: {name} is not a class or function. Write it as module:Callable.")
     return found
+
+
+def named_code(spec: TrainSpec) -> list[str]:
+    """Each `module:Name` that making the run's environments would import."""
+    wrappers = [wrapper.name for wrapper in spec.environment.wrappers]
+    return [name for name in (spec.task, *wrappers) if ":" in name]

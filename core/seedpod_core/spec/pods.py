@@ -66,6 +66,7 @@ def _values(mapping: dict[str, str]) -> dict[str, str]:
     return mapping
 
 
+BackendName = Literal["tfjob", "job"]
 Sharing = Literal["experience", "gradients"]
 DEFAULT_SHARING: Sharing = "experience"
 Name = Annotated[str, Field(max_length=253, pattern=NAME_PATTERN)]
@@ -141,7 +142,7 @@ class PodsSpec(Model):
     """Pods that share one run."""
     sharing: Sharing = DEFAULT_SHARING
     """With several pods: gather their experience on the chief, or average their gradients."""
-    backend: Literal["tfjob", "job"] | None = None
+    backend: BackendName | None = None
     """The kind of workload. By default a TFJob where the cluster has that resource, else an Indexed Job."""
     image: str | None = Field(None, pattern=r"^\S+$", max_length=512)
     """The trainer image. By default, the operator's setting."""

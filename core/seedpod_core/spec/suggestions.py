@@ -41,11 +41,17 @@ def _folded(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "")
 
 
+def close_matches(name: str, known: Iterable[str], limit: int, cutoff: float = 0.7) -> list[str]:
+    """Up to `limit` known names that resemble `name`, the most similar first."""
+    by_folded = {_folded(each): each for each in known}
+    matches = difflib.get_close_matches(_folded(name[:100]), by_folded, n=limit, cutoff=cutoff)
+    return [by_folded[match] for match in matches]
+
+
 def closest(name: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
     """The known name that `name` is most likely a misspelling of."""
-    by_folded = {_folded(each): each for each in known}
-    close = difflib.get_close_matches(_folded(name[:100]), by_folded, n=1, cutoff=cutoff)
-    return by_folded[close[0]] if close else None
+    matches = close_matches(name, known, limit=1, cutoff=cutoff)
+    return matches[0] if matches else None
 
 
 def blocks_of(annotation: Any) -> Iterator[type[BaseModel]]:

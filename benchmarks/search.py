@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from seedpod.local import run
-from seedpod.local.display import display
+from seedpod.progress.terminal import display
 
 ROLLOUT = 2048  # whole rollouts, so that no rung is rounded up
 STEPS = 40 * ROLLOUT

@@ -89,7 +89,7 @@ def __getattr__(name: str) -> Any:
         return import_module("seedpod.cluster")
     if name not in _HOMES:
         raise AttributeError(f"module 'seedpod' has no attribute {name!r}")
-    import_module("seedpod.claims")  # whatever takes a place can then open pvc://
+    import_module("seedpod.pvc_scheme")  # whatever takes a place can then open pvc://
     return getattr(import_module(_HOMES[name]), name)
 
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import yaml
 
-from seedpod import cluster, curves, jupyter, local, runs
+from seedpod import cluster, curves, local, runs
 from seedpod.cluster.display import display as cluster_display
-from seedpod.local.display import display as local_display
+from seedpod.progress import notebook as jupyter
+from seedpod.progress.terminal import display as local_display
 from seedpod.reports import Results, RunResult, report
 from seedpod.reports.records import runs_that_count
 from seedpod.videos import Video

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from seedpod.cli.conventions import Json, answer
+from seedpod.cli.options import Json, answer
 from seedpod_core.errors import InputError, SeedpodError
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ def status(
 ) -> None:
     """Show each run's state, step and score. With no name, list the studies."""
     from seedpod import cluster
-    from seedpod.cluster.states import listing
+    from seedpod.progress.state import listing
 
     if name is None and watch:
         raise InputError("--watch needs a study's name. `seedpod status` lists them.")

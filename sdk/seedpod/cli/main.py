@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from seedpod.cli import cluster, curves, policies, runs, studies
+from seedpod.cli import cluster, policies, runs, studies
+from seedpod.cli import tensorboard as curves
 from seedpod_core import __version__
 from seedpod_core.errors import SeedpodError
 
@@ -28,7 +29,7 @@ def _seedpod(
     ] = False,
 ) -> None:
     """Train PPO over many seeds and settings, on this machine or on Kubernetes."""
-    import seedpod.claims  # noqa: F401 - lets every command open pvc://, and is too slow for --help
+    import seedpod.pvc_scheme  # noqa: F401 - lets every command open pvc://, and is too slow for --help
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from seedpod.cli.conventions import Checkpoint, Json, Run, Settings, Task, answer
+from seedpod.cli.options import Checkpoint, Json, Run, Settings, Task, answer
 
 app = typer.Typer()
 

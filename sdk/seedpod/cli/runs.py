@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from seedpod.cli.conventions import Checkpoint, Json, Run, Settings, Task, TrustCode, answer
+from seedpod.cli.options import Checkpoint, Json, Run, Settings, Task, TrustCode, answer
 from seedpod_core.errors import InputError
 
 app = typer.Typer()

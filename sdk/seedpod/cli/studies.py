@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from seedpod.cli.conventions import Json, answer
+from seedpod.cli.options import Json, answer
 from seedpod_core.errors import InputError, SeedpodError
 
 if TYPE_CHECKING:
@@ -46,8 +46,8 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a study on this machine. The same command goes on where it stopped."""
-    from seedpod.local.display import display
-    from seedpod.local.verbs import sit
+    from seedpod.local.running import sit
+    from seedpod.progress.terminal import display
 
     with display() as on_progress:
         results, stopped_by = sit(study, out, on_progress)

@@ -4,15 +4,15 @@ Every function takes `namespace` and `context`. The namespace defaults to $SEEDP
 or, in a pod, the pod's own.
 """
 
-import seedpod.claims  # noqa: F401
-from seedpod.cluster.checkup import Check, doctor
+import seedpod.pvc_scheme  # noqa: F401
 from seedpod.cluster.control import delete, get, output, resume, suspend, workloads
-from seedpod.cluster.forwarding import tensorboard
+from seedpod.cluster.diagnostics import Check, doctor
 from seedpod.cluster.renders import render
 from seedpod.cluster.run_logs import logs
-from seedpod.cluster.states import RunState, StudyState
+from seedpod.cluster.study_status import status, studies, wait
 from seedpod.cluster.submission import Submission, manifests, submit
-from seedpod.cluster.watching import status, studies, wait
+from seedpod.cluster.tensorboard_proxy import tensorboard
+from seedpod.progress.state import RunState, StudyState
 
 __all__ = [
     "Check",

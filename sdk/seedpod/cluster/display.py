@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.live import Live
 
-from seedpod.cluster.states import RunState, StudyState
+from seedpod.progress.state import RunState, StudyState
 
 _LINE_SECONDS = 30
 

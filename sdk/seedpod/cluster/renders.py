@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from seedpod.cluster.connection import NOT_INSTALLED, Connection, connect, pod_settings
 from seedpod.cluster.control import output_of
-from seedpod.cluster.volumes import open_output
-from seedpod.cluster.watching import holds, polled
+from seedpod.cluster.pvc_store import open_output
+from seedpod.cluster.study_status import holds, polled
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.pods import is_remote

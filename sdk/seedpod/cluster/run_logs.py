@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from seedpod.cluster.connection import Connection, connect, run_of
 from seedpod.cluster.control import output_of
-from seedpod.cluster.watching import polled, progress_in, same_study, state_of
+from seedpod.cluster.study_status import polled, progress_in, same_study, state_of
 from seedpod_core.errors import InputError
 from seedpod_core.study_output import StudyOutput
 from seedpod_operator.client import ApiError, Object, has_started, names

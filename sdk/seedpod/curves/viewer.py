@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import Self
 
-from seedpod.curves.mirror import Mirror
+from seedpod.curves.event_copy import Mirror
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.runs import RunStore
 from seedpod_core.store import Location, Store, open_store

@@ -1,6 +1,6 @@
 """Studies on this machine."""
 
 from seedpod.local.progress import RunProgress, StudyProgress
-from seedpod.local.verbs import run, validate
+from seedpod.local.running import run, validate
 
 __all__ = ["RunProgress", "StudyProgress", "run", "validate"]

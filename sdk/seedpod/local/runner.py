@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
 from seedpod.local.progress import StudyProgress, describe, snapshot
-from seedpod.local.worker import Messages, Worker
+from seedpod.local.trainer_process import Messages, Worker
 from seedpod_core.orders import Outcome, Progress
 from seedpod_core.planner import (
     Ended,

@@ -3,7 +3,7 @@ import io
 import pytest
 from rich.console import Console
 
-from seedpod.cluster import watching
+from seedpod.cluster import study_status as watching
 from seedpod.cluster.display import display
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Progress

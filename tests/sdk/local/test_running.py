@@ -19,8 +19,8 @@ from typer.testing import CliRunner
 
 from seedpod.cli.main import app
 from seedpod.local import RunProgress, StudyProgress, run, validate
-from seedpod.local.display import display
 from seedpod.local.runner import places
+from seedpod.progress.terminal import display
 from seedpod_core.errors import InputError
 from seedpod_core.spec.files import load_study
 from seedpod_core.study_output import StudyOutput

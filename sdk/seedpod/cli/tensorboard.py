@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from seedpod.cli.cluster import Context, Namespace
-from seedpod.cli.conventions import Json, answer
+from seedpod.cli.options import Json, answer
 from seedpod_core.errors import InputError, SeedpodError
 
 app = typer.Typer()

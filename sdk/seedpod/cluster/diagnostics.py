@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from seedpod.cluster.connection import Connection, connect
-from seedpod.cluster.errands import Errand
 from seedpod.cluster.installation import find_operator
 from seedpod.cluster.permissions import lacking
+from seedpod.cluster.pvc_store import open_output, require_claim
+from seedpod.cluster.short_lived_pod import Errand
 from seedpod.cluster.submission import check_output, for_cluster
-from seedpod.cluster.volumes import open_output, require_claim
 from seedpod_core import __version__
 from seedpod_core.errors import SeedpodError
 from seedpod_core.spec.base import Model

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from seedpod.cluster.connection import Connection, connect, is_passing, run_of
-from seedpod.cluster.states import RunState, StudyState
+from seedpod.progress.state import RunState, StudyState
 from seedpod_core.errors import SeedpodError
 from seedpod_core.orders import Progress
 from seedpod_operator.client import STUDY, ApiError, Condition, Object, RunCounts, condition, container_state, names

@@ -9,9 +9,9 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from seedpod.cluster import transfer
+from seedpod.cluster import transfer_server as transfer
 from seedpod.cluster.connection import Connection, connect, pod_settings
-from seedpod.cluster.errands import Errand
+from seedpod.cluster.short_lived_pod import Errand
 from seedpod.cluster.tunnel import Tunnel
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.spec.pods import NAME_PATTERN, PodsSpec

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from seedpod.cluster import transfer
+from seedpod.cluster import transfer_server as transfer
 
 
 @pytest.fixture

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import seedpod
-from seedpod import InputError, Study, jupyter
+from seedpod import InputError, Study
 from seedpod.local import RunProgress, StudyProgress
+from seedpod.progress import notebook as jupyter
 from seedpod_core.study_output import StudyOutput
 
 BRIEF = {"environment.count": 2, "ppo.rollout_steps": 32, "evaluation.episodes": 2, "workers": 0}

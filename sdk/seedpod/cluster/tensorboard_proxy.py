@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from seedpod.cluster.connection import Connection, connect
+from seedpod.cluster.study_status import POLL_SECONDS
 from seedpod.cluster.tunnel import Tunnel
-from seedpod.cluster.watching import POLL_SECONDS
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_operator.client import Object, condition, names
 

@@ -1,0 +1,1 @@
+"""The one model of a study's progress, on this machine or on a cluster, and the displays of it."""

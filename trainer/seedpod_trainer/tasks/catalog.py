@@ -16,8 +16,8 @@ from seedpod_core.errors import InputError
 from seedpod_core.spec.presets import PRESETS, preset_for
 from seedpod_trainer.system.streams import silenced
 from seedpod_trainer.tasks import old_gym
+from seedpod_trainer.tasks.batched import NativeBatch
 from seedpod_trainer.tasks.bullet.pages import zero_pages_released
-from seedpod_trainer.tasks.native import NativeBatch
 from seedpod_trainer.tasks.walkers.robots import ROBOTS
 
 _OWN_TASKS = {

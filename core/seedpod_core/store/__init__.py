@@ -1,4 +1,7 @@
-"""Stores: trees of files in a folder, a bucket or a volume claim."""
+"""Stores: trees of files in a folder, a bucket or a volume claim.
+
+`base` has the interface, which `folder` and `gcs` implement. `schemes` knows what is special to each kind of URL.
+"""
 
 from seedpod_core.store.base import Store, UnavailableError
 from seedpod_core.store.locations import Location, open_store, register_scheme

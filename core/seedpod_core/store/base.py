@@ -10,16 +10,20 @@ class UnavailableError(SeedpodError):
     """The storage does not answer just now. Trying again later may work."""
 
 
-def is_safe(name: str) -> bool:
-    """Whether `name` is a relative path that stays inside its place, on any system."""
+def is_safe_name(name: str) -> bool:
+    """Whether `name` is a relative path that stays inside its store, on any system."""
     return not any(part in ("", ".", "..") for part in name.split("/")) and "\\" not in name and name.isprintable()
 
 
-def checked(name: str) -> str:
-    """`name`, or an InputError if it could lead outside its place."""
-    if not is_safe(name):
+def require_safe_name(name: str) -> str:
+    """`name`, or an InputError if it could lead outside its store."""
+    if not is_safe_name(name):
         raise InputError(f"{name!r} is not a plain relative path, so it cannot name a stored file.")
     return name
+
+
+is_safe = is_safe_name
+checked = require_safe_name
 
 
 class Store(ABC):
@@ -49,7 +53,7 @@ class Store(ABC):
 
     @abstractmethod
     def child(self, name: str) -> "Store":
-        """The place of a subfolder, which need not exist yet."""
+        """The store at a subfolder, which need not exist yet."""
 
     def has(self, name: str) -> bool:
         """Whether a small file is there."""

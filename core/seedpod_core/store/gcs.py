@@ -2,7 +2,6 @@
 
 import mimetypes
 import os
-import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -24,7 +23,6 @@ REQUEST_SECONDS = 6.0
 RETRY_SECONDS = 60.0
 FIRST_PAUSE_SECONDS = 0.25
 _SLOWEST_BYTES_PER_SECOND = 1_000_000
-_BUCKET = re.compile(r"[a-z0-9][-a-z0-9_.]{1,220}[a-z0-9]")
 
 
 @cache
@@ -54,13 +52,11 @@ def _is_transient(error: Exception) -> bool:
 class GcsStore(Store):
     """Objects under one prefix of a bucket. It needs no permission on the bucket itself, only on its objects."""
 
-    def __init__(self, url: str) -> None:
-        self._bucket, _, prefix = url.removeprefix("gs://").partition("/")
-        prefix = "/".join(filter(None, prefix.split("/")))
-        if not _BUCKET.fullmatch(self._bucket) or (prefix and not is_safe(prefix)):
-            raise InputError(f"{url!r} is not a place in a bucket. Write gs://bucket/prefix, the bucket in lower case.")
-        self._prefix = prefix and prefix + "/"
-        self.url = f"gs://{self._bucket}/{prefix}".rstrip("/")
+    def __init__(self, bucket: str, path: str) -> None:
+        """`path` is the prefix without slashes at its ends, and is empty for the whole bucket."""
+        self.url = f"gs://{bucket}/{path}".rstrip("/")
+        self._bucket = bucket
+        self._prefix = f"{path}/" if path else ""
         self._emulator = os.environ.get("STORAGE_EMULATOR_HOST")
 
     def read(self, name: str) -> bytes:
@@ -96,7 +92,7 @@ class GcsStore(Store):
             self._blob(name).delete(**_patience())
 
     def child(self, name: str) -> "GcsStore":
-        return GcsStore(f"{self.url}/{checked(name)}")
+        return GcsStore(self._bucket, self._prefix + checked(name))
 
     def folders(self) -> list[str]:
         with self._explained("list", ""):

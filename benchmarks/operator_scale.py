@@ -22,9 +22,9 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from seedpod_core.quota import cpu_quota
-from seedpod_operator import names
-from seedpod_operator.api import CONFIG_MAP, JOB, POD, STUDY, ApiError
-from seedpod_operator.workloads import timestamp_of
+from seedpod_operator.builders import names
+from seedpod_operator.kube.api import CONFIG_MAP, JOB, POD, STUDY, ApiError
+from seedpod_operator.workloads.workload import timestamp_of
 from tests.e2e.clusters import Cluster, eventually
 from tests.e2e.fault_proxy import LocalOperator
 from tests.e2e.operators import install_crds
@@ -166,7 +166,7 @@ def measure(api, namespace, operator, count, runs, parallelism):
 
 def scenario(cluster, name):
     with cluster.namespace() as namespace, tempfile.TemporaryDirectory() as folder:
-        template = (files("seedpod_operator") / "templates" / "job.yaml.j2").read_text()
+        template = (files("seedpod_operator.builders") / "templates" / "job.yaml.j2").read_text()
         Path(folder, "job.yaml.j2").write_text(template + "  managedBy: seedpod.dev/benchmark\n")
         settings = {"templates": folder, "resync_seconds": RESYNC_SECONDS}
         with LocalOperator(cluster.kubeconfig, namespace, **settings) as operator:

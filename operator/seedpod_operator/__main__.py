@@ -7,10 +7,10 @@ import sys
 
 from seedpod_core import __version__
 from seedpod_core.errors import SeedpodError
-from seedpod_operator.api import Api
-from seedpod_operator.controller import Controller
-from seedpod_operator.health import serve
-from seedpod_operator.settings import Settings
+from seedpod_operator.builders.settings import Settings
+from seedpod_operator.kube.api import Api
+from seedpod_operator.runtime.controller import Controller
+from seedpod_operator.runtime.health import serve
 
 
 def main() -> int:

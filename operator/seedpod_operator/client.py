@@ -1,16 +1,16 @@
 """All that the SDK uses of the operator. It imports nothing else from this package."""
 
 from seedpod_core.spec.study import StudyResource, StudySpec
-from seedpod_operator import names
-from seedpod_operator.api import DEPLOYMENT, JOB, POD, RENDER, STUDY, TFJOB, Api, ApiError, Kind, Object
-from seedpod_operator.backends import BACKENDS
-from seedpod_operator.diagnosis import diagnose_pod
-from seedpod_operator.events import all_about
-from seedpod_operator.names import Condition, Reason, label_value
-from seedpod_operator.pods import DEFAULT_USER, claim_of, in_pod, light, pod_spec
-from seedpod_operator.settings import Settings
-from seedpod_operator.status import RunCounts
-from seedpod_operator.workloads import condition, container_state, has_started, seconds_of
+from seedpod_operator.backends.base import BACKENDS
+from seedpod_operator.builders import names
+from seedpod_operator.builders.names import Condition, Reason, label_value
+from seedpod_operator.builders.pods import DEFAULT_USER, claim_of, in_pod, light, pod_spec
+from seedpod_operator.builders.settings import Settings
+from seedpod_operator.kube.api import DEPLOYMENT, JOB, POD, RENDER, STUDY, TFJOB, Api, ApiError, Kind, Object
+from seedpod_operator.status.events import all_about
+from seedpod_operator.status.models import RunCounts
+from seedpod_operator.workloads.diagnosis import diagnose_pod
+from seedpod_operator.workloads.workload import condition, container_state, has_started, seconds_of
 
 __all__ = [
     "BACKENDS",
@@ -48,13 +48,13 @@ __all__ = [
 
 def check_size(spec: StudySpec) -> None:
     """Refuse a study that is too large for the API server."""
-    from seedpod_operator import owed  # brings in the planner
+    from seedpod_operator.reconcilers import study_children as owed  # brings in the planner
 
     owed.check_size(spec)
 
 
 def preview_manifests(resource: StudyResource, backend: str | None = None, image: str | None = None) -> list[Object]:
     """The workloads that a study would start with, rendered with no cluster."""
-    from seedpod_operator import preview  # brings in the planner
+    from seedpod_operator.reconcilers import preview  # brings in the planner
 
     return preview.manifests(resource, backend, image)

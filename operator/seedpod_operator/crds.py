@@ -15,8 +15,8 @@ from seedpod_core.spec.base import Model
 from seedpod_core.spec.render import RenderSpec
 from seedpod_core.spec.settings import kind_of
 from seedpod_core.spec.study import StudySpec
-from seedpod_operator.api import RENDER, STUDY, Kind, Object
-from seedpod_operator.status import RenderStatus, StudyStatus
+from seedpod_operator.kube.api import RENDER, STUDY, Kind, Object
+from seedpod_operator.status.models import RenderStatus, StudyStatus
 
 _ANYTHING = "x-kubernetes-preserve-unknown-fields"
 _KEPT = ("type", "enum", "pattern", "required", "minLength", "maxLength", "minItems", "maxItems")

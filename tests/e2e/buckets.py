@@ -11,7 +11,7 @@ from pathlib import Path
 import gcp_storage_emulator
 
 from seedpod_core.spec.pods import PodsSpec, Volume
-from seedpod_operator.pods import light, pod_spec
+from seedpod_operator.builders.pods import light, pod_spec
 
 SCRIPT = Path(__file__).parents[1] / "cluster" / "emulator.py"
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from seedpod_operator.api import Api
+from seedpod_operator.kube.api import Api
 
 BUCKET = "seedpod-tests"
 

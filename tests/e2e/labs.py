@@ -11,10 +11,10 @@ import pytest
 
 from seedpod_core.planner import Ended
 from seedpod_core.spec.settings import merge
-from seedpod_operator import names
-from seedpod_operator.api import EVENT, JOB, POD, STUDY, TFJOB, ApiError
-from seedpod_operator.ledger import read_entries
-from seedpod_operator.workloads import container_state
+from seedpod_operator.builders import names
+from seedpod_operator.kube.api import EVENT, JOB, POD, STUDY, TFJOB, ApiError
+from seedpod_operator.ledger.config_maps import read_entries
+from seedpod_operator.workloads.workload import container_state
 from tests.e2e.clusters import BUCKET, eventually
 from tests.e2e.operators import install_crds, installed
 from tests.e2e.tfjob_stand_in import tfjobs_served
@@ -42,7 +42,7 @@ class Lab:
         self.cluster, self.api, self.namespace, self.pod_env = cluster, cluster.api, namespace, pod_env
         self._pods = {}
         self._closed = False
-        files = {"job.py": "scripted_job.py", "dawdle.py": "dawdle.py"}
+        files = {"job.py": "scripted_job.py", "dawdle.py": "slow_env.py"}
         data = {key: (MOUNTED / file).read_text() for key, file in files.items()}
         self.api.create({"kind": "ConfigMap", "metadata": {"name": "mounted", "namespace": namespace}, "data": data})
         threading.Thread(target=self._record_pods, daemon=True).start()

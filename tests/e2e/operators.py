@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from seedpod_operator import names
-from seedpod_operator.api import POD
+from seedpod_operator.builders import names
+from seedpod_operator.kube.api import POD
 
 MANIFESTS = Path(__file__).parents[2] / "manifests"
 

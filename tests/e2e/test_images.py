@@ -11,8 +11,8 @@ import pytest
 
 from seedpod import cluster as client
 from seedpod_core.spec.pods import PodsSpec
-from seedpod_operator.api import POD
-from seedpod_operator.pods import pod_spec
+from seedpod_operator.builders.pods import pod_spec
+from seedpod_operator.kube.api import POD
 from tests.e2e.clusters import eventually, run
 from tests.gcs import free_port
 

@@ -6,8 +6,8 @@ import pytest
 
 from seedpod_core.spec.settings import merge
 from seedpod_core.study_output import StudyOutput
-from seedpod_operator import names
-from seedpod_operator.api import CONFIG_MAP, JOB, POD, ApiError
+from seedpod_operator.builders import names
+from seedpod_operator.kube.api import CONFIG_MAP, JOB, POD, ApiError
 from tests.e2e.clusters import eventually
 from tests.e2e.labs import BACKENDS, TINY, condition, exit_code, open_lab
 

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from seedpod_core.study_output import StudyOutput
-from seedpod_operator import names
-from seedpod_operator.api import CONFIG_MAP, JOB, POD, ApiError
-from seedpod_operator.ledger import read_entries
+from seedpod_operator.builders import names
+from seedpod_operator.kube.api import CONFIG_MAP, JOB, POD, ApiError
+from seedpod_operator.ledger.config_maps import read_entries
 from tests.e2e.clusters import eventually
 from tests.e2e.fault_proxy import LocalOperator, fault_proxy
 from tests.e2e.labs import condition, open_lab

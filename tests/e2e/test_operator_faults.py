@@ -5,10 +5,10 @@ import time
 import pytest
 
 from seedpod_core.runs import RunStore
-from seedpod_operator import names
-from seedpod_operator.api import TFJOB
-from seedpod_operator.verdicts import outcome_of
-from seedpod_operator.workloads import seconds_of
+from seedpod_operator.builders import names
+from seedpod_operator.kube.api import TFJOB
+from seedpod_operator.workloads.termination import outcome_of
+from seedpod_operator.workloads.workload import seconds_of
 from tests.e2e.clusters import eventually
 from tests.e2e.labs import BACKENDS, condition, exit_code, open_lab
 

@@ -6,8 +6,8 @@ from importlib.resources import files
 import pytest
 
 from seedpod_core.runs import RunStore
-from seedpod_operator import names
-from seedpod_operator.api import DEPLOYMENT, RENDER, SERVICE
+from seedpod_operator.builders import names
+from seedpod_operator.kube.api import DEPLOYMENT, RENDER, SERVICE
 from tests.e2e.clusters import eventually
 from tests.e2e.labs import open_lab
 from tests.e2e.operators import MANIFESTS, installed, overlay
@@ -81,7 +81,7 @@ def test_pod_settings_reach_the_pod(lab):
 
 
 def test_an_administrator_replaces_a_template(cluster, pod_env):
-    template = (files("seedpod_operator") / "templates" / "pod.yaml.j2").read_text()
+    template = (files("seedpod_operator.builders") / "templates" / "pod.yaml.j2").read_text()
     template += '{% if role == "train" %}\n  hostAliases: [{ip: 127.0.0.9, hostnames: [licence]}]\n{% endif %}\n'
     with open_lab(cluster, pod_env, operator=False) as lab:
         metadata = {"name": "seedpod-templates", "namespace": lab.namespace}

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from seedpod_core.runs import RunStore
-from seedpod_operator import names
-from seedpod_operator.api import NETWORK_POLICY, POD, SERVICE
+from seedpod_operator.builders import names
+from seedpod_operator.kube.api import NETWORK_POLICY, POD, SERVICE
 from tests.e2e.clusters import eventually
 from tests.e2e.labs import BACKENDS, exit_code, open_lab
 

@@ -14,8 +14,8 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from seedpod_operator.api import POD, TFJOB, ApiError
-from seedpod_operator.workloads import condition, timestamp_of
+from seedpod_operator.kube.api import POD, TFJOB, ApiError
+from seedpod_operator.workloads.workload import condition, timestamp_of
 
 CRD = "crd/tfjobs.kubeflow.org"
 OURS = "seedpod-e2e=stand-in"

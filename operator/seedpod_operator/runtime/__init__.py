@@ -1,0 +1,1 @@
+"""The running process: watches, the work queue, threads, health checks and metrics."""

@@ -1,0 +1,1 @@
+"""What the operator tells users: the status of a Study or a Render, and events."""

@@ -1,0 +1,112 @@
+"""The status of a Study and of a Render."""
+
+from typing import Literal
+
+from seedpod_core.spec.base import Model
+from seedpod_operator.workloads.job_series import Tries
+
+LISTED_RUNS = 50
+
+Phase = Literal["Pending", "Running", "Stalled", "Suspended", "Succeeded", "Failed", "Invalid"]
+
+
+class StatusCondition(Model):
+    """One aspect of the resource's state."""
+
+    type: str
+    """Accepted, Stalled, Suspended, Complete or Failed."""
+    status: Literal["True", "False"]
+    """Whether the condition holds."""
+    reason: str
+    """The cause, as one word."""
+    message: str = ""
+    """The cause, in a sentence."""
+    observed_generation: int
+    """The generation of the spec that this describes."""
+    last_transition_time: str
+    """When `status` last changed."""
+
+
+class RunCounts(Model):
+    """How many runs are in each state."""
+
+    total: int = 0
+    """Runs planned so far."""
+    waiting: int = 0
+    """Runs that wait for a turn."""
+    running: int = 0
+    """Runs that have a workload, or are between tries."""
+    succeeded: int = 0
+    """Runs that trained to the end."""
+    stopped: int = 0
+    """Runs that the search ended early."""
+    failed: int = 0
+    """Runs that will not be tried again."""
+
+
+class RunStatus(Model):
+    """One run."""
+
+    name: str
+    """Its folder under the output's `runs/`."""
+    state: str
+    """Waiting, Starting, Running, Retrying, Paused, Suspended, Succeeded, Stopped or Failed."""
+    step: int = 0
+    """The step of its latest result. The pod's log has the live one."""
+    score: float | None = None
+    """The score of its latest result."""
+    failures: int = 0
+    """The program's own failures, which count against `retries.failures`."""
+    disruptions: int = 0
+    """Evictions and other interruptions, which do not."""
+    workload: str | None = None
+    """Its Job or TFJob, while it has one."""
+    message: str | None = None
+    """Why it waits, or its last error."""
+
+
+class Status(Model):
+    """What the operator last saw."""
+
+    observed_generation: int = 0
+    """The generation of the spec that this describes."""
+    phase: Phase = "Pending"
+    """The conditions, in one word."""
+    message: str = ""
+    """What is happening, or what is wrong, in a sentence."""
+    conditions: list[StatusCondition] = []
+    """Wait for `Complete` or `Failed`. `Stalled` says why pods cannot start or keep running."""
+
+
+class StudyStatus(Status):
+    """What the operator last saw."""
+
+    backend: Literal["tfjob", "job"] | None = None
+    """The kind of workload that trains the runs."""
+    progress: str = ""
+    """Runs that have ended, out of all."""
+    counts: RunCounts = RunCounts()
+    """How many runs are in each state."""
+    best: RunStatus | None = None
+    """The best score among the runs that trained to the end. `seedpod report` compares configurations."""
+    runs: list[RunStatus] = []
+    """Up to 50 runs, active and failed ones first. The ledger has them all."""
+    tensorboard: str | None = None
+    """The Service that serves TensorBoard, on port 6006."""
+    stored_entries: int = 0
+    """How many entries of the ledger are also in the output."""
+    ledger_jobs: Tries = Tries()
+    """The jobs that claim the output and store the ledger there."""
+    settings: str = ""
+    """A hash of `pods` and `retries`. When they change, failed runs are tried again."""
+
+
+class RenderStatus(Status):
+    """What the operator last saw."""
+
+    runs: list[str] = []
+    """The runs being rendered, fixed when the Render starts: names with `study`, else URLs."""
+    rendered: int = 0
+    """How many of them are done."""
+    jobs: Tries = Tries()
+    """The jobs that render."""

@@ -1,7 +1,7 @@
 """All that the SDK uses of the operator. It imports nothing else from this package."""
 
 from seedpod_core.spec.study import StudyResource, StudySpec
-from seedpod_operator.backends.base import BACKENDS
+from seedpod_operator.backends.registry import BACKENDS, BUILT_IN_BACKEND, is_chief, preferred_backend
 from seedpod_operator.builders import names
 from seedpod_operator.builders.names import Condition, Reason, label_value
 from seedpod_operator.builders.pods import DEFAULT_USER, claim_of, in_pod, light, pod_spec
@@ -12,8 +12,13 @@ from seedpod_operator.status.models import RunCounts
 from seedpod_operator.workloads.diagnosis import diagnose_pod
 from seedpod_operator.workloads.workload import condition, container_state, has_started, seconds_of
 
+small_pod_settings = light
+events_about = all_about
+parse_timestamp = seconds_of
+
 __all__ = [
     "BACKENDS",
+    "BUILT_IN_BACKEND",
     "DEFAULT_USER",
     "DEPLOYMENT",
     "JOB",
@@ -35,14 +40,19 @@ __all__ = [
     "condition",
     "container_state",
     "diagnose_pod",
+    "events_about",
     "has_started",
     "in_pod",
+    "is_chief",
     "label_value",
     "light",
     "names",
+    "parse_timestamp",
     "pod_spec",
+    "preferred_backend",
     "preview_manifests",
     "seconds_of",
+    "small_pod_settings",
 ]
 
 

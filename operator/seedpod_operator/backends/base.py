@@ -1,66 +1,58 @@
-"""The two kinds of workload, behind one interface."""
+"""What the operator needs to know about a kind of workload.
 
-import copy
-import json
-from typing import Protocol
+A workload is the Kubernetes object that runs the pods of one attempt. With several pods, one is the chief: it logs the
+run's progress and reports its outcome. The others are workers.
+"""
 
-from seedpod_operator.builders import names
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
 from seedpod_operator.builders.templating import Templates
-from seedpod_operator.kube.api import JOB, TFJOB, Kind, Object
+from seedpod_operator.kube.api import Kind, Object
 
 
-class Backend(Protocol):
-    kind: Kind
-    needs_service: bool
+class Backend(ABC):
+    """One kind of workload. Its module holds one instance, named `BACKEND`."""
+
+    name: ClassVar[str]
+    """The value of `pods.backend`, which is also the name of the module and of the template."""
+    kind: ClassVar[Kind]
+    controller: ClassVar[str]
+    """What an administrator installs to have this kind, as it reads in a sentence."""
+    preference: ClassVar[int]
+    """Where nobody chose a backend, the highest among those that the cluster serves is used."""
+    success_condition: ClassVar[str]
+    """The type of the condition that its controller sets when the pods have ended well."""
+    failure_condition: ClassVar[str] = "Failed"
+    is_built_in: ClassVar[bool] = False
+    """Whether every cluster serves this kind. The operator goes on without a kind that is not built in."""
+    needs_service: ClassVar[bool] = False
     """Whether several pods need a headless Service from the operator to find each other."""
+    spec_fields: ClassVar[tuple[str, ...]] = ()
+    """The fields of a workload's spec that the methods below read. The operator's cache drops the rest."""
+    pod_annotations: ClassVar[tuple[str, ...]] = ()
+    """The same for annotations of its pods. Labels are always kept."""
+    port_name: ClassVar[str] = "tfjob-port"
+    """The name of the port on which pods reach each other. A TFJob needs this one, and other kinds take any."""
+    no_pods_advice: ClassVar[str] = "Check that its controller runs."
 
+    @abstractmethod
     def manifest(self, templates: Templates, name: str, pod: Object, count: int, service: str | None) -> Object:
-        """A workload of `count` copies of the pod template `pod`, which get TF_CONFIG if there are several."""
+        """A workload of `count` copies of the pod template `pod`, which get TF_CONFIG if there are several.
 
+        The caller sets the workload's name and labels. An object between the workload and its pods must not carry
+        those labels, or the operator would take it for a child of its own, and remove it.
+        """
+
+    @abstractmethod
     def is_held(self, workload: Object) -> bool:
-        """Whether a queueing system such as Kueue keeps it suspended."""
+        """Whether a queueing system such as Kueue keeps the workload suspended."""
 
+    @abstractmethod
+    def is_worker(self, pod: Object) -> bool:
+        """Whether the pod is marked, in this kind's way, as one that is not the chief. It may be of any workload."""
 
-class IndexedJob:
-    kind = JOB
-    needs_service = True
-
-    def manifest(self, templates: Templates, name: str, pod: Object, count: int, service: str | None) -> Object:
-        if count > 1:
-            pod = copy.deepcopy(pod)
-            pod["spec"]["subdomain"] = service
-            trainer = next(each for each in pod["spec"]["containers"] if each["name"] == names.CONTAINER)
-            trainer.setdefault("env", []).extend(self._cluster(name, count, service))
-        return templates.render("job", pod=pod, count=count)
-
-    @staticmethod
-    def _cluster(name: str, count: int, service: str | None) -> list[Object]:
-        """One template serves all pods, so all are workers. TensorFlow then takes worker 0 as the chief."""
-        hosts = json.dumps([f"{name}-{index}.{service}:{names.COLLECTIVE_PORT}" for index in range(count)])
-        config = '{"cluster": {"worker": ' + hosts + '}, "task": {"type": "worker", "index": $(SEEDPOD_INDEX)}}'
-        index = {"fieldRef": {"fieldPath": f"metadata.annotations['{names.JOB_INDEX}']"}}
-        return [{"name": "SEEDPOD_INDEX", "valueFrom": index}, {"name": "TF_CONFIG", "value": config}]
-
-    def is_held(self, workload: Object) -> bool:
-        return bool(workload.get("spec", {}).get("suspend"))
-
-
-class TfJob:
-    kind = TFJOB
-    needs_service = False
-
-    def manifest(self, templates: Templates, name: str, pod: Object, count: int, service: str | None) -> Object:
-        replicas = {replica: copy.deepcopy(pod) for replica in ("chief", "worker")}
-        for replica, template in replicas.items():
-            template["metadata"]["labels"][names.REPLICA] = replica  # Kubeflow's own labels differ between releases
-        return templates.render("tfjob", count=count, **replicas)
-
-    def is_held(self, workload: Object) -> bool:
-        return bool(workload.get("spec", {}).get("runPolicy", {}).get("suspend"))
-
-
-BACKENDS: dict[str, Backend] = {"tfjob": TfJob(), "job": IndexedJob()}
-
-
-def backend_of(workload: Object) -> Backend:
-    return next(backend for backend in BACKENDS.values() if backend.kind.name == workload["kind"])
+    def owns(self, workload: Object, pod: Object) -> bool:
+        """Whether a pod that is labelled with the workload's name is its own, and not left by an earlier namesake."""
+        uid = workload["metadata"]["uid"]
+        return any(owner["uid"] == uid for owner in pod["metadata"]["ownerReferences"])

@@ -7,7 +7,7 @@ from seedpod_core.errors import InputError
 from seedpod_core.planner import LedgerState, advance
 from seedpod_core.spec.search import MAX_RUNS
 from seedpod_core.spec.study import StudyResource
-from seedpod_operator.backends.base import BACKENDS
+from seedpod_operator.backends.registry import BACKENDS
 from seedpod_operator.builders.settings import Settings
 from seedpod_operator.builders.templating import Templates
 from seedpod_operator.kube.api import Object

@@ -8,7 +8,7 @@ from functools import cached_property
 from seedpod_core.orders import RenderOrder, SegmentOrder
 from seedpod_core.spec.base import Model
 from seedpod_core.spec.pods import PodsSpec
-from seedpod_operator.backends.base import BACKENDS
+from seedpod_operator.backends.registry import BACKENDS
 from seedpod_operator.builders import names
 from seedpod_operator.builders.names import Role
 from seedpod_operator.builders.pods import in_pod, light, pod_spec

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from seedpod_operator.backends.base import backend_of
+from seedpod_operator.backends.registry import BACKENDS_BY_KIND
 from seedpod_operator.builders import names
 from seedpod_operator.kube.api import Object
 
@@ -61,7 +61,7 @@ class Workload:
 
     @property
     def is_held(self) -> bool:
-        return backend_of(self.item).is_held(self.item)
+        return BACKENDS_BY_KIND[self.item["kind"]].is_held(self.item)
 
     @property
     def is_running(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from seedpod_core.spec.faults import SpecError, faults_of
+from seedpod_core.spec.field_errors import SpecError, faults_of
 
 LONGEST_NUMBER = 100
 

@@ -15,7 +15,7 @@ import yaml
 
 from seedpod_core.errors import InputError
 from seedpod_core.spec.base import LONGEST_NUMBER
-from seedpod_core.spec.faults import KeyPath, value_at
+from seedpod_core.spec.field_errors import KeyPath, value_at
 
 MOST_DEPTH = 32
 MOST_VALUES = 20_000

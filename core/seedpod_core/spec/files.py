@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from seedpod_core.errors import InputError
 from seedpod_core.spec.base import Model
 from seedpod_core.spec.documents import Document, parse_documents, scalar
-from seedpod_core.spec.faults import Fault, KeyPath, SpecError, listed, value_at
+from seedpod_core.spec.field_errors import Fault, KeyPath, SpecError, listed, value_at
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import canonical_key
 from seedpod_core.spec.study import StudyResource

@@ -12,7 +12,7 @@ from seedpod_core.spec.settings import canonical_key, differences, flatten, with
 from seedpod_core.spec.study import StudyResource
 from seedpod_core.spec.suggestions import keys_of
 from seedpod_core.spec.train import TrainSpec
-from tests.core.spec.test_forms import DATA, JSON
+from tests.core.spec.test_files import DATA, JSON
 
 DEFAULTS = flatten(TrainSpec(task="x").plain())
 TENSORFLOW_AGENTS = {

@@ -1,23 +1,18 @@
-"""What a job is asked to do, and what it answers. The local runner and the operator send the same orders."""
+"""The messages between a job and whoever started it: the local runner or the operator.
+
+A job is one trainer process, or one group of pods. It is given an order, prints its progress, and ends with an outcome.
+"""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from seedpod_core.spec.base import Model
+from seedpod_core.spec.code import Code
 from seedpod_core.spec.pods import DEFAULT_SHARING, Sharing
 from seedpod_core.spec.train import CheckpointChoice, TrainSpec
 
-RUNS_PER_RENDER = 8  # they share the cost of starting the job
-
-
-class Code(Model):
-    """A folder of the user's, stored under the study's output by its content hash."""
-
-    digest: str = Field(pattern=r"^[0-9a-f]{64}$")
-    """The SHA-256 of the archive."""
-    requirements: list[str] = []
-    """Extra pip requirements."""
+RUNS_PER_RENDER = 8  # the most runs in one render order, which share the cost of starting a job
 
 
 class RunLabels(Model):
@@ -30,7 +25,10 @@ class RunLabels(Model):
 
 
 class SegmentOrder(Model):
-    """Train the run at `output` until step `until`, then exit. Repeating it only reports its result again."""
+    """Train one segment of the run at `output`: from its latest checkpoint until step `until`.
+
+    Repeating a finished order only reports its outcome again.
+    """
 
     kind: Literal["segment"] = "segment"
     output: str
@@ -58,7 +56,7 @@ class Outcome(Model):
     """How a job ended. It fits a pod's 4 KB termination message."""
 
     status: Literal["complete", "interrupted", "failed", "invalid"]
-    """`invalid` is bad input, which no retry can mend. `interrupted` is a signal or a lost peer."""
+    """`invalid` is bad input, which no retry can fix. `interrupted` is a signal or a lost peer."""
     step: int = 0
     score: float | None = None
     seconds: float = 0.0

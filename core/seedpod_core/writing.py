@@ -1,4 +1,4 @@
-"""Writing a file that the user has named: a video, an export or a report."""
+"""Writes a file that the user has named: a video, an export or a report."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The base of every spec: camelCase on the wire, no unknown keys, and numbers as people write them."""
+"""The base of every spec: camelCase in files and resources, no unknown keys, and numbers as people write them."""
 
 import re
 from collections.abc import Mapping
@@ -8,26 +8,31 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from seedpod_core.spec.field_errors import SpecError, faults_of
+from seedpod_core.spec.field_errors import SpecError, explain
 
-LONGEST_NUMBER = 100
+MAX_NUMBER_LENGTH = 100  # longer runs of digits stay text, since converting them is slow
 
 _NUMBER = re.compile(r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*([kKM]?)")
-_SUFFIXES = {"": 1, "k": 1_000, "K": 1_000, "M": 1_000_000}
+_MULTIPLIERS = {"": 1, "k": 1_000, "K": 1_000, "M": 1_000_000}
 
 
 def number(value: Any) -> Any:
     """Read `1e6`, `1_000_000`, `2M` and `500k`, quoted or not. Anything else is left for pydantic to judge."""
     if isinstance(value, bool):
         raise ValueError("expected a number, not true or false")
-    if isinstance(value, str) and len(value) <= LONGEST_NUMBER and (match := _NUMBER.fullmatch(value.strip())):
-        exact = Decimal(match[1].replace("_", "")) * _SUFFIXES[match[2]]
-        return int(exact) if exact == exact.to_integral_value() else float(exact)
-    return value
+    if not isinstance(value, str) or len(value) > MAX_NUMBER_LENGTH:
+        return value
+    match = _NUMBER.fullmatch(value.strip())
+    if not match:
+        return value
+    digits, suffix = match.groups()
+    exact = Decimal(digits.replace("_", "")) * _MULTIPLIERS[suffix]
+    return int(exact) if exact == exact.to_integral_value() else float(exact)
 
 
-Whole = Annotated[int, BeforeValidator(number)]
-Real = Annotated[float, BeforeValidator(number)]
+# The types of numeric fields: `int` and `float` that accept all the spellings above.
+Integer = Annotated[int, BeforeValidator(number)]
+Number = Annotated[float, BeforeValidator(number)]
 
 
 class Model(BaseModel):
@@ -49,7 +54,7 @@ class Model(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise SpecError(faults_of(cls, data, error)) from None
+            raise SpecError(explain(cls, data, error)) from None
 
     def plain(self) -> dict[str, Any]:
         """Every field, as camelCase JSON values."""

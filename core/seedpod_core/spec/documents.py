@@ -1,44 +1,31 @@
-"""YAML and JSON as plain values that remember their lines.
+"""Parses YAML and JSON into plain values, with the line of each key for error messages.
 
-PyYAML only splits the text into events. Its own loaders follow YAML 1.1, where 1e-4 is text and `no` is false, let the
-last of two equal keys win, and expand aliases without a limit.
+The loader is yamlcore's, which gives PyYAML the types of YAML 1.2: `1e-4` is a number and `no` is text. ruamel.yaml
+does not serve, because its C parser refuses `{task: module:Callable}` and its Python parser a tab at a line's end.
 """
 
 import json
 import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
+import yamlcore
 
 from seedpod_core.errors import InputError
-from seedpod_core.spec.base import LONGEST_NUMBER
+from seedpod_core.spec.base import MAX_NUMBER_LENGTH
 from seedpod_core.spec.field_errors import KeyPath, value_at
+from seedpod_core.spec.yaml_limits import TEXT_TAG, TOO_DEEP, LimitedComposer, UnsupportedYaml
 
-MOST_DEPTH = 32
-MOST_VALUES = 20_000
-MOST_CHARACTERS = 2 << 20
-
-_WORDS = {"": None, "~": None} | {
-    spelling: value
-    for word, value in {"null": None, "true": True, "false": False}.items()
-    for spelling in (word, word.title(), word.upper())
-}
-_DIGITS = r"[0-9]+(?:_[0-9]+)*"
-_INTEGER = re.compile(rf"[-+]?{_DIGITS}")
-_OTHER_BASE = re.compile(r"0x[0-9a-fA-F]+|0o[0-7]+")
-_FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?")
-_NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
-_JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*+"')
-_TOO_DEEP = f"this is nested more than {MOST_DEPTH} levels deep, which is the limit."
-_STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")}
+_CoreLoader: Any = yamlcore.CCoreLoader if yaml.__with_libyaml__ else yamlcore.CoreLoader
+_GROUPED_DIGITS = re.compile(r"[-+]?\.?[0-9]+(?:[_.][0-9]+)*\.?(?:[eE][-+]?[0-9]+)?")
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
 @dataclass
 class Document:
-    """One document of a file."""
+    """One YAML document. `source` names its file in errors, and `lines` has the line of each key and list item."""
 
     source: str
     value: Any = None
@@ -46,163 +33,116 @@ class Document:
 
     def line(self, path: KeyPath) -> int:
         """The line of a key, or of the nearest block around it."""
-        return next((self.lines[path[:n]] for n in range(len(path), -1, -1) if path[:n] in self.lines), 1)
+        while path and path not in self.lines:
+            path = path[:-1]
+        return self.lines.get(path, 1)
 
-    def where(self, path: KeyPath) -> str:
+    def location(self, path: KeyPath) -> str:
+        """The file and line of a key, as an error message starts."""
         return f"{self.source}, line {self.line(path)}"
 
-    def inside(self, *path: str | int) -> "Document":
+    def subdocument(self, *path: str | int) -> "Document":
         """The part at `path`, as a document of its own."""
-        lines = {key[len(path) :]: line for key, line in self.lines.items() if key[: len(path)] == path}
+        depth = len(path)
+        lines = {key[depth:]: line for key, line in self.lines.items() if key[:depth] == path}
         return Document(self.source, value_at(self.value, path), lines)
 
 
-def scalar(text: str) -> Any:
-    """What unquoted text means in YAML 1.2, with 1_000 as a number too. Raises ValueError for infinity and NaN."""
-    if text in _WORDS:
-        return _WORDS[text]
-    if len(text) > LONGEST_NUMBER:
-        return text
-    if _INTEGER.fullmatch(text):
-        return int(text)
-    if _OTHER_BASE.fullmatch(text):
-        return int(text, 0)
-    is_float = _FLOAT.fullmatch(text)
-    if _NOT_FINITE.fullmatch(text) or (is_float and math.isinf(float(text))):
-        raise ValueError(f"{text} is not a finite number, so JSON cannot hold it. Write a large one, or add quotes.")
-    return float(text) if is_float else text
+class _StudyLoader(LimitedComposer, _CoreLoader):
+    """YAML 1.2 within seedpod's limits, plus `1_000` and `<<` merges, and without infinity and NaN."""
+
+    def __init__(self, text: str) -> None:
+        _CoreLoader.__init__(self, text)
+        LimitedComposer.__init__(self)
+
+    def resolve(self, kind: Any, value: str | None, implicit: Any) -> Any:
+        if value and len(value) > MAX_NUMBER_LENGTH:
+            return TEXT_TAG
+        if value and _GROUPED_DIGITS.fullmatch(value):
+            value = value.replace("_", "")
+        return super().resolve(kind, value, implicit)
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        value = super().construct_object(node, deep=True)  # a merge needs its blocks filled in
+        if isinstance(value, float) and not math.isfinite(value):
+            problem = f"{node.value} is not a finite number, so JSON cannot hold it. Write a large one, or add quotes."
+            raise UnsupportedYaml(problem, node)
+        return value
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[str, Any]:
+        mapping = super().construct_mapping(node, deep)
+        merged = mapping.pop("<<", [])
+        blocks = merged if isinstance(merged, list) else [merged]
+        for block in blocks:
+            if not isinstance(block, dict):
+                merge_key = next(key for key, _ in node.value if key.value == "<<")
+                raise UnsupportedYaml("<< takes a block, or a list of blocks, as in `<<: *defaults`.", merge_key)
+            mapping = block | mapping
+        return mapping
+
+
+def parse_scalar(text: str) -> Any:
+    """What `text` would mean, unquoted, in a file. Raises ValueError for infinity and NaN."""
+    loader = _StudyLoader("")
+    tag = loader.resolve(yaml.ScalarNode, text, implicit=(True, False))
+    return loader.construct_object(yaml.ScalarNode(tag, text))
 
 
 def parse_documents(text: str, source: str) -> list[Document]:
     """The documents in `text` that hold anything. `source` names it in errors."""
     text = _json_as_yaml(text)
+    documents = []
     try:
-        return [document for document in _Reader(text, source).documents() if document.value is not None]
+        loader = _StudyLoader(text)
+        while loader.check_data():
+            value = loader.get_data()
+            if value is not None:
+                documents.append(Document(source, value, loader.lines))
+    except UnsupportedYaml as error:
+        raise InputError(f"{source}, line {error.mark.line + 1}: {error}") from None
     except yaml.MarkedYAMLError as error:
-        raise InputError(_syntax_problem(error, text, source)) from None
+        raise InputError(_describe_syntax_error(error, text, source)) from None
     except (yaml.YAMLError, UnicodeError):
-        lines = enumerate(text.split("\n"), 1)
-        line = next((number for number, line in lines if not line.replace("\t", "").isprintable()), 1)
+        line = _first_unprintable_line(text)
         raise InputError(f"{source}, line {line}: this has a character that is not text. Is it a YAML file?") from None
+    return documents
 
 
 def _json_as_yaml(text: str) -> str:
-    """JSON is YAML but for its tabs, and for the rare characters that it allows, or escapes in two halves."""
+    """JSON with the same lines, but without what YAML's parser refuses: tabs, some characters and surrogate pairs."""
     try:
         json.loads(text)
     except (ValueError, RecursionError):
         return text
-    return _JSON_TEXT.sub(_requoted, text.replace("\t", " "))
+    return _JSON_STRING.sub(lambda match: _string_as_yaml(match[0]), text.replace("\t", " "))
 
 
-def _requoted(match: re.Match[str]) -> str:
-    if match[0].isascii() and match[0].isprintable() and "\\" not in match[0]:
-        return match[0]
-    return '"' + json.loads(match[0]).encode("unicode_escape").decode().replace('"', '\\"') + '"'
+def _string_as_yaml(quoted: str) -> str:
+    if quoted.isascii() and quoted.isprintable() and "\\" not in quoted:
+        return quoted
+    escaped = json.loads(quoted).encode("unicode_escape").decode()
+    return '"' + escaped.replace('"', '\\"') + '"'
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError, text: str, source: str) -> str:
+def _first_unprintable_line(text: str) -> int:
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.replace("\t", "").isprintable():
+            return number
+    return 1
+
+
+def _describe_syntax_error(error: yaml.MarkedYAMLError, text: str, source: str) -> str:
     lines = text.split("\n")
-    index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
-    where = f"{source}, line {index + 1}"
-    if "nesting depth" in str(error.problem):
-        return f"{where}: {_TOO_DEEP}"
+    index = error.problem_mark.line if error.problem_mark else 0
+    index = min(index, len(lines) - 1)
+    location = f"{source}, line {index + 1}"
+    problem = str(error.problem)
+    if "nesting depth" in problem:
+        return f"{location}: {TOO_DEEP}"
     if re.match(r" *\t", lines[index]):
-        return f"{where}: YAML cannot be indented with tabs. Use spaces."
-    if "escape" in str(error.problem) or "hex" in str(error.problem):
-        return f"{where}: a backslash in double quotes starts an escape. Put a Windows path in 'single quotes'."
-    start = error.context_mark
-    context = f" ({error.context} from line {start.line + 1})" if start and start.line != index else ""
-    return f"{where}: this is not valid YAML: {error.problem}{context}. Check the indentation, colons and quotes."
-
-
-class _Reader:
-    def __init__(self, text: str, source: str) -> None:
-        self._events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        self._source = source
-        self._values = self._characters = 0
-        self._line = 1
-        self._anchors: dict[str, Any] = {}
-        self._lines: dict[KeyPath, int] = {}
-
-    def documents(self) -> Iterator[Document]:
-        for event in self._events:
-            if isinstance(event, yaml.DocumentStartEvent):
-                self._anchors, self._lines = {}, {}
-                yield Document(self._source, self._value(self._next(), ()), self._lines)
-
-    def _next(self) -> Any:
-        event: Any = next(self._events)
-        self._line = event.start_mark.line + 1
-        return event
-
-    def _refusal(self, problem: str) -> InputError:
-        return InputError(f"{self._source}, line {self._line}: {problem}")
-
-    def _count(self, depth: int, text: Any) -> None:
-        self._values += 1
-        self._characters += len(text) if isinstance(text, str) else 0
-        if depth > MOST_DEPTH:
-            raise self._refusal(_TOO_DEEP)
-        if self._values > MOST_VALUES or self._characters > MOST_CHARACTERS:
-            raise self._refusal(
-                f"with aliases expanded, the file passes the limit of {MOST_VALUES:,} keys and values or "
-                f"{MOST_CHARACTERS >> 20} MiB of text. Split it, or use ranges for long lists."
-            )
-
-    def _value(self, event: Any, path: KeyPath) -> Any:
-        self._lines.setdefault(path, self._line)
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise self._refusal(
-                    f"*{event.anchor} has no &{event.anchor} that ends before it. Is it text? Quote it."
-                )
-            return self._copy(self._anchors[event.anchor], len(path))
-        if event.tag not in (None, "!", *_STANDARD_TAGS):
-            raise self._refusal(f"the tag {event.tag} is not supported. Write a plain value.")
-        self._count(len(path), getattr(event, "value", None))
-        value: Any
-        if isinstance(event, yaml.ScalarEvent):
-            value = self._scalar(event)
-        elif isinstance(event, yaml.MappingStartEvent):
-            value = self._mapping(path)
-        else:
-            value = [self._value(item, (*path, index)) for index, item in enumerate(self._until_end())]
-        if event.anchor:
-            self._anchors[event.anchor] = value
-        return value
-
-    def _until_end(self) -> Iterator[Any]:
-        while not isinstance(event := self._next(), yaml.CollectionEndEvent):
-            yield event
-
-    def _scalar(self, event: yaml.ScalarEvent) -> Any:
-        is_text = event.tag.endswith(("!", ":str")) if event.tag else bool(event.style)
-        try:
-            return event.value if is_text else scalar(event.value)
-        except ValueError as error:
-            raise self._refusal(str(error)) from None
-
-    def _mapping(self, path: KeyPath) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        for event in self._until_end():
-            if not isinstance(event, yaml.ScalarEvent):
-                raise self._refusal("a key must be plain text. Is this a {{ template }} that was not filled in?")
-            key = event.value
-            self._count(len(path), key)
-            if key in own:
-                raise self._refusal(f"{key} is already set on line {self._lines[*path, key]}. Remove one of the two.")
-            self._lines[*path, key] = self._line
-            own[key] = self._value(self._next(), (*path, key))
-        merged = own.pop("<<", [])
-        for block in merged if isinstance(merged, list) else [merged]:
-            if not isinstance(block, dict):
-                raise self._refusal("<< takes a block, or a list of blocks, as in `<<: *defaults`.")
-            own = block | own
-        return own
-
-    def _copy(self, value: Any, depth: int) -> Any:
-        self._count(depth, value)
-        if isinstance(value, dict):
-            return {self._copy(key, depth): self._copy(item, depth + 1) for key, item in value.items()}
-        return [self._copy(item, depth + 1) for item in value] if isinstance(value, list) else value
+        return f"{location}: YAML cannot be indented with tabs. Use spaces."
+    if "escape" in problem or "hex" in problem:
+        return f"{location}: a backslash in double quotes starts an escape. Put a Windows path in 'single quotes'."
+    if error.context_mark and error.context_mark.line != index:
+        problem += f" ({error.context} from line {error.context_mark.line + 1})"
+    return f"{location}: this is not valid YAML: {problem}. Check the indentation, colons and quotes."

@@ -1,4 +1,4 @@
-"""Pydantic's errors, said in the user's terms: which field, what is wrong, and what to write."""
+"""Rewrites pydantic's errors in the user's terms: which field, what is wrong, and what to write."""
 
 import json
 import re
@@ -10,19 +10,22 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from seedpod_core.errors import InputError
-from seedpod_core.spec.suggestions import advice_for, blocks_of, closest
+from seedpod_core.spec.suggestions import advise_on_unknown_key, blocks_of, closest
 
 KeyPath = tuple[str | int, ...]
+"""The keys and list positions that lead to a value, such as `("network", "policyLayers", 0)`."""
 
-_MOST_SHOWN = 10
-_MOST_EXAMINED = 200
-_WHOLE = "a whole number, such as 500, 1e6 or 2M"
+_MAX_SHOWN = 10
+_MAX_EXAMINED = 200
+_INTEGER = "a whole number, such as 500, 1e6 or 2M"
+_MISSING = "this is required. Add it."
 _BLOCK = "a block of keys and values"
+# What each of pydantic's error types expected. The error's context fills the braces.
 _EXPECTED = {
-    "int_type": _WHOLE,
-    "int_parsing": _WHOLE,
-    "int_parsing_size": _WHOLE,
-    "int_from_float": _WHOLE,
+    "int_type": _INTEGER,
+    "int_parsing": _INTEGER,
+    "int_parsing_size": _INTEGER,
+    "int_from_float": _INTEGER,
     "float_type": "a number",
     "float_parsing": "a number, such as 0.99 or 3e-4",
     "finite_number": "a finite number",
@@ -47,8 +50,8 @@ _KUBERNETES_NAME = "lower-case letters, digits and '-', with a letter or digit a
 
 
 @dataclass(frozen=True)
-class Fault:
-    """One thing that is wrong. `path` has the keys as the user spelt them."""
+class FieldError:
+    """What is wrong with one field. `path` has the keys as the user spelt them."""
 
     path: KeyPath
     problem: str
@@ -56,50 +59,31 @@ class Fault:
     """The key should hold a block or a list, and holds nothing."""
 
     def __str__(self) -> str:
-        key = "".join(f"[{part}]" if isinstance(part, int) else f".{_short(part)}" for part in self.path)
-        return f"{key.removeprefix('.')}: {self.problem}" if key else self.problem
+        if not self.path:
+            return self.problem
+        parts = [f"[{part}]" if isinstance(part, int) else f".{_shorten(part)}" for part in self.path]
+        key = "".join(parts).removeprefix(".")
+        return f"{key}: {self.problem}"
 
 
 class SpecError(InputError):
-    """A spec that is not valid, with each of its faults."""
+    """A spec that is not valid, with an error for each wrong field."""
 
-    def __init__(self, faults: Sequence[Fault]) -> None:
-        super().__init__(faults)
-        self.faults = faults
+    def __init__(self, field_errors: Sequence[FieldError]) -> None:
+        super().__init__(field_errors)
+        self.field_errors = field_errors
+        self.faults = field_errors  # the released name
 
     def __str__(self) -> str:
-        return listed([str(fault) for fault in self.faults])
+        return join_messages([str(error) for error in self.field_errors])
 
 
-def listed(problems: Sequence[str]) -> str:
-    """Several problems as one message."""
-    more = ["... and more."] if len(problems) > _MOST_SHOWN else []
-    return "\n".join([*problems[:_MOST_SHOWN], *more])
-
-
-def faults_of(model: type[BaseModel], data: Any, error: ValidationError) -> list[Fault]:
-    """One fault for each wrong field. Pydantic gives one for each branch of a union, under the branch's name."""
-    by_path: dict[KeyPath, list[tuple[ErrorDetails, list[str]]]] = {}
-    for details in error.errors(include_url=False)[:_MOST_EXAMINED]:
-        path, keys = _followed(model, data, details)
-        by_path.setdefault(path, []).append((details, keys))
-    # Where a fault lies deeper, the value has the right shape for one branch, and the others' complaints are noise.
-    deepest = [path for path in by_path if not any(other[: len(path)] == path != other for other in by_path)]
-    faults = []
-    for path in deepest:
-        details, keys = by_path[path][0]
-        if details["type"] == "extra_forbidden":
-            faults.append(Fault(path, _unknown(model, path, keys, value_at(data, path[:-1]))))
-        else:
-            empty = details["input"] is None and details["type"] in ("model_type", "dict_type", "list_type")
-            faults.append(Fault(path, _problem([details for details, _ in by_path[path]]), empty))
-    # A misspelt key explains a missing one.
-    return [fault for fault in faults if not (by_path[fault.path][0][0]["type"] == "missing" and _meant(fault, faults))]
-
-
-def _meant(missing: Fault, faults: list[Fault]) -> bool:
-    question = f"Did you mean {missing.path[-1]}?"
-    return any(other.path[:-1] == missing.path[:-1] and other.problem.endswith(question) for other in faults)
+def join_messages(messages: Sequence[str]) -> str:
+    """The first few messages, one on each line."""
+    lines = list(messages[:_MAX_SHOWN])
+    if len(messages) > _MAX_SHOWN:
+        lines.append("... and more.")
+    return "\n".join(lines)
 
 
 def value_at(data: Any, path: KeyPath) -> Any:
@@ -112,65 +96,111 @@ def value_at(data: Any, path: KeyPath) -> Any:
     return data
 
 
-def _followed(model: type[BaseModel], data: Any, details: ErrorDetails) -> tuple[KeyPath, list[str]]:
-    """The error's path without the names of branches, and the keys of the block where it ends."""
+def explain(model: type[BaseModel], data: Any, error: ValidationError) -> list[FieldError]:
+    """One error for each wrong field of `data`. Pydantic gives one for each branch of a union."""
+    details_at: dict[KeyPath, list[ErrorDetails]] = {}
+    valid_keys_at: dict[KeyPath, list[str]] = {}
+    for details in error.errors(include_url=False)[:_MAX_EXAMINED]:
+        path, valid_keys = _locate(model, data, details)
+        details_at.setdefault(path, []).append(details)
+        valid_keys_at.setdefault(path, valid_keys)
+
+    errors = []
+    for path, all_details in details_at.items():
+        # With an error further in, the value has the shape of one branch, and the other branches' errors mislead.
+        if any(other != path and other[: len(path)] == path for other in details_at):
+            continue
+        first = all_details[0]
+        if first["type"] == "extra_forbidden":
+            block = value_at(data, path[:-1])
+            errors.append(FieldError(path, _describe_unknown_key(model, path, valid_keys_at[path], block)))
+        else:
+            is_empty = first["input"] is None and first["type"] in ("model_type", "dict_type", "list_type")
+            errors.append(FieldError(path, _describe_problem(all_details), empty_block=is_empty))
+    return [each for each in errors if not _is_missing_through_typo(each, errors)]
+
+
+def _is_missing_through_typo(error: FieldError, errors: list[FieldError]) -> bool:
+    """Whether `error` is about a missing key, and another error already suggests that key for a misspelt one."""
+    if error.problem != _MISSING:
+        return False
+    suggestion = f"Did you mean {error.path[-1]}?"
+    return any(other.path[:-1] == error.path[:-1] and other.problem.endswith(suggestion) for other in errors)
+
+
+def _locate(model: type[BaseModel], data: Any, details: ErrorDetails) -> tuple[KeyPath, list[str]]:
+    """The error's path in `data`, and the valid keys of the block where it ends.
+
+    Pydantic's own path also names the branches of unions, which the user never wrote. Those are left out.
+    """
     blocks = [model]
     path: KeyPath = ()
-    keys: list[str] = []
-    for index, part in enumerate(details["loc"], 1):
+    valid_keys: list[str] = []
+    for position, part in enumerate(details["loc"], 1):
         fields = [(name, field) for block in blocks for name, field in block.model_fields.items()]
-        keys = list(dict.fromkeys(field.alias or name for name, field in fields))
-        named = [field for name, field in fields if part in (name, field.alias)]
-        inside = value_at(data, path)
-        unknown = index == len(details["loc"]) and details["type"] == "extra_forbidden"
-        if named or unknown or isinstance(part, int) or (isinstance(inside, Mapping) and part in inside):
+        valid_keys = list(dict.fromkeys(field.alias or name for name, field in fields))
+        matching_fields = [field for name, field in fields if part in (name, field.alias)]
+        container = value_at(data, path)
+        is_unknown_key = position == len(details["loc"]) and details["type"] == "extra_forbidden"
+        is_item = isinstance(part, int) or (isinstance(container, Mapping) and part in container)
+        if matching_fields or is_unknown_key or is_item:
             path += (part,)
-        if named:
-            blocks = [block for field in named for block in blocks_of(field.annotation)]
-    return path, keys
+        if matching_fields:
+            blocks = [block for field in matching_fields for block in blocks_of(field.annotation)]
+    return path, valid_keys
 
 
-def _unknown(model: type[BaseModel], path: KeyPath, keys: list[str], block: Any) -> str:
-    key = str(path[-1])
-    twin = closest(key, keys, cutoff=1)
-    if twin and twin != key and isinstance(block, Mapping) and twin in block:
-        return f"this is {twin} again, in another spelling. Remove one of the two."
-    return f"unknown key. {advice_for(key, [str(part) for part in path[:-1]], model, keys)}"
+def _describe_unknown_key(model: type[BaseModel], path: KeyPath, valid_keys: list[str], block: Any) -> str:
+    *block_path, key = map(str, path)
+    other_spelling = closest(key, valid_keys, cutoff=1)
+    if other_spelling and other_spelling != key and isinstance(block, Mapping) and other_spelling in block:
+        return f"this is {other_spelling} again, in another spelling. Remove one of the two."
+    return f"unknown key. {advise_on_unknown_key(key, block_path, model, valid_keys)}"
 
 
-def _problem(errors: list[ErrorDetails]) -> str:
-    if errors[0]["type"] == "missing":
-        return "this is required. Add it."
-    for details in errors:
-        if details["type"] not in _EXPECTED:
+def _describe_problem(all_details: list[ErrorDetails]) -> str:
+    """One sentence for all of pydantic's errors about a field."""
+    if all_details[0]["type"] == "missing":
+        return _MISSING
+    for details in all_details:
+        if details["type"] not in _EXPECTED:  # such as the message of one of our validators
             return details["msg"].removeprefix("Value error, ").removesuffix(".") + "."
-    value = errors[0]["input"]
-    expected = "; or ".join(dict.fromkeys(map(_expected, errors)))
-    choices = [word for e in errors if e["type"] == "literal_error" for word in re.findall(r"'([^']*)'", e["msg"])]
-    meant = closest(value, choices, cutoff=0.6) if isinstance(value, str) else None
-    advice = f" Did you mean {meant}?" if meant else ""
+
+    value = all_details[0]["input"]
+    expected = "; or ".join(dict.fromkeys(map(_describe_expected, all_details)))
+    message = f"expected {expected}, but got {_describe_value(value)}."
     if expected == "text" and isinstance(value, int | float):
-        advice = " Put it in quotes."
-    return f"expected {expected}, but got {_shown(value)}.{advice}"
+        return f"{message} Put it in quotes."
+    if isinstance(value, str) and (choice := closest(value, _literal_choices(all_details), cutoff=0.6)):
+        return f"{message} Did you mean {choice}?"
+    return message
 
 
-def _expected(details: ErrorDetails) -> str:
+def _literal_choices(all_details: list[ErrorDetails]) -> list[str]:
+    choices = []
+    for details in all_details:
+        if details["type"] == "literal_error":
+            choices += re.findall(r"'([^']*)'", details["msg"])
+    return choices
+
+
+def _describe_expected(details: ErrorDetails) -> str:
     context = details.get("ctx", {})
     if str(context.get("pattern")).startswith("^[a-z0-9]([-a-z0-9]*[a-z0-9])?"):
         return _KUBERNETES_NAME
     return _EXPECTED[details["type"]].format(**context)
 
 
-def _shown(value: Any) -> str:
+def _describe_value(value: Any) -> str:
     if value is None:
         return "nothing"
     if isinstance(value, Mapping):
         return "a block"
     if isinstance(value, list | tuple):
         return f"a list of {len(value)}"
-    return _short(json.dumps(value) if isinstance(value, bool) else repr(value))
+    return _shorten(json.dumps(value) if isinstance(value, bool) else repr(value))
 
 
-def _short(text: str) -> str:
+def _shorten(text: str) -> str:
     text = text if text.isprintable() else ascii(text)
     return text if len(text) <= 60 else text[:57] + "..."

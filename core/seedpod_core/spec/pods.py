@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
-from seedpod_core.spec.base import Model, Real, Whole
+from seedpod_core.spec.base import Integer, Model, Number
 
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
-_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){NAME_PATTERN[1:-1]}/)?{_WORD}")
+_LABEL_VALUE = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_LABEL_KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){NAME_PATTERN[1:-1]}/)?{_LABEL_VALUE}")
 _QUANTITY = re.compile(r"^([0-9]{1,18}(?:\.[0-9]{1,9})?)(m|k|M|G|T|Ki|Mi|Gi|Ti)?$")
 _UNITS: dict[str | None, int | Decimal] = {
     None: 1,
@@ -19,11 +19,14 @@ _UNITS: dict[str | None, int | Decimal] = {
     "M": 10**6,
     "G": 10**9,
     "T": 10**12,
+    "Ki": 2**10,
+    "Mi": 2**20,
+    "Gi": 2**30,
+    "Ti": 2**40,
 }
-_UNITS |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
-_OWN_VARIABLES = ("TF_CONFIG", "SEEDPOD_ORDER", "SEEDPOD_HEARTBEAT", "SEEDPOD_INDEX")
-_LONGEST_BACKOFF_SECONDS = 300
-_OWN_FOLDERS = ("/tmp", "/dev/shm", "/seedpod")
+_RESERVED_VARIABLES = ("TF_CONFIG", "SEEDPOD_ORDER", "SEEDPOD_HEARTBEAT", "SEEDPOD_INDEX")
+_MAX_BACKOFF_SECONDS = 300
+_RESERVED_FOLDERS = ("/tmp", "/dev/shm", "/seedpod")
 
 
 def is_remote(location: str | None) -> bool:
@@ -31,51 +34,57 @@ def is_remote(location: str | None) -> bool:
     return (location or "").startswith(("gs://", "pvc://"))
 
 
-def amount(quantity: str) -> Decimal:
+def parse_quantity(quantity: str) -> Decimal:
     """A Kubernetes quantity as a number of cores or bytes."""
     match = _QUANTITY.fullmatch(quantity)
     if not match or not Decimal(match[1]):
         raise ValueError(f"{quantity!r} is not a quantity above zero. Write cores as 2 or 500m, and memory as 3Gi")
-    return Decimal(match[1]) * _UNITS[match[2]]
+    digits, unit = match.groups()
+    return Decimal(digits) * _UNITS[unit]
 
 
-def _text(value: Any) -> Any:
+def _scalar_as_text(value: Any) -> Any:
+    """Kubernetes wants text in places where people write `2` or `true` without quotes."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int | float) else value
 
 
-def _quantity(value: str) -> str:
-    amount(value)
+def _check_quantity(value: str) -> str:
+    parse_quantity(value)
     return value
 
 
-def _keys(mapping: dict[str, str]) -> dict[str, str]:
+def _check_label_keys(mapping: dict[str, str]) -> dict[str, str]:
     for key in mapping:
-        if not _KEY.fullmatch(key):
+        if not _LABEL_KEY.fullmatch(key):
             raise ValueError(f"{key!r} is not a Kubernetes key. Use up to 63 letters, digits, '-', '_' and '.'")
         if key.startswith("seedpod.dev/"):
             raise ValueError(f"{key!r} is set by the operator. Use a key outside seedpod.dev/")
     return mapping
 
 
-def _values(mapping: dict[str, str]) -> dict[str, str]:
+def _check_label_values(mapping: dict[str, str]) -> dict[str, str]:
     for key, value in mapping.items():
-        if value and not re.fullmatch(_WORD, value):
+        if value and not re.fullmatch(_LABEL_VALUE, value):
             raise ValueError(f"{key}: {value!r} is not a label value. Use up to 63 letters, digits, '-', '_' and '.'")
     return mapping
 
 
 BackendName = Literal["tfjob", "job"]
+"""The kinds of workload that can run a study's pods. The operator has a backend for each."""
 Sharing = Literal["experience", "gradients"]
+"""What the pods of one run exchange. See `PodsSpec.sharing`."""
 DEFAULT_SHARING: Sharing = "experience"
+
+# Field types that follow Kubernetes' rules.
 Name = Annotated[str, Field(max_length=253, pattern=NAME_PATTERN)]
-Text = Annotated[str, BeforeValidator(_text)]
-Annotations = Annotated[dict[str, Text], AfterValidator(_keys)]
-Labels = Annotated[Annotations, AfterValidator(_values)]
+Text = Annotated[str, BeforeValidator(_scalar_as_text)]
+Annotations = Annotated[dict[str, Text], AfterValidator(_check_label_keys)]
+Labels = Annotated[Annotations, AfterValidator(_check_label_values)]
 Quantity = Annotated[
     Text,
-    AfterValidator(_quantity),
+    AfterValidator(_check_quantity),
     WithJsonSchema({"anyOf": [{"type": "integer"}, {"type": "string", "pattern": _QUANTITY.pattern}]}),
 ]
 
@@ -83,16 +92,18 @@ Quantity = Annotated[
 class RetrySpec(Model):
     """How often a run is tried again."""
 
-    failures: Whole = Field(3, ge=0, le=100)
+    failures: Integer = Field(3, ge=0, le=100)
     """Retries after the program's own failures. Evictions and other disruptions do not count."""
-    backoff_seconds: Real = Field(10, ge=0, le=_LONGEST_BACKOFF_SECONDS)
+    backoff_seconds: Number = Field(10, ge=0, le=_MAX_BACKOFF_SECONDS)
     """The wait before the first retry. It doubles with each failure, up to five minutes."""
 
 
-def backoff(retries: RetrySpec, setbacks: int) -> float:
-    """The seconds to wait after that many setbacks."""
-    wait = retries.backoff_seconds * 2 ** min(setbacks - 1, 20) if setbacks > 0 else 0
-    return min(wait, _LONGEST_BACKOFF_SECONDS)
+def backoff(retries: RetrySpec, failures: int) -> float:
+    """The seconds to wait before the next attempt, after that many failed ones."""
+    if failures <= 0:
+        return 0
+    doublings = min(failures - 1, 20)
+    return min(retries.backoff_seconds * 2**doublings, _MAX_BACKOFF_SECONDS)
 
 
 class Toleration(Model):
@@ -106,7 +117,7 @@ class Toleration(Model):
     """The taint's value."""
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
     """The taint's effect. By default, any."""
-    toleration_seconds: Whole | None = None
+    toleration_seconds: Integer | None = None
     """How long the pod stays on a node with a `NoExecute` taint."""
 
 
@@ -127,10 +138,11 @@ class Volume(Model):
     """Forbid writing."""
 
     @model_validator(mode="after")
-    def _is_mountable(self) -> Self:
-        if sum(source is not None for source in (self.claim, self.config_map, self.secret)) > 1:
+    def _check_source_and_path(self) -> Self:
+        sources = [source for source in (self.claim, self.config_map, self.secret) if source is not None]
+        if len(sources) > 1:
             raise ValueError("give only one of claim, configMap and secret")
-        if self.mount_path.rstrip("/") in _OWN_FOLDERS or self.mount_path.startswith("/seedpod/"):
+        if self.mount_path.rstrip("/") in _RESERVED_FOLDERS or self.mount_path.startswith("/seedpod/"):
             raise ValueError(f"seedpod mounts {self.mount_path} itself. Choose another mountPath")
         return self
 
@@ -138,7 +150,7 @@ class Volume(Model):
 class PodsSpec(Model):
     """The pods of each run. A study on this machine uses none of the cluster's settings."""
 
-    count: Whole = Field(1, ge=1, le=256)
+    count: Integer = Field(1, ge=1, le=256)
     """Pods that share one run."""
     sharing: Sharing = DEFAULT_SHARING
     """With several pods: gather their experience on the chief, or average their gradients."""
@@ -156,7 +168,7 @@ class PodsSpec(Model):
     """A hard limit on cores, for namespaces whose quota needs one."""
     memory: Quantity = "2Gi"
     """Memory of each pod, as both request and limit."""
-    gpu: Whole = Field(0, ge=0, le=64)
+    gpu: Integer = Field(0, ge=0, le=64)
     """GPUs for each training pod. Set `train.device: gpu` too."""
     gpu_resource: str = Field("nvidia.com/gpu", min_length=1)
     """The name of the GPU resource."""
@@ -182,40 +194,40 @@ class PodsSpec(Model):
     """The name of a Secret that holds a Google service account's key."""
     credentials_key: str = Field("key.json", pattern=r"^[-._a-zA-Z0-9]+$")
     """The key's entry in `credentialsSecret`."""
-    run_as_user: Whole | None = Field(None, ge=1, lt=2**31)
+    run_as_user: Integer | None = Field(None, ge=1, lt=2**31)
     """The user and group id of the pods and their volumes. By default, the operator's setting."""
-    start_deadline_seconds: Whole = Field(1800, ge=1)
+    start_deadline_seconds: Integer = Field(1800, ge=1)
     """How long a pod may wait to start before its run fails. Time in a Kueue queue does not count."""
-    stall_seconds: Whole = Field(600, ge=10)
+    stall_seconds: Integer = Field(600, ge=10)
     """How long a pod may make no progress before it is restarted."""
-    grace_seconds: Whole = Field(60, ge=1, le=3600)
+    grace_seconds: Integer = Field(60, ge=1, le=3600)
     """How long a pod has to save its checkpoint after SIGTERM."""
 
     @property
     def cores(self) -> float:
         """`cpu` as a number."""
-        return float(amount(self.cpu))
+        return float(parse_quantity(self.cpu))
 
     @field_validator("memory")
     @classmethod
-    def _has_a_unit(cls, memory: str) -> str:
-        if amount(memory) < 16 * 2**20:
+    def _check_memory(cls, memory: str) -> str:
+        if parse_quantity(memory) < 16 * 2**20:
             raise ValueError(f"{memory} is under 16Mi. Give a unit, as in 3Gi")
         return memory
 
     @field_validator("env")
     @classmethod
-    def _are_variables(cls, env: dict[str, str]) -> dict[str, str]:
+    def _check_variable_names(cls, env: dict[str, str]) -> dict[str, str]:
         for name in env:
             if not re.fullmatch(r"[A-Za-z_][-.A-Za-z0-9_]*", name):
                 raise ValueError(f"{name!r} is not a variable's name. Use letters, digits and '_'")
-            if name in _OWN_VARIABLES:
+            if name in _RESERVED_VARIABLES:
                 raise ValueError(f"{name} is set by the operator. Leave it out")
         return env
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if self.cpu_limit and amount(self.cpu_limit) < amount(self.cpu):
+    def _check_cpu_and_volumes(self) -> Self:
+        if self.cpu_limit and parse_quantity(self.cpu_limit) < parse_quantity(self.cpu):
             raise ValueError(f"cpuLimit ({self.cpu_limit}) is below cpu ({self.cpu}). Raise it or leave it out")
         if len({volume.mount_path for volume in self.volumes}) < len(self.volumes):
             raise ValueError("two volumes have the same mountPath. Give each its own")

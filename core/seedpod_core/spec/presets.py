@@ -1,4 +1,4 @@
-"""Tuned settings for known tasks."""
+"""Presets, which are tuned `train` blocks for known tasks, and how a user's block is completed from them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -44,11 +44,17 @@ PRESETS: dict[str, dict[str, Any]] = {
         _WALKER,
         {
             "task": "AntBulletEnv-v0",
-            # Loud noise finds a gait sooner, but only for robots that cannot topple: Hopper never learns to stand.
+            # More noise finds a gait sooner, but only in robots that cannot fall. Hopper would never learn to stand.
             "network": {"initialLogStd": -1.6},
             # Updates that come twice as often cost no more gradient steps, and the Ant learns from fewer samples.
-            "ppo": {"rolloutSteps": 128, "learningRate": 4e-4, "clipRange": 0.3}
-            | {"discount": 0.98, "noiseDecay": 5, "boundWeight": 0.1},
+            "ppo": {
+                "rolloutSteps": 128,
+                "learningRate": 4e-4,
+                "clipRange": 0.3,
+                "discount": 0.98,
+                "noiseDecay": 5,
+                "boundWeight": 0.1,
+            },
         },
     ),
     "halfcheetah": merge(
@@ -57,10 +63,15 @@ PRESETS: dict[str, dict[str, Any]] = {
             "task": "HalfCheetahBulletEnv-v0",
             # Under state-dependent noise, many seeds learn a slow gait with the back shin held at its limit.
             "network": {"noise": "gaussian", "initialLogStd": -0.2},
-            # Without the entropy bonus, the noise dies half-way, and the gait stops improving.
-            "ppo": _LARGE_UPDATES
-            | {"discount": 0.985, "horizonGrowth": 2}
-            | {"entropyWeight": 0.02, "noiseDecay": 3, "boundWeight": 0.2},
+            # Without the entropy bonus, the noise vanishes half-way, and the gait stops improving.
+            "ppo": {
+                **_LARGE_UPDATES,
+                "discount": 0.985,
+                "horizonGrowth": 2,
+                "entropyWeight": 0.02,
+                "noiseDecay": 3,
+                "boundWeight": 0.2,
+            },
         },
     ),
     # Robots that topple tend to settle for standing still. A short horizon and an entropy bonus both work against it.
@@ -69,9 +80,15 @@ PRESETS: dict[str, dict[str, Any]] = {
         {
             "task": "HopperBulletEnv-v0",
             # The horizon grows, since a hopper that never looks far ahead risks a fall for a little speed.
-            "ppo": _LARGE_UPDATES
-            | {"discount": 0.985, "horizonGrowth": 4, "gaeLambda": 0.92}
-            | {"entropyWeight": 0.012, "noiseDecay": 3, "boundWeight": 0.01},
+            "ppo": {
+                **_LARGE_UPDATES,
+                "discount": 0.985,
+                "horizonGrowth": 4,
+                "gaeLambda": 0.92,
+                "entropyWeight": 0.012,
+                "noiseDecay": 3,
+                "boundWeight": 0.01,
+            },
         },
     ),
     "walker2d": merge(
@@ -86,9 +103,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         "task": "HumanoidBulletEnv-v0",
         "steps": 7_500_000,
         "network": {"policyLayers": [96, 64], "valueLayers": [256, 128], "initialLogStd": -1},
-        "ppo": _WALKER["ppo"]
-        | {"discount": 0.98, "entropyWeight": 0.005, "noiseDecay": 1.5, "boundWeight": 0.01}
-        | {"rewardLimit": 2.5},  # so that a dive forward pays no more than staying upright
+        "ppo": {
+            **_WALKER["ppo"],
+            "discount": 0.98,
+            "entropyWeight": 0.005,
+            "noiseDecay": 1.5,
+            "boundWeight": 0.01,
+            "rewardLimit": 2.5,  # so that a dive forward pays no more than staying upright
+        },
     },
     "kuka": merge(
         _WALKER,
@@ -97,9 +119,15 @@ PRESETS: dict[str, dict[str, Any]] = {
             "steps": 400_000,
             "environment": {"count": 8},
             "network": {"initialLogStd": -1.4},
-            # Loud noise and a firm bound keep an early habit, such as spinning the wrist, from becoming permanent.
-            "ppo": {"epochs": 6, "minibatchSize": 256, "noiseDecay": 2.5, "boundWeight": 0.3}
-            | {"rewardLimit": 500, "rewardOffset": 3.5},
+            # High noise and a strong bound penalty let the policy unlearn an early habit, such as spinning the wrist.
+            "ppo": {
+                "epochs": 6,
+                "minibatchSize": 256,
+                "noiseDecay": 2.5,
+                "boundWeight": 0.3,
+                "rewardLimit": 500,
+                "rewardOffset": 3.5,
+            },
         },
     ),
     "reacher": {"task": "ReacherBulletEnv-v0", **_WALKER, "steps": 1_000_000},
@@ -118,8 +146,12 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 def preset_for(task: str) -> dict[str, Any]:
     """The preset of that name, else the first one for that Gymnasium id, else just the task."""
-    by_id = (preset for preset in PRESETS.values() if preset["task"] == task)
-    return PRESETS.get(task) or next(by_id, {"task": task})
+    if task in PRESETS:
+        return PRESETS[task]
+    for preset in PRESETS.values():
+        if preset["task"] == task:
+            return preset
+    return {"task": task}
 
 
 def resolve(given: Mapping[str, Any]) -> TrainSpec:
@@ -131,7 +163,8 @@ def resolve(given: Mapping[str, Any]) -> TrainSpec:
     preset = preset_for(settings["task"])
     block = {**merge(preset, settings), "task": preset["task"]}
     spec = TrainSpec.parse(block)
-    if spec.sequence_length > spec.ppo.rollout_steps and "rolloutSteps" not in settings.get("ppo", {}):
+    user_set_rollout = "rolloutSteps" in settings.get("ppo", {})
+    if spec.sequence_length > spec.ppo.rollout_steps and not user_set_rollout:  # a rollout must hold one sequence
         spec = TrainSpec.parse(merge(block, {"ppo": {"rolloutSteps": spec.sequence_length}}))
     if spec.ppo.rollout_steps % spec.sequence_length:
         raise InputError(

@@ -1,10 +1,10 @@
-"""Requests for videos."""
+"""Requests for videos: a study's `render` block, and the Render resource."""
 
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from seedpod_core.spec.base import Model, Whole
+from seedpod_core.spec.base import Integer, Model
 from seedpod_core.spec.pods import Name, PodsSpec, is_remote
 from seedpod_core.spec.train import CheckpointChoice
 
@@ -14,9 +14,9 @@ class StudyRenderSpec(Model):
 
     checkpoint: CheckpointChoice = "best"
     """`latest`, `best` or a step."""
-    episodes: Whole = Field(1, ge=1, le=100)
+    episodes: Integer = Field(1, ge=1, le=100)
     """Episodes in each video."""
-    every: Whole | None = Field(None, ge=1)
+    every: Integer | None = Field(None, ge=1)
     """Also make a video each time a run has trained this many more steps."""
 
 
@@ -29,7 +29,7 @@ class RenderSpec(Model):
     """With `study`, names of its runs; by default all that have started. Without, `gs://` or `pvc://` URLs of runs."""
     checkpoint: CheckpointChoice = "best"
     """`latest`, `best` or a step."""
-    episodes: Whole = Field(1, ge=1, le=100)
+    episodes: Integer = Field(1, ge=1, le=100)
     """Episodes in each video."""
     trust_code: bool = False
     """Run the code that the runs name or carry. `study` implies it."""
@@ -37,7 +37,7 @@ class RenderSpec(Model):
     """The pod that renders. By default, the study's settings."""
 
     @model_validator(mode="after")
-    def _names_runs(self) -> Self:
+    def _check_runs(self) -> Self:
         if self.study is None and not self.runs:
             raise ValueError("give study, or runs with the URL of each run")
         for run in self.runs:

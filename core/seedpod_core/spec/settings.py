@@ -1,6 +1,6 @@
-"""Single settings of a `train` block: dotted keys, merging, and which may change when."""
+"""Single settings of a `train` block, by dotted keys such as `ppo.learningRate`: merging and comparing them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, Literal, get_args
 
@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 from seedpod_core.errors import InputError
 from seedpod_core.spec.train import TrainSpec
 
-Kind = Literal["structural", "tunable", "operational"]
+SettingKind = Literal["structural", "tunable", "operational"]
 
 _STRUCTURAL = (
     "task",
@@ -23,35 +23,45 @@ _STRUCTURAL = (
 _OPERATIONAL = ("workers", "device", "checkpoints", "logging", "evaluation.every", "environment.timeoutSeconds")
 
 
-def _within(key: str, prefixes: tuple[str, ...]) -> bool:
+def _is_under(key: str, prefixes: tuple[str, ...]) -> bool:
     return any(key == prefix or key.startswith(prefix + ".") for prefix in prefixes)
 
 
-def kind_of(key: str) -> Kind:
-    """Structural settings are fixed, tunable ones change only in a child run, and operational ones at any time."""
-    if _within(key, _OPERATIONAL):
+def kind_of(key: str) -> SettingKind:
+    """When the setting may change.
+
+    A structural setting shapes the networks or their input, and is fixed. A tunable one may differ in a new run that
+    starts from this one's checkpoint. An operational one does not affect learning, and may change at any time.
+    """
+    if _is_under(key, _OPERATIONAL):
         return "operational"
-    return "structural" if _within(key, _STRUCTURAL) else "tunable"
+    return "structural" if _is_under(key, _STRUCTURAL) else "tunable"
 
 
-def _block_of(annotation: Any) -> type[BaseModel] | None:
-    options = (annotation, *get_args(annotation)) if type(None) in get_args(annotation) else (annotation,)
-    return next((option for option in options if isinstance(option, type) and issubclass(option, BaseModel)), None)
+def _block_type(annotation: Any) -> type[BaseModel] | None:
+    """The model of a field that is declared as `Block` or `Block | None`."""
+    is_optional = type(None) in get_args(annotation)
+    options = get_args(annotation) if is_optional else (annotation,)
+    for option in options:
+        if isinstance(option, type) and issubclass(option, BaseModel):
+            return option
+    return None
 
 
 @cache
-def _blocks_in(block: type[BaseModel]) -> dict[str, type[BaseModel] | None]:
-    return {to_camel(name): _block_of(field.annotation) for name, field in block.model_fields.items()}
+def _block_types_by_key(block: type[BaseModel]) -> dict[str, type[BaseModel] | None]:
+    return {to_camel(name): _block_type(field.annotation) for name, field in block.model_fields.items()}
 
 
-def _canonical(parts: Iterable[str]) -> tuple[list[str], bool]:
-    """The path in camelCase, and whether it ends at a block of settings rather than in a free-form value."""
+def _canonical_path(key: str) -> tuple[list[str], bool]:
+    """The parts of a dotted key in camelCase, and whether it names a whole block of settings."""
     block: type[BaseModel] | None = TrainSpec
     path = []
-    for part in parts:
+    for part in key.split("."):
         if block is not None:
-            fields = _blocks_in(block)
-            part = to_camel(part) if "_" in part and to_camel(part) in fields else part
+            fields = _block_types_by_key(block)
+            if "_" in part and to_camel(part) in fields:
+                part = to_camel(part)
             block = fields.get(part)
         path.append(part)
     return path, block is not None
@@ -59,14 +69,18 @@ def _canonical(parts: Iterable[str]) -> tuple[list[str], bool]:
 
 def canonical_key(key: str) -> str:
     """`ppo.learning_rate` as `ppo.learningRate`. Keys inside free-form maps, such as `args`, stay as written."""
-    return ".".join(_canonical(key.split("."))[0])
+    path, _ = _canonical_path(key)
+    return ".".join(path)
 
 
 def flatten(block: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """A nested block as dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in block.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
     return flat
 
 
@@ -74,8 +88,8 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     """`changes` laid over `base`. Maps merge; everything else is replaced."""
     merged = dict(base)
     for key, value in changes.items():
-        nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = merge(merged[key], value) if nested else value
+        both_are_maps = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both_are_maps else value
     return merged
 
 
@@ -85,7 +99,7 @@ def with_settings(block: Mapping[str, Any], settings: Mapping[str, Any], prefix:
     for key, value in settings.items():
         if not all(str(key).split(".")):
             raise InputError(f"{key!r} is not a setting. Write its path with dots, as in ppo.learningRate.")
-        path, is_block = _canonical(f"{prefix}{key}".split("."))
+        path, is_block = _canonical_path(f"{prefix}{key}")
         if is_block and isinstance(value, Mapping) and value:
             result = with_settings(result, value, f"{prefix}{key}.")
             continue
@@ -97,5 +111,7 @@ def with_settings(block: Mapping[str, Any], settings: Mapping[str, Any], prefix:
 
 def differences(old: TrainSpec, new: TrainSpec) -> dict[str, tuple[Any, Any]]:
     """Each dotted key whose value differs, with its old and new value."""
-    before, after = flatten(old.plain()), flatten(new.plain())
-    return {key: (before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)}
+    before = flatten(old.plain())
+    after = flatten(new.plain())
+    changed = [key for key in before | after if before.get(key) != after.get(key)]
+    return {key: (before.get(key), after.get(key)) for key in changed}

@@ -1,12 +1,12 @@
-"""The Study resource."""
+"""The Study resource: runs over seeds and settings, as a file or as an object in a cluster."""
 
 from collections import Counter
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
-from seedpod_core.orders import Code
-from seedpod_core.spec.base import Model, Whole
+from seedpod_core.spec.base import Integer, Model
+from seedpod_core.spec.code import Code
 from seedpod_core.spec.pods import Name, PodsSpec, RetrySpec
 from seedpod_core.spec.render import StudyRenderSpec
 from seedpod_core.spec.search import MAX_RUNS, ConfirmSpec, SearchSpec
@@ -14,10 +14,10 @@ from seedpod_core.spec.train import Seed, TrainSpec
 
 API_VERSION: Literal["seedpod.dev/v1alpha1"] = "seedpod.dev/v1alpha1"
 
-SeedCount = Annotated[Whole, Field(ge=1, le=MAX_RUNS)]
+SeedCount = Annotated[Integer, Field(ge=1, le=MAX_RUNS)]
 SeedList = Annotated[list[Seed], Field(min_length=1, max_length=MAX_RUNS)]
-_COUNT: TypeAdapter[int] = TypeAdapter(SeedCount)
-_LIST: TypeAdapter[list[int]] = TypeAdapter(SeedList)
+_SEED_COUNT: TypeAdapter[int] = TypeAdapter(SeedCount)
+_SEED_LIST: TypeAdapter[list[int]] = TypeAdapter(SeedList)
 
 
 class Metadata(Model):
@@ -46,7 +46,7 @@ class StudySpec(Model):
     """The configurations to compare. Leave it out for plain replicas."""
     confirm: ConfirmSpec | None = None
     """Train the best configurations again on fresh seeds."""
-    parallelism: Whole | None = Field(None, ge=1)
+    parallelism: Integer | None = Field(None, ge=1)
     """The most jobs at a time. By default 16 on a cluster. On one machine, at most one for each core."""
     retries: RetrySpec = RetrySpec()
     """How often a run is tried again."""
@@ -63,13 +63,15 @@ class StudySpec(Model):
 
     @field_validator("seeds", mode="before")
     @classmethod
-    def _count_or_list(cls, given: Any) -> Any:
-        """Judge the form that was meant, where a plain union would complain about both."""
+    def _parse_seeds(cls, given: Any) -> Any:
+        """Validate as a count or as a list, whichever was given. A plain union would report errors for both."""
         try:
-            seeds = _LIST.validate_python(given) if isinstance(given, list | tuple) else _COUNT.validate_python(given)
+            if not isinstance(given, list | tuple):
+                return _SEED_COUNT.validate_python(given)
+            seeds = _SEED_LIST.validate_python(given)
         except ValidationError as error:
             raise ValueError(f"give a count or a list of seeds. {error.errors()[0]['msg']}") from None
-        for seed, count in Counter(seeds if isinstance(seeds, list) else []).items():
+        for seed, count in Counter(seeds).items():
             if count > 1:
                 raise ValueError(f"{seed} is listed twice, which would count one run as two")
         return seeds

@@ -1,4 +1,4 @@
-"""What someone who wrote an unknown key probably meant."""
+"""Suggests what was meant: for any misspelt name, and for the unknown keys of a spec."""
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,8 +6,8 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
-# The names of TensorFlow Agents' 2017 configs, then those of other PPO libraries, in the form that `_folded` gives.
-_OTHER_NAMES = {
+# Our key for each name in TensorFlow Agents' 2017 configs and in other PPO libraries, spelt as by `_normalize`.
+_OTHER_LIBRARIES_NAMES = {
     "numagents": "environment.count",
     "updateevery": "ppo.rolloutSteps",
     "updateepochs": "ppo.epochs",
@@ -37,25 +37,29 @@ _OTHER_NAMES = {
 _REMARKS = {"updateevery": " It counts the steps of each environment, not episodes."}
 
 
-def _folded(name: str) -> str:
+def _normalize(name: str) -> str:
+    """The same for `learningRate`, `learning_rate` and `learning-rate`."""
     return name.lower().replace("_", "").replace("-", "")
 
 
 def close_matches(name: str, known: Iterable[str], limit: int, cutoff: float = 0.7) -> list[str]:
     """Up to `limit` known names that resemble `name`, the most similar first."""
-    by_folded = {_folded(each): each for each in known}
-    matches = difflib.get_close_matches(_folded(name[:100]), by_folded, n=limit, cutoff=cutoff)
-    return [by_folded[match] for match in matches]
+    by_normalized = {_normalize(each): each for each in known}
+    matches = difflib.get_close_matches(_normalize(name[:100]), by_normalized, n=limit, cutoff=cutoff)
+    return [by_normalized[match] for match in matches]
 
 
 def closest(name: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
-    """The known name that `name` is most likely a misspelling of."""
+    """The known name that `name` is most likely a misspelling of.
+
+    Case, `_` and `-` are ignored. `cutoff` is the least similarity that counts, from 0 to 1.
+    """
     matches = close_matches(name, known, limit=1, cutoff=cutoff)
     return matches[0] if matches else None
 
 
 def blocks_of(annotation: Any) -> Iterator[type[BaseModel]]:
-    """The models that a field can hold, also inside lists, maps and unions."""
+    """The blocks (nested models) that a field of this type can hold, also inside lists, maps and unions."""
     if isinstance(annotation, type) and not get_args(annotation) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
@@ -71,25 +75,48 @@ def keys_of(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
             yield from keys_of(block, key + ".")
 
 
-def advice_for(key: str, inside: Sequence[str], root: type[BaseModel], here: Sequence[str]) -> str:
-    """What to write for an unknown `key`, found in the block at the path `inside`, whose own keys are `here`."""
-    everywhere = list(keys_of(root))
-    if same := closest(key, here, cutoff=1):
-        return f"Did you mean {same}?"
-    if "." in key and (meant := _ending_in(key, everywhere, inside)):
-        return f"Did you mean {meant}, written as one block inside another? Dotted keys are for --set and searches."
-    if (renamed := _OTHER_NAMES.get(_folded(key))) and (meant := _ending_in(renamed, everywhere, inside)):
-        return f"Did you mean {meant}?{_REMARKS.get(_folded(key), '')}"
-    moved = _ending_in(key, everywhere, inside)
-    if close := closest(key, here, cutoff=0.85 if moved else 0.7):
-        return f"Did you mean {close}{f', or {moved}' if moved else ''}?"
-    leaf = closest(key, (each.rpartition(".")[2] for each in everywhere), cutoff=0.8)
-    if meant := moved or (leaf and _ending_in(leaf, everywhere, inside)):
-        return f"Did you mean {meant}?"
-    return f"The keys here are: {', '.join(here)}."
+def advise_on_unknown_key(key: str, block_path: Sequence[str], root: type[BaseModel], valid_keys: Sequence[str]) -> str:
+    """What to write in place of `key`, which was found in the block of `root` at `block_path`."""
+    all_keys = list(keys_of(root))
+
+    def find_anywhere(ending: str) -> str | None:
+        return _nearest_key(ending, all_keys, block_path)
+
+    if other_spelling := closest(key, valid_keys, cutoff=1):
+        return f"Did you mean {other_spelling}?"
+
+    in_other_block = find_anywhere(key)
+    if in_other_block and "." in key:
+        return (
+            f"Did you mean {in_other_block}, written as one block inside another? "
+            "Dotted keys are for --set and searches."
+        )
+
+    our_name = _OTHER_LIBRARIES_NAMES.get(_normalize(key))
+    if our_name and (our_key := find_anywhere(our_name)):
+        remark = _REMARKS.get(_normalize(key), "")
+        return f"Did you mean {our_key}?{remark}"
+
+    if in_other_block:
+        # The key is right somewhere else, so only a very similar one in this block is worth offering too.
+        if similar := closest(key, valid_keys, cutoff=0.85):
+            return f"Did you mean {similar}, or {in_other_block}?"
+        return f"Did you mean {in_other_block}?"
+
+    if similar := closest(key, valid_keys):
+        return f"Did you mean {similar}?"
+    last_parts = [each.rpartition(".")[2] for each in all_keys]
+    if similar := closest(key, last_parts, cutoff=0.8):
+        return f"Did you mean {find_anywhere(similar)}?"
+    return f"The keys here are: {', '.join(valid_keys)}."
 
 
-def _ending_in(ending: str, keys: Sequence[str], inside: Sequence[str]) -> str | None:
-    """The key with that ending that is nearest to the block `inside`."""
-    found = [key for key in keys if _folded(f".{key}").endswith(_folded(f".{ending}"))]
-    return min(found, key=lambda key: (-len(set(key.split(".")) & set(inside)), key.count(".")), default=None)
+def _nearest_key(ending: str, keys: Sequence[str], block_path: Sequence[str]) -> str | None:
+    """Of the dotted keys with that ending, the one that shares most of `block_path`, and then the least nested."""
+
+    def distance(key: str) -> tuple[int, int]:
+        shared_parts = set(key.split(".")) & set(block_path)
+        return -len(shared_parts), key.count(".")
+
+    candidates = [key for key in keys if _normalize(f".{key}").endswith(_normalize(f".{ending}"))]
+    return min(candidates, key=distance, default=None)

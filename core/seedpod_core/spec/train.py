@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from seedpod_core.spec.base import Model, Real, Whole
+from seedpod_core.spec.base import Integer, Model, Number
 
-Width = Annotated[Whole, Field(ge=1, le=16_384)]
-Seed = Annotated[Whole, Field(ge=0, lt=2**31)]
-CheckpointChoice = Literal["latest", "best"] | Annotated[Whole, Field(ge=0)]
+Width = Annotated[Integer, Field(ge=1, le=16_384)]
+Seed = Annotated[Integer, Field(ge=0, lt=2**31)]
+CheckpointChoice = Literal["latest", "best"] | Annotated[Integer, Field(ge=0)]
 
 
 class Plugin(Model):
@@ -23,21 +23,21 @@ class Plugin(Model):
 class EnvironmentSpec(Model):
     """How the task's environments are made."""
 
-    count: Whole = Field(16, ge=1, le=65_536)
+    count: Integer = Field(16, ge=1, le=65_536)
     """Environments in all, over every process and pod."""
     args: dict[str, Any] = {}
     """Keyword arguments of the environment, passed as written."""
     wrappers: list[Plugin] = []
     """Wrappers, innermost first. Each is called with the environment and its `args`."""
-    max_episode_steps: Whole | None = Field(None, ge=1)
+    max_episode_steps: Integer | None = Field(None, ge=1)
     """The time limit of an episode. By default, the task's own."""
-    frame_stack: Whole = Field(1, ge=1, le=64)
+    frame_stack: Integer = Field(1, ge=1, le=64)
     """How many of the latest observations the networks see."""
     value_only: list[str] = []
     """Keys of a Dict observation that only the value network sees. Nested keys are joined with dots."""
     policies: dict[str, str] = {}
     """Agent names or patterns such as `red_*`, each to the name of a policy. By default all agents share one."""
-    timeout_seconds: Real = Field(120, ge=1)
+    timeout_seconds: Number = Field(120, ge=1)
     """How long an environment may take to be made, reset or stepped before it counts as hung."""
 
 
@@ -56,9 +56,9 @@ class NetworkSpec(Model):
     """Units of the recurrent layer."""
     noise: Literal["gaussian", "stateDependent"] = "gaussian"
     """Exploration for Box actions: independent at each step, or state-dependent (gSDE)."""
-    initial_log_std: Real | None = Field(None, ge=-10, le=3)
+    initial_log_std: Number | None = Field(None, ge=-10, le=3)
     """The logarithm of the initial noise. By default it follows the kind of noise and the last layer's size."""
-    noise_interval: Whole = Field(4, ge=1)
+    noise_interval: Integer = Field(4, ge=1)
     """Steps between draws of state-dependent noise."""
     tanh_mean: bool = False
     """Squash the mean of Box actions with tanh."""
@@ -71,47 +71,47 @@ class PpoSpec(Model):
 
     objective: Literal["clip", "kl"] = "clip"
     """Clip the probability ratio, or use TensorFlow Agents' adaptive KL penalty."""
-    rollout_steps: Whole = Field(128, ge=1, le=1_000_000)
+    rollout_steps: Integer = Field(128, ge=1, le=1_000_000)
     """Steps of each environment between updates."""
-    epochs: Whole = Field(10, ge=1, le=1000)
+    epochs: Integer = Field(10, ge=1, le=1000)
     """Passes over each rollout."""
-    minibatch_size: Whole = Field(256, ge=2)
+    minibatch_size: Integer = Field(256, ge=2)
     """Samples per gradient step. A rollout is cut into equal minibatches of about this size."""
-    sequence_length: Whole = Field(32, ge=1, le=1024)
+    sequence_length: Integer = Field(32, ge=1, le=1024)
     """With memory, the steps that a gradient flows back through. It must divide `rolloutSteps`."""
-    learning_rate: Real = Field(5e-4, gt=0)
+    learning_rate: Number = Field(5e-4, gt=0)
     """Adam's initial step size."""
     schedule: Literal["linear", "cosine", "constant"] = "linear"
     """How the learning rate falls to zero over the run's `steps`."""
-    discount: Real = Field(0.99, ge=0, le=1)
+    discount: Number = Field(0.99, ge=0, le=1)
     """Gamma."""
-    horizon_growth: Real = Field(1.0, ge=1, le=1000)
+    horizon_growth: Number = Field(1.0, ge=1, le=1000)
     """The horizon, 1 / (1 - `discount`), grows by this factor over the run's `steps`."""
-    gae_lambda: Real = Field(0.95, ge=0, le=1)
+    gae_lambda: Number = Field(0.95, ge=0, le=1)
     """Lambda of generalised advantage estimation."""
-    clip_range: Real = Field(0.2, gt=0)
+    clip_range: Number = Field(0.2, gt=0)
     """How far the probability ratio may move from 1 under the `clip` objective."""
-    entropy_weight: Real = Field(0.0, ge=0)
+    entropy_weight: Number = Field(0.0, ge=0)
     """The weight of the entropy bonus."""
-    bound_weight: Real = Field(0.0, ge=0)
+    bound_weight: Number = Field(0.0, ge=0)
     """The weight of a penalty on Box actions whose mean is beyond their bounds, where noise cannot change them."""
-    noise_decay: Real = Field(1.0, ge=1, le=1000)
+    noise_decay: Number = Field(1.0, ge=1, le=1000)
     """The noise of Box actions shrinks by this factor over the run's `steps`, besides what the gradient does to it."""
-    max_gradient_norm: Real = Field(0.5, gt=0)
+    max_gradient_norm: Number = Field(0.5, gt=0)
     """Each network's gradient is scaled down to this norm."""
     scale_returns: bool = True
     """Divide rewards by the running spread of the discounted return."""
-    reward_limit: Real | None = Field(None, gt=0)
+    reward_limit: Number | None = Field(None, gt=0)
     """Learn from rewards clipped to this size, so that a huge bonus does not drown the rest. Scores are not clipped."""
-    reward_offset: Real = 0.0
+    reward_offset: Number = 0.0
     """Added to each reward for learning only, after `rewardLimit`. It can keep an early ending from paying."""
-    kl_target: Real = Field(0.01, gt=0)
+    kl_target: Number = Field(0.01, gt=0)
     """The KL divergence per update that the `kl` objective aims for."""
-    kl_initial_penalty: Real = Field(1.0, gt=0)
+    kl_initial_penalty: Number = Field(1.0, gt=0)
     """The first weight of the KL penalty."""
-    kl_cutoff_factor: Real = Field(2.0, gt=0)
+    kl_cutoff_factor: Number = Field(2.0, gt=0)
     """The cut-off starts at this multiple of `klTarget`."""
-    kl_cutoff_weight: Real = Field(1000.0, ge=0)
+    kl_cutoff_weight: Number = Field(1000.0, ge=0)
     """The weight of the squared divergence beyond the cut-off."""
     overlap: bool = False
     """Collect the next rollout during the update. Faster, but the data is one update old."""
@@ -120,9 +120,9 @@ class PpoSpec(Model):
 class EvaluationSpec(Model):
     """Deterministic episodes on fixed seeds, which give the score."""
 
-    every: Whole | None = Field(None, ge=1)
+    every: Integer | None = Field(None, ge=1)
     """Steps between evaluations. By default a tenth of `steps`."""
-    episodes: Whole = Field(10, ge=1, le=100_000)
+    episodes: Integer = Field(10, ge=1, le=100_000)
     """Episodes in each evaluation."""
     objective: str = Field("return", min_length=1)
     """What is scored: `return`, `length`, or the name of a number in the `info` of an episode's last step."""
@@ -135,11 +135,11 @@ class EvaluationSpec(Model):
 class CheckpointSpec(Model):
     """When checkpoints are saved. One is also saved at each evaluation and at every stop."""
 
-    every: Whole | None = Field(None, ge=1)
+    every: Integer | None = Field(None, ge=1)
     """Steps between checkpoints."""
-    every_seconds: Real = Field(60, gt=0)
+    every_seconds: Number = Field(60, gt=0)
     """The longest time between checkpoints."""
-    keep: Whole = Field(3, ge=2)
+    keep: Integer = Field(3, ge=2)
     """How many of the newest are kept, besides the best and each segment's last."""
 
 
@@ -168,7 +168,7 @@ class TrainSpec(Model):
 
     task: str = Field(min_length=1, max_length=256)
     """A preset, a Gymnasium id, `module:Callable` or `module:EnvId`."""
-    steps: Whole = Field(1_000_000, ge=1, le=10**12)
+    steps: Integer = Field(1_000_000, ge=1, le=10**12)
     """Environment steps to train for, rounded up to a whole rollout."""
     seed: Seed = 0
     """The random seed. A study sets it for each run."""
@@ -179,7 +179,7 @@ class TrainSpec(Model):
     checkpoints: CheckpointSpec = CheckpointSpec()
     logging: LoggingSpec = LoggingSpec()
     init_from: InitFrom | None = None
-    workers: Whole | None = Field(None, ge=0, le=1024)
+    workers: Integer | None = Field(None, ge=0, le=1024)
     """Simulator processes in each pod. By default the CPU quota. 0 runs the environments in the learner's process."""
     device: Literal["cpu", "gpu"] = "cpu"
     """Where the learner runs. A GPU that is not found is an error."""

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
 from seedpod_core.spec.base import Integer, Model, Number
+from seedpod_core.store.schemes import is_remote as is_remote
 
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
 _LABEL_VALUE = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -27,11 +28,6 @@ _UNITS: dict[str | None, int | Decimal] = {
 _RESERVED_VARIABLES = ("TF_CONFIG", "SEEDPOD_ORDER", "SEEDPOD_HEARTBEAT", "SEEDPOD_INDEX")
 _MAX_BACKOFF_SECONDS = 300
 _RESERVED_FOLDERS = ("/tmp", "/dev/shm", "/seedpod")
-
-
-def is_remote(location: str | None) -> bool:
-    """Whether pods can reach that place, and it outlives them."""
-    return (location or "").startswith(("gs://", "pvc://"))
 
 
 def parse_quantity(quantity: str) -> Decimal:
@@ -73,6 +69,7 @@ def _check_label_values(mapping: dict[str, str]) -> dict[str, str]:
 
 BackendName = Literal["tfjob", "job"]
 """The kinds of workload that can run a study's pods. The operator has a backend for each."""
+DEFAULT_BACKEND: BackendName = "tfjob"
 Sharing = Literal["experience", "gradients"]
 """What the pods of one run exchange. See `PodsSpec.sharing`."""
 DEFAULT_SHARING: Sharing = "experience"

@@ -5,8 +5,9 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from seedpod_core.spec.base import Integer, Model
-from seedpod_core.spec.pods import Name, PodsSpec, is_remote
+from seedpod_core.spec.pods import Name, PodsSpec
 from seedpod_core.spec.train import CheckpointChoice
+from seedpod_core.store.schemes import is_remote, remote_prefixes
 
 
 class StudyRenderSpec(Model):
@@ -42,5 +43,5 @@ class RenderSpec(Model):
             raise ValueError("give study, or runs with the URL of each run")
         for run in self.runs:
             if self.study is None and not is_remote(run):
-                raise ValueError(f"runs: {run!r} is not a gs:// or pvc:// URL. To use runs' names, give study too")
+                raise ValueError(f"runs: {run!r} is not a {remote_prefixes()} URL. To use runs' names, give study too")
         return self

@@ -13,7 +13,8 @@ policy = seedpod.load_policy(sys.argv[1]) if len(sys.argv) > 1 else None
 with seedpod.Collector("cartpole", policy, {"environment.count": 4, "seed": 1}) as collector:
     rollout = collector.collect(200)
 
-seen = rollout.trajectories["policy"]
-before, after = seen.observation["vector"][:-1], seen.observation["vector"][1:]
-print(f"{len(rollout.episodes)} episodes, and {seen.continues.sum()} transitions within them")
-print("mean change of each observation:", (after - before)[seen.continues].mean(axis=0))
+trajectories = rollout.trajectories["policy"]
+observations = trajectories.observation["vector"]  # [time, environment, entry]
+changes = observations[1:] - observations[:-1]
+print(f"{len(rollout.episodes)} episodes, and {trajectories.continues.sum()} transitions within them")
+print("mean change of each observation:", changes[trajectories.continues].mean(axis=0))

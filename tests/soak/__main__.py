@@ -1,4 +1,4 @@
-"""The long fault test. Each part checks as it goes, and writes its figures to soak.json and docs/storage.md."""
+"""The long fault test. Each part checks as it goes, and puts its figures in soak.json and docs/benchmarks.md."""
 
 import argparse
 import itertools
@@ -9,12 +9,12 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.page import write_page
 from tests.core.store.proxy import FaultProxy
 from tests.gcs import BUCKET, start_emulator
 from tests.soak.kills import kill_repeatedly
 from tests.soak.long_runs import long_run
 from tests.soak.outages import outage, sigterm
-from tests.soak.page import write_page
 
 RESULTS = Path(__file__).parents[2] / "benchmarks/results/soak.json"
 KILLS_PER_RUN = 25  # TensorBoard shows only a sample of a longer curve
@@ -27,7 +27,7 @@ def record(name, figures):
     results[name] = figures | {"machine": machine}
     RESULTS.parent.mkdir(exist_ok=True)
     RESULTS.write_text(json.dumps(results, indent=1) + "\n")
-    write_page(results)
+    write_page()
 
 
 def summary(kills):
@@ -40,19 +40,21 @@ def summary(kills):
     }
 
 
-def kills(scratch, count, seed):
-    """The figures so far, after each run. The runs are on a folder and on the bucket in turn."""
-    done = {}
-    places = itertools.cycle({"folder": scratch, "bucket": f"gs://{BUCKET}"}.items())
-    for first, (kind, root) in zip(range(0, count, KILLS_PER_RUN), places, strict=False):
-        run = kill_repeatedly(f"{root}/run-{first}", scratch, min(KILLS_PER_RUN, count - first), f"{seed} {first}")
-        done.setdefault(kind, []).extend(run)
-        yield {"seed": seed} | {kind: summary(each) for kind, each in done.items()}
+def kill_runs(scratch, count, seed):
+    """Kill runs on a folder and on the bucket in turn, and yield the figures so far after each run."""
+    kills_by_store = {}
+    stores = itertools.cycle([("folder", scratch), ("bucket", f"gs://{BUCKET}")])
+    for first_kill in range(0, count, KILLS_PER_RUN):
+        store, root = next(stores)
+        kills_in_run = min(KILLS_PER_RUN, count - first_kill)
+        kills = kill_repeatedly(f"{root}/run-{first_kill}", scratch, kills_in_run, f"{seed} {first_kill}")
+        kills_by_store.setdefault(store, []).extend(kills)
+        yield {"seed": seed} | {name: summary(each) for name, each in kills_by_store.items()}
 
 
 def main():
     parts = {
-        "kills": lambda: kills(scratch, options.kills, options.seed),
+        "kills": lambda: kill_runs(scratch, options.kills, options.seed),
         "outage": lambda: [outage(proxy, f"gs://{BUCKET}/outage", scratch, 120)],
         "sigterm": lambda: [sigterm(proxy, f"gs://{BUCKET}/sigterm", scratch)],
         "longRun": lambda: [long_run(proxy, f"gs://{BUCKET}/long", scratch, options.task)],

@@ -29,7 +29,7 @@ from tests.trainer.distributed.addresses import tf_configs
 
 RESULTS = Path(__file__).parent / "results" / "pods.json"
 SHARINGS = ("experience", "gradients")
-SLEEPER = {"task": "benchmarks.challenges:Sleeper", "workers": 0, "evaluation": {"every": 10**9, "episodes": 1}}
+SLEEPER = {"task": "benchmarks.toy_tasks:Sleeper", "workers": 0, "evaluation": {"every": 10**9, "episodes": 1}}
 
 
 def train(run: str, pods: int, sharing: str, settings: dict[str, Any]) -> tuple[list[dict[str, Any]], list[float]]:

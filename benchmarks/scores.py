@@ -21,12 +21,12 @@ FRESH_SEEDS = 2_000_000
 
 
 def _hiding_velocities(task: str, positions: list[int], **ppo: float) -> dict[str, Any]:
-    wrapper = {"name": "benchmarks.challenges:Keep", "args": {"entries": positions}}
+    wrapper = {"name": "benchmarks.toy_tasks:Keep", "args": {"entries": positions}}
     memory = {"memory": "lstm", "memorySize": 32}
     return {"task": task, "steps": 196_608, "environment.wrappers": [wrapper], "network": memory, "ppo": ppo}
 
 
-_CUE = {"task": "benchmarks.challenges:Cue", "steps": 50_000, "episodes": 400, "ppo.learningRate": 2e-3}
+_CUE = {"task": "benchmarks.toy_tasks:Cue", "steps": 50_000, "episodes": 400, "ppo.learningRate": 2e-3}
 _PLAIN_PPO = {"learningRate": 3e-4, "minibatchSize": 512, "clipRange": 0.2, "discount": 0.99, "gaeLambda": 0.9}
 _PLAIN_PPO |= {"horizonGrowth": 1, "entropyWeight": 0, "noiseDecay": 1, "boundWeight": 0}
 _PLAIN_ANT = {"rolloutSteps": 256, "learningRate": 3e-4, "clipRange": 0.2, "boundWeight": 0}
@@ -50,7 +50,7 @@ CASES: dict[str, dict[str, Any]] = {
     "cue-feed-forward": _CUE,
     "ant-lstm": _UNBOUNDED_ANT
     | {"network": {"memory": "lstm", "memorySize": 32, "policyLayers": [128, 80], "valueLayers": [128, 80]}},
-    "catch": {"task": "benchmarks.challenges:Catch", "steps": 60_000, "episodes": 200, "environment.frameStack": 2}
+    "catch": {"task": "benchmarks.toy_tasks:Catch", "steps": 60_000, "episodes": 200, "environment.frameStack": 2}
     | {"ppo": {"epochs": 4, "rolloutSteps": 64, "learningRate": 1e-3, "entropyWeight": 0.01}},
     "spread": {"task": "mpe2.simple_spread_v4:parallel_env", "steps": 100_000, "episodes": 100, "ppo.discount": 0.9},
 }

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from contender import Contender
+from timed_trainer import Contender
 
 from seedpod_core import __version__
 from seedpod_core.orders import SegmentOrder

@@ -1,6 +1,6 @@
 """Wall time from typing `seedpod train ant` until a checkpoint scores 2,500 on the public environment.
 
-    python -m benchmarks.race
+    python -m benchmarks.time_to_score
 
 It is the other half of peers/zoo_ant.py, with the same interval between checkpoints and the same episodes. Checkpoints
 are scored after the run, so the machine must be quiet only until training ends.

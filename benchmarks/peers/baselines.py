@@ -14,7 +14,9 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 
-class Marks(BaseCallback):
+class PrintStep(BaseCallback):
+    """Prints the step after each update, for the benchmark to time."""
+
     def _on_rollout_start(self) -> None:
         if self.num_timesteps:
             print(json.dumps({"step": self.num_timesteps}), flush=True)
@@ -24,7 +26,9 @@ class Marks(BaseCallback):
 
 
 def make_model(library: str, environments: VecNormalize, train: dict[str, Any]) -> Any:
-    network, ppo = train["network"], train["ppo"]
+    """The library's PPO, with the settings of a seedpod `train` block."""
+    network = train["network"]
+    ppo = train["ppo"]
     relu = network["activation"] == "relu"
     policy: dict[str, Any] = {"net_arch": {"pi": network["policyLayers"], "vf": network["valueLayers"]}}
     settings = {
@@ -58,7 +62,8 @@ def make_model(library: str, environments: VecNormalize, train: dict[str, Any]) 
 
 
 def main() -> None:
-    library, setup, train = sys.argv[1], sys.argv[2], json.loads(sys.argv[3])
+    library, setup, train_json = sys.argv[1:]
+    train = json.loads(train_json)
     options = {}
     if setup == "subprocesses":
         # Forking is safe before any thread pool has started, and saves 16 imports of PyTorch.
@@ -66,7 +71,7 @@ def main() -> None:
     if setup != "two-threads":
         torch.set_num_threads(1)
     environments = VecNormalize(make_vec_env(train["task"], train["environment"]["count"], seed=0, **options))
-    make_model(library, environments, train).learn(train["steps"], callback=Marks())
+    make_model(library, environments, train).learn(train["steps"], callback=PrintStep())
 
 
 if __name__ == "__main__":

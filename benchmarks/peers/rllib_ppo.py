@@ -14,10 +14,12 @@ import sys
 import tempfile
 from typing import Any
 
-_SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
+_SIOCSIFFLAGS = 0x8914  # the ioctl that sets a network interface's flags
+_IFF_UP = 0x1
 
 
-def require_sealed_network() -> None:
+def require_loopback_only() -> None:
+    """Exit unless loopback is the only interface, and bring it up, since it is down in a new namespace."""
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("Ray is started only in a network namespace that has nothing but loopback.")
     with socket.socket() as control:
@@ -38,7 +40,9 @@ def make_algorithm(runners: int, train: dict[str, Any]) -> Any:
     from ray.tune.registry import register_env
 
     register_env("task", make_environment)
-    network, ppo, count = train["network"], train["ppo"], train["environment"]["count"]
+    network = train["network"]
+    ppo = train["ppo"]
+    count = train["environment"]["count"]
     model = DefaultModelConfig(
         fcnet_hiddens=network["policyLayers"],
         fcnet_activation=network["activation"],
@@ -69,9 +73,9 @@ def make_algorithm(runners: int, train: dict[str, Any]) -> Any:
 
 
 def main() -> None:
-    require_sealed_network()
+    require_loopback_only()
     os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "OMP_NUM_THREADS": "1"}
-    # The benchmark freezes it between laps, which Ray would take for a dead node.
+    # The benchmark pauses it between timed intervals, which Ray would take for a dead node.
     os.environ |= {"RAY_health_check_failure_threshold": "10000", "RAY_gcs_rpc_server_reconnect_timeout_s": "3600"}
     import ray
 

@@ -20,40 +20,46 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 TASK = "AntBulletEnv-v0"
-TARGET = 2500
+SCORE_TO_REACH = 2500
 CHECKPOINT_STEPS = 98_304
 EVALUATION_SEEDS = range(1000, 1010)
 
 
 class ScoreCheckpoints(BaseCallback):
+    """Saves and scores a checkpoint at each interval, and stops training once one reaches the score."""
+
     def __init__(self, folder: str, result: Path) -> None:
         super().__init__()
-        self.folder, self.result = folder, result
-        self.public = gymnasium.make(TASK)
-        self.paused = 0.0
+        self.folder = folder
+        self.result = result
+        self.evaluation_environment = gymnasium.make(TASK)
+        self.scoring_seconds = 0.0
         self.curve: list[dict[str, float]] = []
 
-    def episode(self, seed: int) -> float:
-        observation, _ = self.public.reset(seed=seed)
-        total, over = 0.0, False
-        while not over:
+    def play_episode(self, seed: int) -> float:
+        observation, _ = self.evaluation_environment.reset(seed=seed)
+        episode_return = 0.0
+        done = False
+        while not done:
             action, _ = self.model.predict(self.training_env.normalize_obs(observation), deterministic=True)
-            observation, reward, terminated, truncated, _ = self.public.step(action)
-            total, over = total + reward, terminated or truncated
-        return total
+            observation, reward, terminated, truncated, _ = self.evaluation_environment.step(action)
+            episode_return += reward
+            done = terminated or truncated
+        return episode_return
 
     def _on_rollout_start(self) -> None:
         if not self.num_timesteps or self.num_timesteps % CHECKPOINT_STEPS:
             return
         self.model.save(f"{self.folder}/model")
-        now = time.thread_time()
-        score = float(np.mean([self.episode(seed) for seed in EVALUATION_SEEDS]))
-        self.curve.append({"step": self.num_timesteps, "seconds": round(now - self.paused), "score": round(score)})
-        self.paused += time.thread_time() - now
+        scoring_started = time.thread_time()
+        score = float(np.mean([self.play_episode(seed) for seed in EVALUATION_SEEDS]))
+        training_seconds = scoring_started - self.scoring_seconds
+        self.curve.append({"step": self.num_timesteps, "seconds": round(training_seconds), "score": round(score)})
+        self.scoring_seconds += time.thread_time() - scoring_started
         self.result.write_text(json.dumps({"version": stable_baselines3.__version__, "curve": self.curve}, indent=1))
 
     def _on_step(self) -> bool:
-        return not self.curve or self.curve[-1]["score"] < TARGET
+        return not self.curve or self.curve[-1]["score"] < SCORE_TO_REACH
 
 
 def main() -> None:

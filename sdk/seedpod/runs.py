@@ -74,7 +74,7 @@ def train_until_stopped(task: Task, out: Location, settings: Mapping[str, Any]) 
 
     with stop_on_signals() as stop:
         from seedpod_trainer.reporting.display import terminal_watcher
-        from seedpod_trainer.run.loop import Segment
+        from seedpod_trainer.run.segment import Segment
 
         store = RunStore(out)
         spec = _spec_for(store, train_block(task, settings))

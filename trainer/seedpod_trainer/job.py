@@ -18,7 +18,7 @@ from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Order, Outcome, Progress, RenderOrder
 from seedpod_core.runs import RunStore
 from seedpod_trainer.reporting.display import Watcher
-from seedpod_trainer.run.loop import Segment
+from seedpod_trainer.run.segment import Segment
 from seedpod_trainer.system.stopping import Interrupted, StopRequest, stop_on_signals
 from seedpod_trainer.system.streams import stdout_reserved
 

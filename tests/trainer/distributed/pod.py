@@ -5,7 +5,7 @@ import json
 import os
 
 from seedpod_trainer import job
-from seedpod_trainer.run.sharing import SharedLearning
+from seedpod_trainer.run.learner import SharedLearning
 
 learn, publish = SharedLearning.learn, SharedLearning.publish
 

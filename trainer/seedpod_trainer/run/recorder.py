@@ -16,9 +16,9 @@ from seedpod_trainer.reporting.display import Watcher
 from seedpod_trainer.reporting.reporter import Reporter
 from seedpod_trainer.reporting.timing import Stopwatch
 from seedpod_trainer.reporting.writers import open_writers
+from seedpod_trainer.run.learner import SharedLearning
 from seedpod_trainer.run.provenance import provenance
 from seedpod_trainer.run.restore import Opening
-from seedpod_trainer.run.sharing import SharedLearning
 from seedpod_trainer.system.stopping import Interrupted
 
 SAVE_SECONDS = 20  # after SIGTERM; a pod has 30 by default

@@ -21,9 +21,9 @@ from seedpod_trainer.distributed.group import Group, join_group
 from seedpod_trainer.environments.batch import Team
 from seedpod_trainer.reporting.display import Watcher
 from seedpod_trainer.reporting.timing import Stopwatch
+from seedpod_trainer.run.learner import SharedLearning
 from seedpod_trainer.run.recorder import Chronicle
 from seedpod_trainer.run.restore import Opening, open_run
-from seedpod_trainer.run.sharing import SharedLearning
 from seedpod_trainer.system.stopping import Interrupted, StopRequest
 
 

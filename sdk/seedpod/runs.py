@@ -1,4 +1,4 @@
-"""One run: train it, evaluate it, film it, and load its policy."""
+"""One run: train it, evaluate it, render it, and load its policy."""
 
 import os
 import signal
@@ -60,33 +60,33 @@ def train_block(task: Task, settings: Mapping[str, Any] | None = None) -> dict[s
 
 
 def _spec_for(store: RunStore, block: dict[str, Any]) -> TrainSpec:
-    """A run that exists stands in for the preset, which was frozen into it."""
-    given = TrainSpec.parse(block).given()
-    if store.exists() and (stored := store.record().train).task == resolve({"task": given["task"]}).task:
-        frozen = stored.plain()
-        return resolve(merge(frozen, given) | {"task": stored.task})
-    return resolve(given)
+    """The full spec. For a run that exists, its stored settings take the place of today's preset and defaults."""
+    requested = TrainSpec.parse(block).given()
+    if store.exists():
+        stored = store.record().train
+        if stored.task == resolve({"task": requested["task"]}).task:
+            return resolve(merge(stored.plain(), requested) | {"task": stored.task})
+    return resolve(requested)
 
 
 def train_until_stopped(task: Task, out: Location, settings: Mapping[str, Any]) -> tuple[TrainResult, int | None]:
     """The result, and the signal that stopped the run, if one did."""
-    from seedpod_trainer.system.stopping import stop_on_signals
+    from seedpod_trainer.run.signals import stop_on_signals
 
     with stop_on_signals() as stop:
-        from seedpod_trainer.reporting.display import terminal_watcher
+        from seedpod_trainer.reporting.display import terminal_display
         from seedpod_trainer.run.segment import Segment
 
         store = RunStore(out)
         spec = _spec_for(store, train_block(task, settings))
         code = store.record().code if store.exists() else None
         order = SegmentOrder(output=store.url, train=spec, until=spec.steps, code=code)
-        with terminal_watcher(live=spec.workers != 0) as watcher:  # a bar would draw over the debugger
-            segment = Segment(order, stop, watcher)
+        with terminal_display(live=spec.workers != 0) as display:  # a bar would draw over the debugger
+            segment = Segment(order, stop, display)
             outcome = segment.run()
-    speed = segment.chronicle.reporter.progress.steps_per_second if segment.chronicle else 0.0
     complete = outcome.status == "complete"
     status: Literal["complete", "interrupted"] = "complete" if complete else "interrupted"
-    result = TrainResult(store.url, status, outcome.step, outcome.score, speed, segment.resumed_from)
+    result = TrainResult(store.url, status, outcome.step, outcome.score, segment.steps_per_second, segment.resumed_from)
     return result, None if complete else stop.signal
 
 
@@ -110,11 +110,10 @@ def train(
     `settings` holds keys of that block, as in `{"ppo.learning_rate": 1e-4}`. Ctrl-C and SIGTERM save a checkpoint,
     and then take their usual course.
     """
-    result, number = train_until_stopped(
-        task, out, {**(settings or {}), **given(steps=steps, seed=seed, workers=workers)}
-    )
-    if number:
-        signal.raise_signal(number)
+    settings = {**(settings or {}), **given(steps=steps, seed=seed, workers=workers)}
+    result, stop_signal = train_until_stopped(task, out, settings)
+    if stop_signal:
+        signal.raise_signal(stop_signal)
     return result
 
 
@@ -137,8 +136,10 @@ def evaluate(
 
     settings = {**(settings or {}), **given(**{"evaluation.episodes": episodes})}
     with playable(RunStore(run), checkpoint, trust_code, settings) as (spec, snapshot):
-        played = (evaluation.show if gui else evaluation.evaluate)(spec, snapshot)
-    returns, score = scoring.scores(played, "return"), fmean(scoring.scores(played, spec.evaluation.objective))
+        play = evaluation.show if gui else evaluation.evaluate
+        played = play(spec, snapshot)
+    returns = scoring.scores(played, "return")
+    score = fmean(scoring.scores(played, spec.evaluation.objective))
     means = scoring.means(played, "episode", "info").items()
     info = {key.removeprefix("info/"): value for key, value in means if key.startswith("info/")}
     return Evaluation(fmean(returns), returns, snapshot.step, score, info)
@@ -176,11 +177,12 @@ def render(
     file = Path(to).expanduser().absolute() if to else None
     if file and (file.suffix.lower() != ".mp4" or not file.parent.is_dir()):
         raise InputError(f"--to: {file} must end in .mp4, and lie in a folder that exists.")
-    stores, videos = _stores_at(run), []
+    stores = _stores_at(run)
+    videos = []
     for store in stores:
         name = store.url.rpartition("/")[2]
-        own = file.with_stem(f"{file.stem}-{name}") if file and len(stores) > 1 else file
-        videos.append(rendering.render(store, checkpoint, episodes, trust_code, own, lambda: None))
+        target = file.with_stem(f"{file.stem}-{name}") if file and len(stores) > 1 else file
+        videos.append(rendering.render(store, checkpoint, episodes, trust_code, target, lambda: None))
     return videos
 
 

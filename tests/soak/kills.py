@@ -8,7 +8,7 @@ from pathlib import Path
 
 from seedpod.curves import tensorboard
 from seedpod_core.runs import RunStore
-from seedpod_trainer.algorithms.ppo.state import TrainingState
+from seedpod_trainer.run.checkpoint_files import CheckpointContents
 from tests.core.runs.builders import eventually
 from tests.sdk.curves.boards import curve
 from tests.soak.trainers import INTERVAL, ROLLOUT, Trainer
@@ -28,7 +28,7 @@ def saved_step(location):
     store = RunStore(location)
     steps = [checkpoint.step for checkpoint in store.checkpoints()]
     for step in steps:
-        assert TrainingState.from_files(store.load(step)[1])[0].step == step
+        assert CheckpointContents.from_files(store.load(step)[1]).snapshot.step == step
     return max(steps, default=0)
 
 

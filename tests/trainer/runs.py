@@ -3,12 +3,14 @@
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 
 import seedpod
 from seedpod_core.runs import RunStore
-from seedpod_trainer.algorithms.ppo.state import TrainingState
+from seedpod_trainer.algorithms.ppo.state import decode_states
+from seedpod_trainer.run.checkpoint_files import CheckpointContents
 
 SMALL = {
     "workers": 0,
@@ -30,7 +32,10 @@ def train(toy, out, updates, settings=None, **args):
 
 
 def state_of(run, checkpoint="latest"):
-    return TrainingState.from_files(RunStore(run).load(checkpoint)[1])[0]
+    """The step of a PPO run's checkpoint, and the state of each of its policies."""
+    contents = CheckpointContents.from_files(RunStore(run).load(checkpoint)[1])
+    policies = decode_states(contents.snapshot.actors, contents.state)
+    return SimpleNamespace(step=contents.snapshot.step, policies=policies)
 
 
 def numbers_of(state):
@@ -38,7 +43,7 @@ def numbers_of(state):
     policies = state.policies.values()
     moments = [one for policy in policies for one in (policy.returns, *policy.actor.normalizers.values())]
     kinds = {
-        "weights": [array for p in policies for array in (*p.actor.weights.values(), *p.value.values())],
+        "weights": [array for p in policies for array in (*p.actor.weights.values(), *p.value_weights.values())],
         "adam": [array for p in policies for array in (p.first_moment, p.second_moment, p.adam_steps)],
         "statistics": [number for one in moments for number in (one.count, one.mean, one.variance)],
         "others": [state.step, *(policy.kl_penalty for policy in policies)],

@@ -1,1 +1,1 @@
-"""Environments, collection, PPO, evaluation and rendering."""
+"""Trains, evaluates and renders one run. `job.py` is the entry point, and `run/loop.py` the training loop."""

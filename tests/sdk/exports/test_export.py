@@ -18,7 +18,8 @@ from seedpod_core.policy.snapshot import SNAPSHOT_FILE, Snapshot
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.train import NetworkSpec, TrainSpec
 from seedpod_trainer.environments.spaces import action_layout, observation_layout
-from seedpod_trainer.networks.architecture import initial_weights, policy_design
+from seedpod_trainer.networks.architecture import policy_design
+from seedpod_trainer.networks.initializers import initial_weights
 
 VECTOR = spaces.Box(-9, 9, (5,))
 EVERYTHING = spaces.Dict(

@@ -1,32 +1,32 @@
-"""A job that also writes down, after every update, what its pod saw and what it holds."""
+"""A job that also writes down, after every update, digests of what its pod collected and what it holds."""
 
 import hashlib
 import json
 import os
 
 from seedpod_trainer import job
-from seedpod_trainer.run.learner import SharedLearning
+from seedpod_trainer.run.learner import Learner
 
-learn, publish = SharedLearning.learn, SharedLearning.publish
-
-
-def note(kind, data):
-    with open(os.environ["DIARY"], "a") as diary:
-        print(json.dumps([kind, hashlib.sha256(data).hexdigest()]), file=diary)
+update, publish_snapshot = Learner.update, Learner.publish_snapshot
 
 
-def noting_learn(self, rollout):
-    note("experience", b"".join(one.action.tobytes() for one in rollout.trajectories.values()))
-    return learn(self, rollout)
+def record(kind, data):
+    with open(os.environ["DIGEST_FILE"], "a") as file:
+        print(json.dumps([kind, hashlib.sha256(data).hexdigest()]), file=file)
 
 
-def noting_publish(self):
-    publish(self)
-    note("snapshot", self.snapshot.to_bytes())
-    if self.learner:
-        note("state", b"".join(self.state.to_files(0).values()))
+def recorded_update(self, rollout):
+    record("experience", b"".join(one.action.tobytes() for one in rollout.trajectories.values()))
+    return update(self, rollout)
+
+
+def recorded_publish_snapshot(self):
+    publish_snapshot(self)
+    record("snapshot", self.snapshot.to_bytes())
+    if self._learns:
+        record("state", b"".join(self.checkpoint(0).to_files().values()))
 
 
 if __name__ == "__main__":
-    SharedLearning.learn, SharedLearning.publish = noting_learn, noting_publish
+    Learner.update, Learner.publish_snapshot = recorded_update, recorded_publish_snapshot
     os._exit(job.main())

@@ -40,7 +40,7 @@ class Pods:
                 "SEEDPOD_ORDER": order.model_dump_json(),
                 "TF_CONFIG": config,
             }
-            own |= {"DIARY": str(folder / f"diary-{rank}"), "SEEDPOD_CPUS": "1"}
+            own |= {"DIGEST_FILE": str(folder / f"digests-{rank}"), "SEEDPOD_CPUS": "1"}
             line = [sys.executable, "-m", "tests.trainer.distributed.pod", "--outcome", str(folder / f"outcome-{rank}")]
             self.processes.append(subprocess.Popen(line, env=os.environ | own | env))
 
@@ -58,9 +58,9 @@ class Pods:
     def outcome(self, rank):
         return Outcome.model_validate_json((self.folder / f"outcome-{rank}").read_text())
 
-    def noted(self, kind):
-        diaries = [path.read_text().splitlines() for path in sorted(self.folder.glob("diary-*"))]
-        return [tuple(digest for what, digest in map(json.loads, diary) if what == kind) for diary in diaries]
+    def digests(self, kind):
+        files = [path.read_text().splitlines() for path in sorted(self.folder.glob("digests-*"))]
+        return [tuple(digest for what, digest in map(json.loads, lines) if what == kind) for lines in files]
 
 
 @pytest.mark.parametrize(
@@ -79,10 +79,10 @@ def test_several_pods_make_the_updates_of_one_and_one_can_take_over(tmp_path, si
     for kind, numbers in together.items():
         np.testing.assert_allclose(numbers, alone[kind], rtol=1e-4, atol=1e-4, err_msg=kind)
 
-    (snapshots,) = set(pods.noted("snapshot"))
+    (snapshots,) = set(pods.digests("snapshot"))
     assert len(set(snapshots)) == 3
-    assert len(set(pods.noted("state")) - {()}) == 1
-    assert len(set().union(*pods.noted("experience"))) == 3 * size
+    assert len(set(pods.digests("state")) - {()}) == 1
+    assert len(set().union(*pods.digests("experience"))) == 3 * size
     assert list(tmp_path.glob("run-*")) == [pods.run]
     episodes = [[row["train/episodes"] for row in RunStore(run).metrics()] for run in (pods.run, tmp_path / "alone")]
     assert episodes[0] == episodes[1]

@@ -35,7 +35,9 @@ def tensors(arrays):
 )
 def test_both_forms_of_a_layer_agree(layer, shape):
     weights, x = weights_of(layer), noise(*shape)
-    np.testing.assert_allclose(network.feed(layer, weights, x), layers.feed(layer, *tensors((weights, x))), atol=1e-5)
+    np.testing.assert_allclose(
+        network.feed(layer, weights, x), layers.apply_layer(layer, *tensors((weights, x))), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(("kind", "state_size"), [("lstm", 8), ("gru", 4)])
@@ -50,7 +52,7 @@ def test_both_forms_of_memory_agree_across_resets(kind, state_size):
         state = state * continues[t, :, None]
 
 
-def test_a_cut_is_bootstrapped_with_the_memory_of_its_own_episode():
+def test_a_time_limit_is_bootstrapped_with_the_memory_of_its_own_episode():
     net = value_network(NetworkSpec(memory="lstm", memory_size=4), observation_layout(spaces.Box(-1, 1, (2,))))
     weights, seen, final, blank = weights_of(*net.layers), noise(4, 1, 2), noise(1, 2), np.zeros((1, 8), np.float32)
 

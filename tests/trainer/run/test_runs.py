@@ -8,7 +8,7 @@ import pytest
 import seedpod
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.presets import resolve
-from seedpod_trainer.reporting.timing import PARTS
+from seedpod_trainer.reporting.timing import PHASES
 from tests.trainer.runs import ROLLOUT, SMALL, numbers_of, state_of, train
 
 SETTINGS = {
@@ -46,8 +46,8 @@ def test_the_score_is_the_final_checkpoints_objective_and_eval_repeats_it(traine
 def test_metrics_hold_info_numbers_and_times_that_add_up(trained):
     rows = RunStore(trained[0]).metrics()
     assert rows[-1]["info/hit"] > rows[0]["info/hit"]
-    assert sum(row[f"time/{part}"] for row in rows for part in PARTS) == pytest.approx(rows[-1]["seconds"])
-    assert all(sum(row[f"time/{part}"] for row in rows) > 0 for part in PARTS)
+    assert sum(row[f"time/{phase}"] for row in rows for phase in PHASES) == pytest.approx(rows[-1]["seconds"])
+    assert all(sum(row[f"time/{phase}"] for row in rows) > 0 for phase in PHASES)
 
 
 def test_the_policy_needs_no_value_only_key(trained):
@@ -144,8 +144,8 @@ def test_an_episode_that_never_ends_is_cut_off_in_evaluation(tmp_path, caplog):
     assert "cut off after 10,000 steps" in caplog.text
 
 
-def test_a_task_that_cannot_be_filmed_says_so(trained):
-    with pytest.raises(seedpod.InputError, match="cannot be filmed"):
+def test_a_task_that_cannot_render_says_so(trained):
+    with pytest.raises(seedpod.InputError, match=r"cannot be (filmed|rendered)"):
         seedpod.render(trained[0], trust_code=True)
 
 

@@ -1,60 +1,45 @@
-"""The new policy against the one that acted, sample by sample."""
+"""Log-probabilities, entropies and KL divergences of action distributions, sample by sample."""
 
 import math
 from typing import NamedTuple
 
-from seedpod_core.policy.actor import FORBIDDEN, LOG_STD, VARIANCE_FLOOR, PolicyDesign
-from seedpod_trainer.networks.layers import Tensors
 from seedpod_trainer.networks.runtime import tf
 
-_HALF_LOG_TAU = 0.5 * math.log(2 * math.pi)
+HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
-class Comparison(NamedTuple):
-    """The first three are [N]. `divergence` is the analytic KL from the old distribution to the new."""
+class PolicyTerms(NamedTuple):
+    """What a policy loss needs to know of N samples."""
 
     log_probability: tf.Tensor
+    """[N]: of the action that was taken, under the new distribution."""
     entropy: tf.Tensor
-    divergence: tf.Tensor
+    """[N]: of the new distribution."""
+    kl: tf.Tensor
+    """[N]: the analytic KL divergence from the old distribution to the new."""
     mean: tf.Tensor | None = None
-    """Of Box actions, [N, A]."""
+    """[N, A]: the new mean, for Box actions."""
 
 
-def normal(mean: tf.Tensor, std: tf.Tensor, old: tf.Tensor, action: tf.Tensor) -> Comparison:
-    """`mean`, `std` and `action` are [N, A]; `old` is [N, 2A], means first."""
-    old_mean, old_std = tf.split(old, 2, 1)
+def normal_terms(mean: tf.Tensor, std: tf.Tensor, old_distribution: tf.Tensor, action: tf.Tensor) -> PolicyTerms:
+    """`mean`, `std` and `action` are [N, A]. `old_distribution` is [N, 2A]: means, then standard deviations."""
+    old_mean, old_std = tf.split(old_distribution, 2, 1)
     log_std = tf.math.log(std)
-    spread = (tf.square(old_std) + tf.square(old_mean - mean)) / (2 * tf.square(std))
-    return Comparison(
-        tf.reduce_sum(-0.5 * tf.square((action - mean) / std) - log_std - _HALF_LOG_TAU, 1),
-        tf.reduce_sum(log_std + _HALF_LOG_TAU + 0.5, 1),
-        tf.reduce_sum(log_std - tf.math.log(old_std) + spread - 0.5, 1),
-        mean,
+    quadratic_term = (tf.square(old_std) + tf.square(old_mean - mean)) / (2 * tf.square(std))
+    return PolicyTerms(
+        log_probability=tf.reduce_sum(-0.5 * tf.square((action - mean) / std) - log_std - HALF_LOG_TWO_PI, 1),
+        entropy=tf.reduce_sum(log_std + HALF_LOG_TWO_PI + 0.5, 1),
+        kl=tf.reduce_sum(log_std - tf.math.log(old_std) + quadratic_term - 0.5, 1),
+        mean=mean,
     )
 
 
-def categorical(logits: tf.Tensor, old: tf.Tensor, action: tf.Tensor) -> Comparison:
-    """`logits` and `old` are [N, options], both masked; `action` is [N]."""
-    new, old = tf.nn.log_softmax(logits), tf.nn.log_softmax(old)
-    return Comparison(
-        tf.reduce_sum(new * tf.one_hot(action, logits.shape[1]), 1),
-        -tf.reduce_sum(tf.exp(new) * new, 1),
-        tf.reduce_sum(tf.exp(old) * (old - new), 1),
+def categorical_terms(logits: tf.Tensor, old_logits: tf.Tensor, action: tf.Tensor) -> PolicyTerms:
+    """`logits` and `old_logits` are [N, options], both masked. `action` is [N]."""
+    log_p = tf.nn.log_softmax(logits)
+    old_log_p = tf.nn.log_softmax(old_logits)
+    return PolicyTerms(
+        log_probability=tf.reduce_sum(log_p * tf.one_hot(action, logits.shape[1]), 1),
+        entropy=-tf.reduce_sum(tf.exp(log_p) * log_p, 1),
+        kl=tf.reduce_sum(tf.exp(old_log_p) * (old_log_p - log_p), 1),
     )
-
-
-def compare(
-    design: PolicyDesign, weights: Tensors, output: tf.Tensor, hidden: tf.Tensor, samples: Tensors
-) -> Comparison:
-    old, action = samples["distribution"], samples["action"]
-    if design.distribution == "categorical":
-        logits = tf.where(samples["mask"], output, FORBIDDEN)
-        groups = enumerate(design.actions.groups)
-        choices = [categorical(logits[:, group], old[:, group], action[:, index]) for index, group in groups]
-        return Comparison(*(tf.add_n(terms) for terms in zip(*(choice[:3] for choice in choices), strict=True)))
-    scale = tf.exp(weights[LOG_STD])
-    if design.distribution == "gaussian":
-        return normal(output, tf.broadcast_to(scale, output.shape), old, action)
-    # The noise does not shape the features, as in Raffin et al. 2021's PPO.
-    variance = tf.square(tf.stop_gradient(hidden)) @ tf.square(scale) + VARIANCE_FLOOR
-    return normal(output, tf.sqrt(variance), old, action)

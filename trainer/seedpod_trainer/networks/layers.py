@@ -1,43 +1,62 @@
-"""The TensorFlow form of core's networks, over whole sequences."""
+"""The TensorFlow form of the networks in `seedpod_core.policy.network`, over whole sequences."""
+
+import math
 
 from seedpod_core.policy.network import Layer, Network
+from seedpod_trainer.networks.flat import Shapes
 from seedpod_trainer.networks.runtime import tf
 
 Tensors = dict[str, tf.Tensor]
 _ACTIVATIONS = {"linear": tf.identity, "tanh": tf.tanh, "relu": tf.nn.relu}
 
 
-def feed(layer: Layer, weights: Tensors, x: tf.Tensor) -> tf.Tensor:
-    w = weights[f"{layer.name}.w"]
-    y = tf.nn.conv2d(x, w, layer.stride, "VALID") if layer.kind == "conv" else tf.reshape(x, [-1, layer.inputs]) @ w
+def unflatten(flat: tf.Tensor, shapes: Shapes) -> Tensors:
+    """The named weights in a flat vector."""
+    pieces = tf.split(flat, [math.prod(shape) for shape in shapes.values()])
+    return {name: tf.reshape(piece, shape) for (name, shape), piece in zip(shapes.items(), pieces, strict=True)}
+
+
+def apply_layer(layer: Layer, weights: Tensors, x: tf.Tensor) -> tf.Tensor:
+    """A convolution without padding, or a dense layer, which flattens its input."""
+    kernel = weights[f"{layer.name}.w"]
+    if layer.kind == "conv":
+        y = tf.nn.conv2d(x, kernel, layer.stride, "VALID")
+    else:
+        y = tf.reshape(x, [-1, layer.inputs]) @ kernel
     return _ACTIVATIONS[layer.activation](y + weights[f"{layer.name}.b"])
 
 
-def _cell(layer: Layer, recurrent: tf.Tensor, new: tf.Tensor, state: list[tf.Tensor]) -> list[tf.Tensor]:
-    old = state[0] @ recurrent
-    if layer.kind == "gru":
-        (update, reset, candidate), (old_update, old_reset, old_candidate) = tf.split(new, 3, 1), tf.split(old, 3, 1)
-        candidate = tf.tanh(candidate + tf.sigmoid(reset + old_reset) * old_candidate)
-        return [candidate + tf.sigmoid(update + old_update) * (state[0] - candidate)]
-    write, forget, read, candidate = tf.split(new + old, 4, 1)
-    cell = tf.sigmoid(forget) * state[1] + tf.sigmoid(write) * tf.tanh(candidate)
-    return [tf.sigmoid(read) * tf.tanh(cell), cell]
+def _gru_cell(from_input: tf.Tensor, from_state: tf.Tensor, state: list[tf.Tensor]) -> list[tf.Tensor]:
+    input_update, input_reset, input_candidate = tf.split(from_input, 3, 1)
+    state_update, state_reset, state_candidate = tf.split(from_state, 3, 1)
+    candidate = tf.tanh(input_candidate + tf.sigmoid(input_reset + state_reset) * state_candidate)
+    return [candidate + tf.sigmoid(input_update + state_update) * (state[0] - candidate)]
+
+
+def _lstm_cell(from_input: tf.Tensor, from_state: tf.Tensor, state: list[tf.Tensor]) -> list[tf.Tensor]:
+    input_gate, forget_gate, output_gate, candidate = tf.split(from_input + from_state, 4, 1)
+    cell = tf.sigmoid(forget_gate) * state[1] + tf.sigmoid(input_gate) * tf.tanh(candidate)
+    return [tf.sigmoid(output_gate) * tf.tanh(cell), cell]
 
 
 def unroll(layer: Layer, weights: Tensors, x: tf.Tensor, state: tf.Tensor, continues: tf.Tensor) -> tf.Tensor:
-    """The memory's outputs [L x B, size] for `x` [L x B, inputs]. It is wiped wherever `continues` [L, B] is 0."""
+    """A recurrent layer's outputs [L x B, size] for `x` [L x B, inputs]. It resets wherever `continues` [L, B] is 0."""
     length, rows = continues.shape
-    new = tf.reshape(x @ weights[f"{layer.name}.w"] + weights[f"{layer.name}.b"], [length, rows, -1])
-    recurrent = weights[f"{layer.name}.u"]
+    cell = _gru_cell if layer.kind == "gru" else _lstm_cell
+    # The inputs' share of the gates does not depend on the state, so it is one product for all steps.
+    projected = x @ weights[f"{layer.name}.w"] + weights[f"{layer.name}.b"]
+    from_inputs = tf.TensorArray(tf.float32, length).unstack(tf.reshape(projected, [length, rows, -1]))
+    recurrent_kernel = weights[f"{layer.name}.u"]
 
-    def step(t: tf.Tensor, parts: list[tf.Tensor], outputs: tf.TensorArray) -> tuple[object, ...]:
-        parts = _cell(layer, recurrent, inputs.read(t), parts)
-        return t + 1, [part * continues[t][:, None] for part in parts], outputs.write(t, parts[0])
+    def one_step(t: tf.Tensor, parts: list[tf.Tensor], outputs: tf.TensorArray) -> tuple[object, ...]:
+        parts = cell(from_inputs.read(t), parts[0] @ recurrent_kernel, parts)
+        carried = [part * continues[t][:, None] for part in parts]
+        return t + 1, carried, outputs.write(t, parts[0])
 
-    inputs = tf.TensorArray(tf.float32, length).unstack(new)
+    first_parts = tf.split(state, state.shape[1] // layer.outputs, 1)  # the output and, for an LSTM, the cell
     outputs = tf.TensorArray(tf.float32, length, element_shape=[rows, layer.outputs])
-    start = (0, tf.split(state, state.shape[1] // layer.outputs, 1), outputs)
-    outputs = tf.while_loop(lambda t, *_: t < length, step, start, maximum_iterations=length)[2]
+    start = (0, first_parts, outputs)
+    _, _, outputs = tf.while_loop(lambda t, *_: t < length, one_step, start, maximum_iterations=length)
     return tf.reshape(outputs.stack(), [-1, layer.outputs])
 
 
@@ -45,15 +64,17 @@ def forward(
     network: Network, weights: Tensors, inputs: Tensors, state: tf.Tensor, continues: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The output and the last hidden layer for normalised inputs [L x B, ...], time first, from `state` [B, size]."""
-    encoded = []
-    for part, layers in network.encoders.items():
-        x = tf.cast(inputs[part], tf.float32) / 255 if layers else inputs[part]
-        for layer in layers:
-            x = feed(layer, weights, x)
-        encoded.append(x)
-    x = tf.concat(encoded, 1)
+    features = []
+    for part, encoder in network.encoders.items():
+        x = inputs[part]
+        if encoder:  # only images have one
+            x = tf.cast(x, tf.float32) / 255
+        for layer in encoder:
+            x = apply_layer(layer, weights, x)
+        features.append(x)
+    x = tf.concat(features, 1)
     if network.memory:
         x = tf.concat([x, unroll(network.memory, weights, x, state, continues)], 1)
     for layer in network.hidden:
-        x = feed(layer, weights, x)
-    return feed(network.head, weights, x), x
+        x = apply_layer(layer, weights, x)
+    return apply_layer(network.head, weights, x), x

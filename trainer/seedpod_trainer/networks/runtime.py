@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from seedpod_core.errors import InputError
 from seedpod_core.quota import cpu_quota
@@ -13,7 +14,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
 @contextmanager
-def _without(module: str) -> Iterator[None]:
+def _import_blocked(module: str) -> Iterator[None]:
     """Make importing `module` fail for a while, unless it is loaded already."""
     hidden = module not in sys.modules
     if hidden:
@@ -26,10 +27,10 @@ def _without(module: str) -> Iterator[None]:
 
 
 # TensorFlow loads Keras if it can, which takes seconds and is of no use here.
-with silenced(), _without("keras"):
+with silenced(), _import_blocked("keras"):
     import tensorflow as tf
 
-# One process may train many runs, and TensorFlow takes their programs for one that is traced again and again.
+# One process may train many runs, and TensorFlow mistakes their functions for one that is retraced.
 tf.get_logger().addFilter(lambda record: "retracing" not in record.getMessage())
 
 with suppress(RuntimeError):  # the user's program has started TensorFlow, with its own choices
@@ -37,7 +38,7 @@ with suppress(RuntimeError):  # the user's program has started TensorFlow, with 
     tf.config.threading.set_inter_op_parallelism_threads(2)
 
 
-def device_named(kind: str) -> str:
+def device_name(kind: str) -> str:
     """TensorFlow's name for `cpu` or `gpu`."""
     if kind == "gpu" and not tf.config.list_physical_devices("GPU"):
         raise InputError(
@@ -46,4 +47,14 @@ def device_named(kind: str) -> str:
     return f"/{kind.upper()}:0"
 
 
-__all__ = ["device_named", "tf"]
+def compile_with_xla(function: Callable[..., Any]) -> Any:
+    """`function` as one XLA program, compiled for each new set of argument shapes."""
+    return tf.function(function, jit_compile=True, autograph=False)
+
+
+def as_tensors(structure: Any) -> Any:
+    """Nested arrays and numbers as tensors. A compiled function would be traced again for each new Python number."""
+    return tf.nest.map_structure(tf.constant, structure)
+
+
+__all__ = ["as_tensors", "compile_with_xla", "device_name", "tf"]

@@ -11,55 +11,57 @@ if TYPE_CHECKING:
     import rich.progress
 
 
-def describe(progress: Progress) -> str:
+def describe_progress(progress: Progress) -> str:
     """The score, speed and time left."""
     score = "no score yet" if progress.score is None else f"score {progress.score:,.2f}"
     if not progress.steps_per_second:
         return score
-    minutes, seconds = divmod(round(max(0, progress.until - progress.step) / progress.steps_per_second), 60)
+    steps_left = max(0, progress.until - progress.step)
+    minutes, seconds = divmod(round(steps_left / progress.steps_per_second), 60)
     return f"{score}, {progress.steps_per_second:,.0f} steps/s, {minutes}:{seconds:02d} left"
 
 
-class Watcher:
-    """Prints lines to standard error."""
+class Display:
+    """Whoever watches a run. This one prints lines to standard error."""
 
     def progress(self, progress: Progress) -> None:
         """Called after every update."""
 
     def summary(self, line: str) -> None:
-        """The same progress in words, now and then."""
-        self.say(line)
+        """The progress in words, after each evaluation and every few seconds."""
+        self.print(line)
 
-    def say(self, line: str) -> None:
+    def print(self, line: str) -> None:
         print(line, file=sys.stderr, flush=True)
 
     def heartbeat(self) -> None:
-        """Called very often for as long as work advances."""
+        """Called very often for as long as work advances, which shows that nothing hangs."""
 
 
-class _Bar(Watcher):
+class _ProgressBar(Display):
     def __init__(self, bar: "rich.progress.Progress") -> None:
-        self._bar, self._task = bar, bar.add_task("starting", total=None)
+        self._bar = bar
+        self._task = bar.add_task("starting", total=None)
 
     def progress(self, progress: Progress) -> None:
         total = max(progress.until, progress.step)
-        self._bar.update(self._task, completed=progress.step, total=total, description=describe(progress))
+        self._bar.update(self._task, completed=progress.step, total=total, description=describe_progress(progress))
 
     def summary(self, line: str) -> None:
-        """The bar says it already."""
+        """The bar shows this already."""
 
-    def say(self, line: str) -> None:
+    def print(self, line: str) -> None:
         self._bar.console.print(line, markup=False, highlight=False, soft_wrap=True)
 
 
 @contextmanager
-def terminal_watcher(live: bool = True) -> Iterator[Watcher]:
+def terminal_display(live: bool = True) -> Iterator[Display]:
     """A bar if standard error is a terminal and `live` allows it."""
     if not (live and sys.stderr.isatty()):
-        yield Watcher()
+        yield Display()
         return
     from rich import console, progress
 
     columns = (progress.BarColumn(24), "{task.completed:,} steps", progress.TextColumn("{task.description}"))
     with progress.Progress(*columns, console=console.Console(stderr=True), refresh_per_second=4) as bar:
-        yield _Bar(bar)
+        yield _ProgressBar(bar)

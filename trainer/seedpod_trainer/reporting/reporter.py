@@ -1,12 +1,13 @@
-"""The one way by which a run's statistics reach its writers, its log and whoever watches."""
+"""The one way by which a run's metrics reach its writers, its log and its display."""
 
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from seedpod_core.orders import Progress
+from seedpod_core.policy.observations import Arrays
 from seedpod_core.runs import Attempt
-from seedpod_trainer.reporting.display import Watcher, describe
+from seedpod_trainer.reporting.display import Display, describe_progress
 from seedpod_trainer.reporting.timing import Stopwatch
 from seedpod_trainer.reporting.writers import Writer
 
@@ -14,53 +15,79 @@ SUMMARY_SECONDS = 10
 
 
 class Reporter:
-    """Gathers the numbers of one step into a row, and sends it on. `seconds` is the run's wall time, restarts too."""
+    """Gathers the metrics of one step into a row, adds the timings, and sends the row on."""
 
     def __init__(
         self,
         attempt: Attempt,
         writers: Sequence[Writer],
-        watcher: Watcher,
+        display: Display,
         stopwatch: Stopwatch,
         start: Progress,
         seconds: float,
     ) -> None:
-        self.writers, self.progress, self.seconds = writers, start, seconds
-        self._attempt, self._watcher, self._stopwatch, self._first_step = attempt, watcher, stopwatch, start.step
+        self.progress = start
+        self.seconds = seconds
+        """The run's wall time, over all its attempts."""
+        self._attempt = attempt
+        self._writers = writers
+        self._display = display
+        self._stopwatch = stopwatch
+        self._first_step = start.step
         self._row: dict[str, float] = {}
-        self._spent: Counter[str] = Counter()
-        self._summarized = time.monotonic()
-        watcher.progress(start)
+        self._seconds_by_phase: Counter[str] = Counter()
+        self._last_summary = time.monotonic()
+        display.progress(start)
 
-    def say(self, line: str) -> None:
+    def print(self, line: str) -> None:
+        """Show a line, and keep it in the run's log."""
         self._attempt.log(line)
-        self._watcher.say(line)
+        self._display.print(line)
 
-    def note(self, values: Mapping[str, float]) -> None:
-        self._row |= values
+    def add(self, metrics: Mapping[str, float]) -> None:
+        """Add metrics to the next row."""
+        self._row |= metrics
 
-    def flush(self, step: int) -> None:
-        """Write what was noted as the row of `step`."""
-        row, self._row = self._row, {}
-        if not row:
+    def write_row(self, step: int) -> None:
+        """Write what has been added as the row of `step`, if anything has."""
+        if not self._row:
             return
+        row = self._row
+        self._row = {}
         laps = self._stopwatch.take()
-        self._spent.update(laps)
+        self._seconds_by_phase.update(laps)
         self.seconds += sum(laps.values())
-        speed = (step - self._first_step) / (self._spent.total() - self._spent["start"])
-        row |= {f"time/{part}": seconds for part, seconds in laps.items()} | {"seconds": self.seconds}
-        for writer in self.writers:
-            writer.scalars(step, row | ({"speed/stepsPerSecond": speed} if speed else {}))
+        training_seconds = self._seconds_by_phase.total() - self._seconds_by_phase["start"]
+        speed = (step - self._first_step) / training_seconds
+
+        row |= {f"time/{phase}": seconds for phase, seconds in laps.items()}
+        row["seconds"] = self.seconds
+        if speed:
+            row["speed/stepsPerSecond"] = speed
+        for writer in self._writers:
+            writer.scalars(step, row)
+
         score = row.get("eval/score", self.progress.score)
         self.progress = Progress(step=step, until=self.progress.until, score=score, steps_per_second=speed)
-        self._watcher.progress(self.progress)
-        if "eval/score" in row or time.monotonic() - self._summarized > SUMMARY_SECONDS:
-            self._summarized = time.monotonic()
-            line = f"step {step:,} of {self.progress.until:,}: {describe(self.progress)}"
-            self._attempt.log(line)
-            self._watcher.summary(line)
+        self._display.progress(self.progress)
+        if "eval/score" in row or time.monotonic() - self._last_summary > SUMMARY_SECONDS:
+            self._summarize()
 
-    def say_time_spent(self) -> None:
-        total = self._spent.total()
-        parts = ", ".join(f"{part} {seconds / total:.0%}" for part, seconds in self._spent.items())
-        self.say(f"{total:,.1f} s: {parts}")
+    def write_histograms(self, step: int, arrays: Arrays) -> None:
+        for writer in self._writers:
+            writer.histograms(step, arrays)
+
+    def print_time_spent(self) -> None:
+        total = self._seconds_by_phase.total()
+        shares = ", ".join(f"{phase} {seconds / total:.0%}" for phase, seconds in self._seconds_by_phase.items())
+        self.print(f"{total:,.1f} s: {shares}")
+
+    def close(self) -> None:
+        for writer in self._writers:
+            writer.close()
+
+    def _summarize(self) -> None:
+        self._last_summary = time.monotonic()
+        line = f"step {self.progress.step:,} of {self.progress.until:,}: {describe_progress(self.progress)}"
+        self._attempt.log(line)
+        self._display.summary(line)

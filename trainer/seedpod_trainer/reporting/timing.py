@@ -3,33 +3,38 @@
 import time
 from collections.abc import Mapping
 
-PARTS = ("start", "simulate", "act", "wait", "update", "evaluate", "save")
+PHASES = ("start", "simulate", "act", "wait", "update", "evaluate", "save")
 
 
 class Stopwatch:
-    """Every moment is put down to exactly one part, so the parts add up to the wall time."""
+    """Every moment is counted in exactly one phase, so the phases add up to the wall time."""
 
     def __init__(self) -> None:
         self._last = time.perf_counter()
-        self._laps = dict.fromkeys(PARTS, 0.0)
+        self._laps = dict.fromkeys(PHASES, 0.0)
 
     def _elapsed(self) -> float:
-        last, self._last = self._last, time.perf_counter()
-        return self._last - last
+        previous = self._last
+        self._last = time.perf_counter()
+        return self._last - previous
 
-    def lap(self, part: str) -> None:
-        """The time since the last lap was spent on `part`."""
-        self._laps[part] += self._elapsed()
+    def lap(self, phase: str) -> None:
+        """The time since the last lap was spent on `phase`."""
+        self._laps[phase] += self._elapsed()
 
     def lap_rollout(self, work: Mapping[str, float]) -> None:
-        """The time since the last lap was spent awaiting simulators, who did `work`. Some may have come earlier."""
+        """The time since the last lap was spent waiting for simulators, whose own seconds by phase are `work`.
+
+        With overlap they did some of it during the update, so only the share that fits the wait is counted.
+        """
         elapsed = self._elapsed()
         share = min(1.0, elapsed / sum(work.values()))
-        for part, seconds in work.items():
-            self._laps[part] += share * seconds
+        for phase, seconds in work.items():
+            self._laps[phase] += share * seconds
         self._laps["wait"] += max(0.0, elapsed - sum(work.values()))
 
     def take(self) -> dict[str, float]:
-        """The seconds of each part since this was last asked."""
-        laps, self._laps = self._laps, dict.fromkeys(PARTS, 0.0)
+        """The seconds of each phase since this was last asked."""
+        laps = self._laps
+        self._laps = dict.fromkeys(PHASES, 0.0)
         return laps

@@ -14,13 +14,9 @@ from typing import Any
 
 from seedpod_core import __version__
 from seedpod_core.spec.train import TrainSpec
+from seedpod_trainer.system.plugins import named_code
 
 _PACKAGES = ("tensorflow", "tensorflow-cpu", "numpy", "gymnasium", "pybullet", "pybullet-envs-gymnasium", "pettingzoo")
-
-
-def named_code(spec: TrainSpec) -> list[str]:
-    """Each `module:Name` that making the run's environments would import."""
-    return [name for name in (spec.task, *(wrapper.name for wrapper in spec.environment.wrappers)) if ":" in name]
 
 
 def _sources(name: str) -> list[Path]:

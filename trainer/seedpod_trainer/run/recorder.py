@@ -1,126 +1,189 @@
-"""The chief's duties beside learning: evaluating, reporting and saving."""
+"""Everything that the training loop does besides learning: logging, evaluating and saving."""
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from statistics import fmean
 
 from seedpod_core.errors import SeedpodError
 from seedpod_core.orders import Outcome, Progress, SegmentOrder
 from seedpod_core.runs import Parent, RunStore
 from seedpod_core.store import open_store
+from seedpod_trainer.algorithms.base import Metrics
 from seedpod_trainer.collection.workers.pool import SimulatorPool
 from seedpod_trainer.environments.batch import Episode, Heartbeat
 from seedpod_trainer.evaluation import scoring
-from seedpod_trainer.reporting.display import Watcher
+from seedpod_trainer.reporting.display import Display
 from seedpod_trainer.reporting.reporter import Reporter
 from seedpod_trainer.reporting.timing import Stopwatch
 from seedpod_trainer.reporting.writers import open_writers
-from seedpod_trainer.run.learner import SharedLearning
+from seedpod_trainer.run.learner import Learner
 from seedpod_trainer.run.provenance import provenance
-from seedpod_trainer.run.restore import Opening
+from seedpod_trainer.run.restore import StartingPoint
 from seedpod_trainer.system.stopping import Interrupted
 
-SAVE_SECONDS = 20  # after SIGTERM; a pod has 30 by default
+SAVE_SECONDS = 20  # allowed for the last uploads after SIGTERM; a pod has 30 by default
 _log = logging.getLogger("seedpod")
 
 
-def _create(store: RunStore, order: SegmentOrder, opening: Opening) -> None:
-    parent = None
-    if order.train.init_from and opening.parent_step is not None:
-        parent = Parent(run=open_store(order.train.init_from.run).url, step=opening.parent_step)
-    store.create(order.train, order.labels, order.code, parent)
+class Recorder:
+    """The recorder of every pod but the chief. It does nothing, so that only the chief writes."""
 
+    def __init__(self, learner: Learner) -> None:
+        self._learner = learner
+        self.steps_per_second = 0.0
+        """The attempt's speed, once `recording` has ended."""
 
-class Chronicle:
-    """One attempt at a run, from its first write to its last."""
+    @contextmanager
+    def recording(self, start: StartingPoint) -> Iterator[None]:
+        """Begin an attempt at the run. If the body raises, save the last finished update."""
+        yield
 
-    def __init__(
-        self, order: SegmentOrder, opening: Opening, seconds: float, watcher: Watcher, stopwatch: Stopwatch
-    ) -> None:
-        self._spec, self._until, self._stopwatch = order.train, order.until, stopwatch
-        store, made_with = RunStore(order.output), provenance(order.train)
-        if not store.exists():
-            _create(store, order, opening)
-        elif (before := store.record().provenance) and before.get("sourceHash") != made_with.get("sourceHash"):
-            _log.warning("the source of %s has changed since this run last trained.", order.train.task)
-        self._attempt = store.begin_attempt(order.train, opening.step, made_with)
-        writers = open_writers(store, self._attempt, store.record(), opening.step)
-        start = Progress(step=opening.step, until=order.until)
-        self.reporter = Reporter(self._attempt, writers, watcher, stopwatch, start, seconds)
-        self._saved_step = opening.step if opening.resumes else None
-        self._saved_at = time.monotonic()
-        verb = f"resuming at step {opening.step:,}" if opening.step else "starting"
-        self.reporter.say(f"{order.train.task}, seed {order.train.seed}: {verb} in {store.url}")
+    def await_checkpoint(self) -> None:
+        """Let the last checkpoint reach the store before the next update. It has had the time of a rollout already."""
 
-    def note(self, episodes: Sequence[Episode], measures: Mapping[str, float]) -> None:
-        self.reporter.note(scoring.means(episodes, "train", "info") | {"train/episodes": len(episodes), **measures})
+    def log(self, episodes: Sequence[Episode], metrics: Metrics) -> None:
+        """Add an update's training episodes and metrics to the row of its step."""
 
-    def _crossed(self, step: int, interval: int | None) -> bool:
-        return interval is not None and step // interval > (step - self._spec.rollout_size) // interval
+    def evaluate_if_due(self) -> float | None:
+        """The current policy's score, if the last update passed a multiple of `evaluation.every`."""
+        return None
 
-    def _evaluate(self, learning: SharedLearning, simulators: SimulatorPool) -> float:
-        evaluation = self._spec.evaluation
-        episodes = simulators.evaluate(learning.snapshot, evaluation.episodes)
-        score = fmean(scoring.scores(episodes, evaluation.objective))
-        self.reporter.note(scoring.means(episodes, "eval", "eval/info") | {"eval/score": score})
-        if self._spec.logging.histograms and learning.learner:
-            for writer in self.reporter.writers:
-                writer.histograms(learning.state.step, learning.learner.histograms(learning.state))
-        self._stopwatch.lap("evaluate")
-        return score
+    def save_if_due(self, score: float | None) -> None:
+        """Write the step's row of metrics, and a checkpoint if it has a score or enough steps or time have passed."""
 
-    def _save(self, learning: SharedLearning, score: float | None = None, pinned: bool = False) -> None:
-        state = learning.state
-        self.reporter.flush(state.step)
-        self._attempt.save_checkpoint(state.step, state.to_files(self.reporter.seconds), score, pinned)
-        self._saved_step, self._saved_at = state.step, time.monotonic()
-
-    def before_update(self) -> None:
-        self._attempt.await_checkpoint()  # which has had the time of a rollout already
-        self._stopwatch.lap("save")
-
-    def after_update(self, learning: SharedLearning, simulators: SimulatorPool) -> None:
-        step, checkpoints = learning.state.step, self._spec.checkpoints
-        if self._crossed(step, self._spec.evaluation.every or max(1, self._spec.steps // 10)):
-            self._save(learning, self._evaluate(learning, simulators))
-        elif self._crossed(step, checkpoints.every) or time.monotonic() - self._saved_at >= checkpoints.every_seconds:
-            self._save(learning)
-        else:
-            self.reporter.flush(step)
-        self._stopwatch.lap("save")
-
-    def complete(self, learning: SharedLearning, simulators: SimulatorPool) -> Outcome:
-        score = self._evaluate(learning, simulators)
-        self._save(learning, score, pinned=True)
-        outcome = Outcome(status="complete", step=learning.state.step, score=score, seconds=self.reporter.seconds)
-        self._attempt.save_result(self._until, outcome)
-        self.reporter.say_time_spent()
-        return outcome
-
-    def cut_short(self, learning: SharedLearning, cause: BaseException, reason: str | None) -> None:
-        """Save the last finished update, whatever went wrong after it."""
-        state = learning.state
-        self._attempt.log(f"error: {cause}" if isinstance(cause, Exception) else f"stopping: {reason or 'told to'}")
-        try:
-            if state.step != self._saved_step and not (isinstance(cause, Exception) and state.step == 0):
-                self._save(learning)
-            self._close_writers()
-            self._attempt.close(SAVE_SECONDS)
-        except SeedpodError as error:
-            if not isinstance(cause, Exception):
-                raise
-            if str(error) != str(cause):
-                _log.warning("%s", error)
-
-    def _close_writers(self) -> None:
-        for writer in self.reporter.writers:
-            writer.close()
+    def finish(self) -> Outcome:
+        """Evaluate and save the final policy, and store the segment's outcome."""
+        return Outcome(status="complete", step=self._learner.step)
 
     def close(self, heartbeat: Heartbeat) -> None:
-        """Wait until all is stored. After a stop, wait only for as long as a pod may."""
-        self._close_writers()
+        """Wait until everything is stored. Once `heartbeat` is interrupted, wait only for as long as a pod may."""
+
+
+class ChiefRecorder(Recorder):
+    """Writes one attempt at a run, from its record to its outcome."""
+
+    def __init__(
+        self, learner: Learner, order: SegmentOrder, simulators: SimulatorPool, display: Display, stopwatch: Stopwatch
+    ) -> None:
+        super().__init__(learner)
+        self._order = order
+        self._spec = order.train
+        self._simulators = simulators
+        self._display = display
+        self._stopwatch = stopwatch
+
+    @contextmanager
+    def recording(self, start: StartingPoint) -> Iterator[None]:
+        self._begin_attempt(start)
+        try:
+            yield
+        except BaseException as cause:
+            self._save_after(cause)
+            raise
+        finally:
+            self.steps_per_second = self._reporter.progress.steps_per_second
+
+    def await_checkpoint(self) -> None:
+        self._attempt.await_checkpoint()
+        self._stopwatch.lap("save")
+
+    def log(self, episodes: Sequence[Episode], metrics: Metrics) -> None:
+        self._reporter.add(scoring.means(episodes, "train", "info"))
+        self._reporter.add({"train/episodes": len(episodes), **metrics})
+
+    def evaluate_if_due(self) -> float | None:
+        interval = self._spec.evaluation.every or max(1, self._spec.steps // 10)
+        return self._evaluate() if self._passed_multiple_of(interval) else None
+
+    def save_if_due(self, score: float | None) -> None:
+        checkpoints = self._spec.checkpoints
+        due_by_steps = checkpoints.every is not None and self._passed_multiple_of(checkpoints.every)
+        due_by_time = time.monotonic() - self._saved_at >= checkpoints.every_seconds
+        if score is not None or due_by_steps or due_by_time:
+            self._save(score)
+        else:
+            self._reporter.write_row(self._learner.step)
+        self._stopwatch.lap("save")
+
+    def finish(self) -> Outcome:
+        score = self._evaluate()
+        self._save(score, pinned=True)
+        outcome = Outcome(status="complete", step=self._learner.step, score=score, seconds=self._reporter.seconds)
+        self._attempt.save_result(self._order.until, outcome)
+        self._reporter.print_time_spent()
+        return outcome
+
+    def close(self, heartbeat: Heartbeat) -> None:
+        self._reporter.close()
         try:
             self._attempt.close(None, heartbeat)
         except Interrupted:
             self._attempt.close(SAVE_SECONDS)
+
+    def _begin_attempt(self, start: StartingPoint) -> None:
+        spec = self._spec
+        store = RunStore(self._order.output)
+        made_with = provenance(spec)
+        if store.exists():
+            before = store.record().provenance
+            if before and before.get("sourceHash") != made_with.get("sourceHash"):
+                _log.warning("the source of %s has changed since this run last trained.", spec.task)
+        else:
+            self._create_run(store, start)
+        self._attempt = store.begin_attempt(spec, start.step, made_with)
+        writers = open_writers(store, self._attempt, store.record(), start.step)
+        progress = Progress(step=start.step, until=self._order.until)
+        self._reporter = Reporter(self._attempt, writers, self._display, self._stopwatch, progress, start.seconds)
+        self._saved_step = start.step if start.resumes else None
+        self._saved_at = time.monotonic()
+        verb = f"resuming at step {start.step:,}" if start.step else "starting"
+        self._reporter.print(f"{spec.task}, seed {spec.seed}: {verb} in {store.url}")
+
+    def _create_run(self, store: RunStore, start: StartingPoint) -> None:
+        parent = None
+        if self._spec.init_from and start.parent_step is not None:
+            parent = Parent(run=open_store(self._spec.init_from.run).url, step=start.parent_step)
+        store.create(self._spec, self._order.labels, self._order.code, parent)
+
+    def _passed_multiple_of(self, interval: int) -> bool:
+        step = self._learner.step
+        previous_step = step - self._learner.steps_per_update
+        return step // interval > previous_step // interval
+
+    def _evaluate(self) -> float:
+        evaluation = self._spec.evaluation
+        episodes = self._simulators.evaluate(self._learner.snapshot, evaluation.episodes)
+        score = fmean(scoring.scores(episodes, evaluation.objective))
+        self._reporter.add(scoring.means(episodes, "eval", "eval/info") | {"eval/score": score})
+        if self._spec.logging.histograms:
+            self._reporter.write_histograms(self._learner.step, self._learner.algorithm.histograms())
+        self._stopwatch.lap("evaluate")
+        return score
+
+    def _save(self, score: float | None = None, pinned: bool = False) -> None:
+        step = self._learner.step
+        self._reporter.write_row(step)
+        files = self._learner.checkpoint(self._reporter.seconds).to_files()
+        self._attempt.save_checkpoint(step, files, score, pinned)
+        self._saved_step = step
+        self._saved_at = time.monotonic()
+
+    def _save_after(self, cause: BaseException) -> None:
+        """Save the last finished update after a failure or an interruption."""
+        failed = isinstance(cause, Exception)
+        self._attempt.log(f"error: {cause}" if failed else f"stopping: {str(cause) or 'told to'}")
+        step = self._learner.step
+        failed_at_once = failed and step == 0  # untrained weights are no checkpoint to resume or score
+        try:
+            if step != self._saved_step and not failed_at_once:
+                self._save()
+            self._reporter.close()
+            self._attempt.close(SAVE_SECONDS)
+        except SeedpodError as storage_error:
+            if not failed:
+                raise
+            # The first failure is the one to report.
+            if str(storage_error) != str(cause):
+                _log.warning("%s", storage_error)

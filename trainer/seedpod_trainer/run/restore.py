@@ -1,80 +1,109 @@
-"""Load or create: what the store says that a segment should start from."""
+"""Load or create: what a segment starts from, according to the run's store."""
 
 import logging
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Outcome, SegmentOrder
 from seedpod_core.policy.archive import pack, unpack
-from seedpod_core.runs import RunStore
+from seedpod_core.runs import RunRecord, RunStore
 from seedpod_core.spec.settings import differences, kind_of
-from seedpod_core.spec.train import TrainSpec
+from seedpod_core.spec.train import InitFrom, TrainSpec
+from seedpod_trainer.run.checkpoint_files import CheckpointContents
+
+_log = logging.getLogger("seedpod")
 
 
 @dataclass(frozen=True)
-class Opening:
-    """A finished segment's outcome, or else the step to start at and the files of the checkpoint to start from."""
+class StartingPoint:
+    """Where a segment begins. The chief finds it and sends it to the other pods. The default is a new run."""
 
-    finished: Outcome | None = None
     step: int = 0
     files: dict[str, bytes] = field(default_factory=dict)
+    """Those of the checkpoint to start from, if there is one."""
     parent_step: int | None = None
-    """Set if the files are those of the run in `initFrom`."""
+    """The checkpoint's step, if it belongs to the run in `initFrom`."""
+    weights_only: bool = False
+    """Whether the checkpoint's optimiser, step and wall time are left behind."""
+    finished: Outcome | None = None
+    """The segment's outcome, if it has been trained already."""
 
     @property
     def resumes(self) -> bool:
-        """The files are the run's own."""
+        """Whether the checkpoint is the run's own."""
         return bool(self.files) and self.parent_step is None
 
+    @cached_property
+    def checkpoint(self) -> CheckpointContents | None:
+        return CheckpointContents.from_files(self.files) if self.files else None
+
+    @property
+    def seconds(self) -> float:
+        """The wall time that it took to get here."""
+        return self.checkpoint.seconds if self.checkpoint and not self.weights_only else 0.0
+
     def to_bytes(self) -> bytes:
-        files = {name: np.frombuffer(data, np.uint8) for name, data in self.files.items()}
-        return pack([self.finished and self.finished.plain(), self.step, self.parent_step], files)
+        finished = self.finished.plain() if self.finished else None
+        arrays = {name: np.frombuffer(data, np.uint8) for name, data in self.files.items()}
+        return pack([self.step, self.parent_step, self.weights_only, finished], arrays)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Opening":
-        (finished, step, parent_step), files = unpack(data)
-        contents = {name: array.tobytes() for name, array in files.items()}
-        return cls(finished and Outcome.parse(finished), step, contents, parent_step)
+    def from_bytes(cls, data: bytes) -> Self:
+        (step, parent_step, weights_only, finished), arrays = unpack(data)
+        files = {name: array.tobytes() for name, array in arrays.items()}
+        return cls(step, files, parent_step, weights_only, Outcome.parse(finished) if finished else None)
 
 
-def _refuse_changes(url: str, stored: TrainSpec, asked: TrainSpec, extending: bool) -> None:
-    changes = {
-        key: values
-        for key, values in differences(stored, asked).items()
-        # The parent's place is spelt differently in a pod, and the run's own record says which parent it had.
-        if kind_of(key) != "operational" and key != "initFrom.run" and not (key == "steps" and extending)
-    }
-    if changes:
-        listed = "; ".join(f"{key} was {old!r}, now {new!r}" for key, (old, new) in changes.items())
-        tunable = all(kind_of(key) == "tunable" for key in changes)
-        raise InputError(
-            f"{url} was started with other settings: {listed}. Leave them as they were, or train into a new place"
-            + (f", from these weights if you like, with --set initFrom.run={url}." if tunable else ".")
-        )
-
-
-def open_run(store: RunStore, order: SegmentOrder) -> Opening:
-    spec, record = order.train, store.record() if store.exists() else None
+def find_starting_point(store: RunStore, order: SegmentOrder) -> StartingPoint:
+    """The segment's stored outcome, else the run's latest checkpoint, else its parent's, else nothing."""
+    spec = order.train
+    record = store.record() if store.exists() else None
     if record:
         outcome = store.result(order.until)
-        _refuse_changes(store.url, record.train, spec, spec.steps >= record.train.steps or outcome is not None)
+        may_change_steps = spec.steps >= record.train.steps or outcome is not None
+        _refuse_changed_settings(store.url, record.train, spec, may_change_steps)
         if outcome:
-            return Opening(outcome, outcome.step)
+            return StartingPoint(outcome.step, finished=outcome)
         if store.checkpoints():
             checkpoint, files = store.load("latest")
-            return Opening(None, checkpoint.step, files)
-    if not spec.init_from:
-        return Opening()
+            return StartingPoint(checkpoint.step, files)
+    if spec.init_from:
+        return _start_from_parent(spec.init_from, record)
+    return StartingPoint()
+
+
+def _refuse_changed_settings(url: str, stored: TrainSpec, requested: TrainSpec, may_change_steps: bool) -> None:
+    # The parent's URL is spelt differently inside a pod, and the run's own record says which parent it had.
+    allowed = {"initFrom.run", "steps"} if may_change_steps else {"initFrom.run"}
+    changes = {
+        key: values
+        for key, values in differences(stored, requested).items()
+        if kind_of(key) != "operational" and key not in allowed
+    }
+    if not changes:
+        return
+    listed = "; ".join(f"{key} was {old!r}, now {new!r}" for key, (old, new) in changes.items())
+    advice = "Leave them as they were, or train into a new place"
+    if all(kind_of(key) == "tunable" for key in changes):
+        advice += f", from these weights if you like, with --set initFrom.run={url}"
+    raise InputError(f"{url} was started with other settings: {listed}. {advice}.")
+
+
+def _start_from_parent(init_from: InitFrom, record: RunRecord | None) -> StartingPoint:
+    # A run that died before its first checkpoint starts from the same one again, though the parent may have moved on.
+    choice = record.parent.step if record and record.parent else init_from.checkpoint
     try:
-        choice = record.parent.step if record and record.parent else spec.init_from.checkpoint
-        parent = RunStore(spec.init_from.run)
+        parent = RunStore(init_from.run)
         checkpoint, files = parent.load(choice)
     except InputError as error:
         raise InputError(f"initFrom: {error}") from None
     try:
         parent.pin(checkpoint.step)
     except (SeedpodError, OSError) as error:  # somebody else's run, which this user may only read
-        logging.getLogger("seedpod").warning("the parent's checkpoint is not safe from pruning: %s", error)
-    return Opening(None, checkpoint.step if spec.init_from.keep == "everything" else 0, files, checkpoint.step)
+        _log.warning("the parent's checkpoint is not safe from pruning: %s", error)
+    weights_only = init_from.keep == "weights"
+    return StartingPoint(0 if weights_only else checkpoint.step, files, checkpoint.step, weights_only)

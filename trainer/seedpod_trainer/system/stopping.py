@@ -1,49 +1,31 @@
-"""Requests to stop, which are noted when they come and honoured where it is safe."""
+"""A request to stop, which is noted when it comes and acted on where that is safe."""
 
 import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 
 class Interrupted(BaseException):
-    """Work was abandoned on request. It is no Exception, so that an environment's `except` lets it through."""
+    """Work was abandoned on request. It is not an Exception, so that an environment's `except` lets it through."""
 
 
 class StopRequest:
-    """`signal` is the number of the signal that asked for the stop, and `reason` says more where there is more."""
+    """Whether the process has been asked to stop. Only the first request counts."""
 
     def __init__(self) -> None:
         self.signal: int | None = None
+        """The number of the signal that asked for the stop, once one has."""
         self.reason: str | None = None
+        """Why, if it was something other than a signal, such as a lost peer."""
 
     def request(self, number: int = signal.SIGTERM, reason: str | None = None) -> None:
         if self.signal is None:
-            self.signal, self.reason = number, reason
+            self.reason = reason
+            self.signal = number
 
     def check(self) -> None:
+        """Raise Interrupted if a stop has been requested."""
         if self.signal is not None:
-            raise Interrupted
+            raise Interrupted(self.reason or "")
 
     @property
     def exit_status(self) -> int:
         return 128 + (self.signal or signal.SIGTERM)
-
-
-@contextmanager
-def stop_on_signals() -> Iterator[StopRequest]:
-    """Note SIGTERM and Ctrl-C instead of dying. A second Ctrl-C does not wait."""
-    stop = StopRequest()
-
-    def note(number: int, _frame: object) -> None:
-        if number == stop.signal == signal.SIGINT:
-            raise KeyboardInterrupt
-        stop.request(number)
-
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, note) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

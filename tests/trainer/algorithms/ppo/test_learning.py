@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,8 +9,7 @@ from seedpod_core.policy.network import forward
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
-from seedpod_trainer.algorithms.ppo.initialization import new_state
-from seedpod_trainer.algorithms.ppo.learner import Learner
+from seedpod_trainer.algorithms.ppo.algorithm import PPO
 from seedpod_trainer.collection.simulator import Simulator
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.networks.architecture import value_network
@@ -27,7 +27,7 @@ def test_a_time_limit_is_bootstrapped_from_the_true_final_observation(tmp_path, 
     state = state_of(tmp_path).policies["policy"]
     layout = state.actor.design.observations
     network = value_network(RunStore(tmp_path).record().train.network, layout)
-    values = forward(network, state.value, state.actor.normalize(layout.encode([0, 1])), np.zeros(0))[0]
+    values = forward(network, state.value_weights, state.actor.normalize(layout.encode([0, 1])), np.zeros(0))[0]
     assert values.ravel() == pytest.approx(worth, abs=0.05)
 
 
@@ -128,9 +128,8 @@ def test_absent_agents_add_nothing_to_any_loss_or_statistic():
     settings = SMALL | {"environment.args.delay": 1, "network.memory": "gru", "ppo.sequenceLength": 4}
     spec = resolve(with_settings({"task": "tests.toys:Rivals"}, settings | {"ppo.entropyWeight": 0.1}))
     simulator = Simulator(spec, lambda: None)
-    state = new_state(spec, simulator.start(range(8), 0))
-    rollout = simulator.collect(state.snapshot, 0, 32)
-    seen = rollout.trajectories["policy"]
+    teams = simulator.start(range(8), 0)
+    seen = simulator.collect(PPO(spec, teams).snapshot(0), 0, 32).trajectories["policy"]
     observation = seen.observation["vector"].copy()
     observation[:-1][~seen.valid] = 7
     spoilt = replace(
@@ -139,10 +138,14 @@ def test_absent_agents_add_nothing_to_any_loss_or_statistic():
         reward=np.where(seen.valid, seen.reward, 100),
         log_probability=np.where(seen.valid, seen.log_probability, -9),
     )
-    clean, dirty = (
-        Learner(spec, state, range(8), Group()).update(state, replace(rollout, trajectories={"policy": one}))
-        for one in (seen, spoilt)
-    )
+
+    def learn_from(trajectories):
+        ppo = PPO(spec, teams)
+        ppo.start_learning(Group(), range(8))
+        metrics = ppo.update({"policy": trajectories}, 0)
+        return SimpleNamespace(step=0, policies=ppo.states), metrics
+
+    clean, dirty = learn_from(seen), learn_from(spoilt)
     assert not seen.valid.all()
     np.testing.assert_equal(numbers_of(clean[0]), numbers_of(dirty[0]))
     assert clean[1] == dirty[1]

@@ -7,8 +7,7 @@ from scipy import stats
 
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.spec.train import PpoSpec
-from seedpod_trainer.algorithms.ppo import advantages, minibatches, schedules
-from seedpod_trainer.algorithms.ppo import losses as objective
+from seedpod_trainer.algorithms.ppo import advantages, losses, minibatches, schedules
 from seedpod_trainer.environments.spaces import action_layout
 from seedpod_trainer.networks import distributions
 from seedpod_trainer.networks.runtime import tf
@@ -18,7 +17,7 @@ def column(*values):
     return np.array(values)[:, None]
 
 
-def test_advantages_worked_by_hand():
+def test_advantages_match_a_worked_example():
     # Step 1 really ends an episode, and step 3 is cut off where the final observation is worth 8.
     value = column(1.0, 2.0, 3.0, 4.0, 5.0, 6.0)
     continues, truncated = column(True, False, True, False, True), column(False, False, False, True, False)
@@ -66,17 +65,17 @@ def test_minibatches_hold_each_sequence_once_however_slots_are_split(first, seco
 
 def test_the_clipped_objective_stops_rewarding_a_ratio_that_has_moved_enough():
     ratio, advantage = tf.constant([1.5, 0.5, 1.5, 0.5, 1.1]), tf.constant([1.0, 1.0, -1.0, -1.0, 2.0])
-    assert objective.clipped_surrogate(ratio, advantage, 0.2).numpy() == pytest.approx([-1.2, -0.5, 1.5, 0.8, -2.2])
+    assert losses.clipped_surrogate(ratio, advantage, 0.2).numpy() == pytest.approx([-1.2, -0.5, 1.5, 0.8, -2.2])
 
 
-def test_a_mean_is_in_excess_only_beyond_a_bound_that_exists():
+def test_a_mean_is_penalised_only_beyond_a_bound_that_exists():
     box = spaces.Box(np.float32([2, 0, -np.inf]), np.float32([6, np.inf, np.inf]))
     mean = tf.constant([[0.9, 50, -50], [-3, 0, 0], [1.5, -2, 0]])
-    assert objective.excess(mean, *action_layout(box).raw_bounds).numpy() == pytest.approx([0, 4, 0.25 + 1])
+    assert losses.bounds_penalty(mean, *action_layout(box).raw_bounds).numpy() == pytest.approx([0, 4, 0.25 + 1])
 
 
 def test_the_kl_penalty_gains_its_cut_off_and_adapts():
-    slopes = objective.penalty_slope(tf.constant([0.015, 0.03]), 1.0, PpoSpec())
+    slopes = losses.kl_penalty_slope(tf.constant([0.015, 0.03]), 1.0, PpoSpec())
     assert slopes.numpy() == pytest.approx([1, 1 + 2 * 1000 * 0.01], rel=1e-5)
     assert [schedules.adapted_penalty(3, kl, 0.01) for kl in (0.014, 0.01, 0.006)] == [4.5, 3, 2]
 
@@ -87,12 +86,12 @@ def test_schedules_a_third_of_the_way(schedule, share):
 
 
 def test_distributions_against_scipy():
-    normal = distributions.normal(*map(tf.constant, ([[0.5]], [[2.0]], [[0.0, 1.0]], [[1.5]])))
+    normal = distributions.normal_terms(*map(tf.constant, ([[0.5]], [[2.0]], [[0.0, 1.0]], [[1.5]])))
     old, new = stats.norm(0, 1), stats.norm(0.5, 2)
     divergence = old.expect(lambda x: old.logpdf(x) - new.logpdf(x))
     assert np.ravel(normal[:3]) == pytest.approx([new.logpdf(1.5), new.entropy(), divergence], rel=1e-5)
 
     before, after = np.float32([0.2, 0.3, 0.5]), np.float32([0.6, 0.3, 0.1])
-    choice = distributions.categorical(tf.constant(np.log([after]) + 3), np.log([before]), tf.constant([2]))
+    choice = distributions.categorical_terms(tf.constant(np.log([after]) + 3), np.log([before]), tf.constant([2]))
     expected = [np.log(0.1), stats.entropy(after), stats.entropy(before, after)]
     assert np.ravel(choice[:3]) == pytest.approx(expected, rel=1e-5)

@@ -1,77 +1,123 @@
-"""PPO's two losses on one minibatch.
+"""PPO's policy loss and value loss on one minibatch.
 
-Every term is a weighted sum whose weights add up to 1 over all pods. So the pods' gradients add up to the very
-gradient of one process, and samples of absent agents, with weight 0, add nothing.
+Every term is a weighted sum whose weights add up to 1 over all pods. So the pods' gradients add up to the gradient of
+a single process, and the samples of absent agents, whose weight is 0, add nothing.
+
+Each loss also returns metrics. One that is added there is logged as `ppo/NAME`, averaged over the last epoch. With
+`sharing: gradients` it is summed over the pods, so make it a weighted sum too.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from seedpod_core.policy.actor import PolicyDesign
+from seedpod_core.policy.actor import FORBIDDEN, LOG_STD, VARIANCE_FLOOR, PolicyDesign
 from seedpod_core.policy.network import Network
 from seedpod_core.spec.train import PpoSpec
-from seedpod_trainer.networks.distributions import Comparison, compare
+from seedpod_trainer.networks.distributions import PolicyTerms, categorical_terms, normal_terms
 from seedpod_trainer.networks.layers import Tensors, forward
 from seedpod_trainer.networks.runtime import tf
 
-POLICY_MEASURES = ("policyLoss", "entropy", "kl", "clipFraction", "ratioError")
-VALUE_MEASURES = ("valueLoss",)
-MEASURES = POLICY_MEASURES + VALUE_MEASURES
 _LARGEST_LOG_RATIO = 20.0  # beyond it, exp() heads for infinity and the gradient for NaN
 
 
 def clipped_surrogate(ratio: tf.Tensor, advantage: tf.Tensor, clip_range: float) -> tf.Tensor:
-    """Schulman et al. 2017, as a loss. All are [N]."""
+    """The clipped objective of Schulman et al. 2017, as a loss. All tensors are [N]."""
     return -tf.minimum(ratio * advantage, tf.clip_by_value(ratio, 1 - clip_range, 1 + clip_range) * advantage)
 
 
-def penalty_slope(divergence: tf.Tensor, penalty: tf.Tensor, spec: PpoSpec) -> tf.Tensor:
-    """The derivative of penalty x KL + weight x max(0, KL - cut-off)^2 (Hafner et al. 2017) at the mean KL."""
-    return penalty + 2 * spec.kl_cutoff_weight * tf.nn.relu(divergence - spec.kl_cutoff_factor * spec.kl_target)
+def kl_penalty_slope(mean_kl: tf.Tensor, penalty: tf.Tensor, spec: PpoSpec) -> tf.Tensor:
+    """The derivative of penalty x KL + weight x max(0, KL - cut-off)^2 (Hafner et al. 2017) at `mean_kl`."""
+    cutoff = spec.kl_cutoff_factor * spec.kl_target
+    return penalty + 2 * spec.kl_cutoff_weight * tf.nn.relu(mean_kl - cutoff)
 
 
-def excess(mean: tf.Tensor, low: np.ndarray, high: np.ndarray) -> tf.Tensor:
-    """The squared distance [N] of each mean [N, A] from the box between `low` and `high` [A]."""
-    return tf.reduce_sum(tf.square(tf.nn.relu(low - mean) + tf.nn.relu(mean - high)), 1)
+def bounds_penalty(mean: tf.Tensor, low: np.ndarray, high: np.ndarray) -> tf.Tensor:
+    """The squared distance [N] of each mean action [N, A] from the box between `low` and `high` [A]."""
+    distance = tf.nn.relu(low - mean) + tf.nn.relu(mean - high)
+    return tf.reduce_sum(tf.square(distance), 1)
 
 
 @dataclass(frozen=True)
-class Objective:
-    """A minibatch holds samples [L x B, ...], time first, but `continues` [L, B] and the two states [B, size]."""
+class Losses:
+    """The losses of one pair of networks.
+
+    `batch` holds the arrays that samples.py builds, for B sequences of L steps. Each is flattened to [L x B, ...], time
+    first, except `continues` [L, B] and the memories `policyState` and `valueState` [B, size]. `weight` is each
+    sample's weight.
+    """
 
     spec: PpoSpec
     design: PolicyDesign
-    value: Network
+    value_network: Network
 
     def __hash__(self) -> int:
-        return hash(repr(self))
+        return hash(repr(self))  # the fields hold lists, and equal losses share one compiled update
 
-    def compare(self, policy: Tensors, batch: Tensors) -> Comparison:
-        output, hidden = forward(self.design.network, policy, batch, batch["policyState"], batch["continues"])
-        return compare(self.design, policy, output, hidden, batch)
+    def value_loss(self, weights: Tensors, batch: Tensors) -> tuple[tf.Tensor, Tensors]:
+        """Half the squared error of the predicted value, and the metrics to log."""
+        output, _ = forward(self.value_network, weights, batch, batch["valueState"], batch["continues"])
+        predicted = output[:, 0]
+        loss = tf.reduce_sum(batch["weight"] * 0.5 * tf.square(predicted - batch["target"]))
+        return loss, {"valueLoss": loss}
 
-    def policy_loss(self, policy: Tensors, batch: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
-        """The loss and the POLICY_MEASURES. The scalar `meanKl` is the KL over all pods, if there are several."""
-        spec, weight = self.spec, batch["weight"]
-        new = self.compare(policy, batch)
-        ratio = tf.exp(tf.minimum(new.log_probability - batch["logProbability"], _LARGEST_LOG_RATIO))
+    def policy_loss(self, weights: Tensors, batch: Tensors) -> tuple[tf.Tensor, Tensors]:
+        """The surrogate loss with its entropy bonus and bounds penalty, and the metrics to log."""
+        spec = self.spec
+        weight = batch["weight"]
+        terms = self.policy_terms(weights, batch)
+        log_ratio = terms.log_probability - batch["logProbability"]
+        ratio = tf.exp(tf.minimum(log_ratio, _LARGEST_LOG_RATIO))
+
         if spec.objective == "clip":
             surrogate = clipped_surrogate(ratio, batch["advantage"], spec.clip_range)
         else:
-            divergence = batch["meanKl"] if "meanKl" in batch else tf.reduce_sum(weight * new.divergence)
-            slope = tf.stop_gradient(penalty_slope(divergence, batch["klPenalty"], spec))
-            surrogate = -ratio * batch["advantage"] + slope * new.divergence
-        error = tf.abs(ratio - 1)
-        terms = [surrogate, new.entropy, new.divergence, tf.cast(error > spec.clip_range, tf.float32)]
-        means = [tf.reduce_sum(weight * term) for term in terms]
-        loss = means[0] - spec.entropy_weight * means[1] if spec.entropy_weight else means[0]
-        if spec.bound_weight and new.mean is not None:
-            loss += spec.bound_weight * tf.reduce_sum(weight * excess(new.mean, *self.design.actions.raw_bounds))
-        return loss, tf.stack([*means, tf.reduce_max(error * tf.sign(weight))])
+            # With several pods, `meanKl` is the mean over all of them.
+            mean_kl = batch["meanKl"] if "meanKl" in batch else tf.reduce_sum(weight * terms.kl)
+            slope = tf.stop_gradient(kl_penalty_slope(mean_kl, batch["klPenalty"], spec))
+            surrogate = -ratio * batch["advantage"] + slope * terms.kl
 
-    def value_loss(self, value: Tensors, batch: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
-        """The loss and the VALUE_MEASURES."""
-        predicted = forward(self.value, value, batch, batch["valueState"], batch["continues"])[0][:, 0]
-        loss = tf.reduce_sum(batch["weight"] * 0.5 * tf.square(predicted - batch["target"]))
-        return loss, loss[None]
+        ratio_error = tf.abs(ratio - 1)
+        is_clipped = tf.cast(ratio_error > spec.clip_range, tf.float32)
+        metrics = {
+            "policyLoss": tf.reduce_sum(weight * surrogate),
+            "entropy": tf.reduce_sum(weight * terms.entropy),
+            "kl": tf.reduce_sum(weight * terms.kl),
+            "clipFraction": tf.reduce_sum(weight * is_clipped),
+            "ratioError": tf.reduce_max(ratio_error * tf.sign(weight)),
+        }
+
+        loss = metrics["policyLoss"]
+        if spec.entropy_weight:
+            loss -= spec.entropy_weight * metrics["entropy"]
+        if spec.bound_weight and terms.mean is not None:
+            penalty = bounds_penalty(terms.mean, *self.design.actions.raw_bounds)
+            loss += spec.bound_weight * tf.reduce_sum(weight * penalty)
+        return loss, metrics
+
+    def policy_terms(self, weights: Tensors, batch: Tensors) -> PolicyTerms:
+        """The policy with `weights` against the one that collected the batch, sample by sample."""
+        design = self.design
+        output, hidden = forward(design.network, weights, batch, batch["policyState"], batch["continues"])
+        old_distribution, action = batch["distribution"], batch["action"]
+
+        if design.distribution == "categorical":
+            logits = tf.where(batch["mask"], output, FORBIDDEN)
+            choices = [
+                categorical_terms(logits[:, options], old_distribution[:, options], action[:, index])
+                for index, options in enumerate(design.actions.groups)
+            ]
+            # The choices of a MultiDiscrete action are independent, so their terms add up.
+            return PolicyTerms(
+                log_probability=tf.add_n([choice.log_probability for choice in choices]),
+                entropy=tf.add_n([choice.entropy for choice in choices]),
+                kl=tf.add_n([choice.kl for choice in choices]),
+            )
+
+        scale = tf.exp(weights[LOG_STD])
+        if design.distribution == "gaussian":
+            std = tf.broadcast_to(scale, output.shape)
+        else:
+            # State-dependent noise. It does not shape the features, as in Raffin et al. 2021's PPO.
+            std = tf.sqrt(tf.square(tf.stop_gradient(hidden)) @ tf.square(scale) + VARIANCE_FLOOR)
+        return normal_terms(output, std, old_distribution, action)

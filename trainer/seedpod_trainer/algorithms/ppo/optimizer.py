@@ -1,79 +1,85 @@
-"""Adam's descent of one network's loss. Its weights are one flat vector."""
+"""Gradient steps on one network's loss, compiled with XLA. The network's weights are one flat vector."""
 
-import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
-from seedpod_trainer.networks.layers import Tensors
-from seedpod_trainer.networks.runtime import tf
+from seedpod_trainer.algorithms.ppo.minibatches import Minibatches
+from seedpod_trainer.networks.adam import AdamState, adam_step
+from seedpod_trainer.networks.flat import Shapes
+from seedpod_trainer.networks.layers import Tensors, unflatten
+from seedpod_trainer.networks.runtime import compile_with_xla, tf
 
-_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-5
+Loss = Callable[[Tensors, Tensors], tuple[tf.Tensor, Tensors]]
+"""From a network's weights and a minibatch, to the loss and the metrics to log."""
 
-Loss = Callable[[Tensors, Tensors], tuple[tf.Tensor, tf.Tensor]]
-"""From a network's weights and a minibatch, to the loss and a vector of measures."""
-
-
-class Adam(NamedTuple):
-    """The flat weights, their two moments, and the number of steps taken."""
-
-    weights: Any
-    first: Any
-    second: Any
-    steps: Any
+_MEMORIES = ("policyState", "valueState")
 
 
-def compiled(function: Any) -> Any:
-    return tf.function(function, jit_compile=True, autograph=False)
+def gather_minibatch(data: Tensors, rows: tf.Tensor, weight: tf.Tensor) -> Tensors:
+    """The sequences `rows` [B] of `data`, in the shapes that `Losses` describes. Scalars pass through."""
+    batch = {}
+    for name, array in data.items():
+        if array.shape.rank == 0:
+            batch[name] = array
+        elif array.shape.num_elements() == 0:  # the memory of a feed-forward network, or the mask of Box actions
+            batch[name] = None
+        elif name in _MEMORIES:
+            batch[name] = tf.gather(array, rows)
+        elif name == "continues":
+            batch[name] = _time_first(tf.gather(array, rows))
+        elif name == "valid":
+            batch["weight"] = _as_samples(tf.gather(array, rows) * weight[:, None])
+        else:
+            batch[name] = _as_samples(tf.gather(array, rows))
+    return batch
 
 
-def minibatch(data: Tensors, rows: tf.Tensor, weight: tf.Tensor) -> Tensors:
-    """The `rows` [B] of the sequences [N, L, ...] in `data`, each with its `weight` [B]. Scalars pass through."""
-    scalars = {name: array for name, array in data.items() if not array.shape.rank}
-    sequences = {name: array for name, array in data.items() if name not in scalars}
-    batch = {name: tf.gather(array, rows) if array.shape.num_elements() else None for name, array in sequences.items()}
-    batch["weight"] = batch.pop("valid") * weight[:, None]
-    for name, array in batch.items():
-        if array is not None and not name.endswith("State"):
-            array = tf.transpose(array, [1, 0, *range(2, array.shape.rank)])
-            batch[name] = array if name == "continues" else tf.reshape(array, [-1, *array.shape[2:]])
-    return batch | scalars
+def _time_first(sequences: tf.Tensor) -> tf.Tensor:
+    """[B, L, ...] as [L, B, ...]."""
+    return tf.transpose(sequences, [1, 0, *range(2, sequences.shape.rank)])
 
 
-class Descent:
-    """`gradient`, `step` and `all_steps` are XLA programs."""
+def _as_samples(sequences: tf.Tensor) -> tf.Tensor:
+    """[B, L, ...] as [L x B, ...]."""
+    return tf.reshape(_time_first(sequences), [-1, *sequences.shape[2:]])
 
-    def __init__(self, shapes: dict[str, tuple[int, ...]], loss: Loss, measures: int, largest_norm: float) -> None:
-        self._shapes, self._loss, self._measures, self._largest_norm = shapes, loss, measures, largest_norm
-        self.gradient, self.step, self.all_steps = map(compiled, (self._gradient, self._step, self._all_steps))
 
-    def named(self, flat: tf.Tensor) -> Tensors:
-        pieces = tf.split(flat, [math.prod(shape) for shape in self._shapes.values()])
-        return dict(zip(self._shapes, map(tf.reshape, pieces, self._shapes.values()), strict=True))
+class NetworkOptimizer:
+    """A single process calls `all_steps`. Several pods call `gradient`, add up their results, and call `step`."""
 
-    def _gradient(self, flat: tf.Tensor, data: Tensors, rows: tf.Tensor, weight: tf.Tensor) -> list[tf.Tensor]:
-        """The flat gradient, and the measures."""
-        batch = minibatch(data, rows, weight)
+    def __init__(self, shapes: Shapes, loss: Loss, max_gradient_norm: float) -> None:
+        self._shapes = shapes
+        self._loss = loss
+        self._max_gradient_norm = max_gradient_norm
+        self.gradient = compile_with_xla(self._gradient)
+        self.step = compile_with_xla(self._step)
+        self.all_steps = compile_with_xla(self._all_steps)
+        self.metric_names: list[str] = []
+        """The loss's metrics, in the order in which they are returned. They are known once it has been traced."""
+
+    def _gradient(
+        self, weights: tf.Tensor, data: Tensors, rows: tf.Tensor, weight: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The flat gradient on one minibatch, and the loss's metrics as a vector."""
+        batch = gather_minibatch(data, rows, weight)
         with tf.GradientTape() as tape:
-            tape.watch(flat)
-            loss, measures = self._loss(self.named(flat), batch)
-        return [tape.gradient(loss, flat), measures]
+            tape.watch(weights)
+            loss, metrics = self._loss(unflatten(weights, self._shapes), batch)
+        self.metric_names = list(metrics)
+        return tape.gradient(loss, weights), tf.stack(list(metrics.values()))
 
-    def _step(self, adam: Adam, gradient: tf.Tensor, rate: tf.Tensor) -> Adam:
-        gradient, steps = tf.clip_by_norm(gradient, self._largest_norm), adam.steps + 1
-        first = _BETA1 * adam.first + (1 - _BETA1) * gradient
-        second = _BETA2 * adam.second + (1 - _BETA2) * tf.square(gradient)
-        size, correction = rate / (1 - _BETA1**steps), 1 / (1 - _BETA2**steps)
-        return Adam(adam.weights - size * first / (tf.sqrt(second * correction) + _EPSILON), first, second, steps)
+    def _step(self, adam: AdamState, gradient: tf.Tensor, learning_rate: tf.Tensor) -> AdamState:
+        return adam_step(adam, tf.clip_by_norm(gradient, self._max_gradient_norm), learning_rate)
 
     def _all_steps(
-        self, adam: Adam, data: Tensors, order: tf.Tensor, weight: tf.Tensor, rate: tf.Tensor
-    ) -> tuple[Adam, tf.Tensor]:
-        """A step for each row of `order` [K, B] and `weight` [K, B], and the measures [K, measures] before each."""
+        self, adam: AdamState, data: Tensors, minibatches: Minibatches, learning_rate: tf.Tensor
+    ) -> tuple[AdamState, tf.Tensor]:
+        """One step for each of the K minibatches, and the metrics [K, metrics] from before each step."""
+        count = minibatches.rows.shape[0]
 
-        def step(k: tf.Tensor, adam: Adam, log: tf.Tensor) -> tuple[tf.Tensor, Adam, tf.Tensor]:
-            gradient, measures = self._gradient(adam.weights, data, order[k], weight[k])
-            return k + 1, self._step(adam, gradient, rate), tf.tensor_scatter_nd_update(log, [[k]], [measures])
+        def one_step(k: tf.Tensor, adam: AdamState, history: tf.TensorArray) -> tuple[object, ...]:
+            gradient, metrics = self._gradient(adam.weights, data, minibatches.rows[k], minibatches.weight[k])
+            return k + 1, self._step(adam, gradient, learning_rate), history.write(k, metrics)
 
-        steps = order.shape[0]
-        _, adam, log = tf.while_loop(lambda k, *_: k < steps, step, (0, adam, tf.zeros([steps, self._measures])))
-        return adam, log
+        start = (0, adam, tf.TensorArray(tf.float32, count))
+        _, adam, history = tf.while_loop(lambda k, *_: k < count, one_step, start)
+        return adam, history.stack()

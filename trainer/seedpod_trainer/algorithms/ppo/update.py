@@ -1,92 +1,134 @@
-"""All the gradient steps of one update: both networks' side by side, or one step at a time between pods."""
+"""All the gradient steps of one update, for the policy and the value network."""
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import PpoSpec
-from seedpod_trainer.algorithms.ppo.losses import POLICY_MEASURES, VALUE_MEASURES, Objective
-from seedpod_trainer.algorithms.ppo.optimizer import Adam, Descent, compiled, minibatch
-from seedpod_trainer.algorithms.ppo.parameters import Parameters
+from seedpod_trainer.algorithms.ppo.losses import Losses
+from seedpod_trainer.algorithms.ppo.minibatches import Minibatches
+from seedpod_trainer.algorithms.ppo.optimizer import NetworkOptimizer, gather_minibatch
+from seedpod_trainer.algorithms.ppo.parameters import FlatParameters
 from seedpod_trainer.distributed.group import Group
-from seedpod_trainer.networks.layers import Tensors
-from seedpod_trainer.networks.runtime import tf
+from seedpod_trainer.networks.adam import AdamState
+from seedpod_trainer.networks.layers import Tensors, unflatten
+from seedpod_trainer.networks.runtime import as_tensors, compile_with_xla, tf
+
+# These settings are applied outside the compiled update. A loss that reads one of them would get its default.
+_NOT_COMPILED_IN = (
+    "learning_rate",
+    "schedule",
+    "noise_decay",
+    "discount",
+    "horizon_growth",
+    "gae_lambda",
+    "reward_limit",
+    "reward_offset",
+)
+
+_Result = tuple[AdamState, AdamState, tf.Tensor]
+"""The policy's state, the value network's, and the metrics [K, metrics] of both."""
 
 
-class Update:
-    """`data` holds sequences [N, L, ...]. Row k of `order` [K, B] and `weight` [K, B] gives minibatch k.
+class CompiledUpdate:
+    """The two networks are optimised apart, each with its own gradient clipping, so the value loss needs no weight.
 
-    The policy and the value network descend apart, each clipped by itself, so their losses need no weights. And two
-    small programs on a core each take less time than one program that is spread over both.
+    That is faster too: two small programs on a core each take less time than one that is spread over both.
     """
 
-    def __init__(self, objective: Objective, device: str) -> None:
-        self._objective, self._device = objective, device
-        self.parameters = Parameters(objective.design, objective.value)
-        (policy, value), norm = self.parameters.shapes, objective.spec.max_gradient_norm
-        self._descents = (
-            Descent(policy, objective.policy_loss, len(POLICY_MEASURES), norm),
-            Descent(value, objective.value_loss, len(VALUE_MEASURES), norm),
-        )
-        self._policy_size = sum(self.parameters.sizes[0])
-        self._side_by_side = tf.function(self._own_steps, autograph=False)
-        self._divergence_of = compiled(self._divergence)
-
-    def _divergence(self, policy: tf.Tensor, data: Tensors, rows: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
-        batch = minibatch(data, rows, weight)
-        divergences = self._objective.compare(self._descents[0].named(policy), batch).divergence
-        return tf.reduce_sum(batch["weight"] * divergences)
-
-    def _own_steps(self, adams: list[Adam], *inputs: Any) -> tuple[tuple[Adam, ...], tf.Tensor]:
-        ends = [descent.all_steps(adam, *inputs) for descent, adam in zip(self._descents, adams, strict=True)]
-        new, logs = zip(*ends, strict=True)
-        return new, tf.concat(logs, 1)
-
-    def _shared_steps(
-        self, group: Group, adams: list[Adam], data: Tensors, order: tf.Tensor, weight: tf.Tensor, rate: tf.Tensor
-    ) -> tuple[list[Adam], Any]:
-        log, (policy, value) = [], self._descents
-        for chosen in zip(order, weight, strict=True):
-            known = data
-            if self._objective.spec.objective == "kl":
-                divergence = self._divergence_of(adams[0].weights, data, *chosen)
-                known = data | {"meanKl": tf.constant(group.sum(divergence.numpy()))}
-            own = policy.gradient(adams[0].weights, known, *chosen) + value.gradient(adams[1].weights, known, *chosen)
-            sums = np.split(group.sum(np.concatenate(own)), np.cumsum([len(piece) for piece in own[:-1]]))
-            adams = [policy.step(adams[0], sums[0], rate), value.step(adams[1], sums[2], rate)]
-            log.append(np.concatenate(sums[1::2]))
-        return adams, log
+    def __init__(self, losses: Losses, device: str) -> None:
+        self._losses = losses
+        self._device = device
+        self.parameters = FlatParameters(losses.design, losses.value_network)
+        max_norm = losses.spec.max_gradient_norm
+        self._policy = NetworkOptimizer(self.parameters.policy_shapes, losses.policy_loss, max_norm)
+        self._value = NetworkOptimizer(self.parameters.value_shapes, losses.value_loss, max_norm)
+        # Not one XLA program: a plain graph runs the two programs inside it side by side.
+        self._steps_alone = tf.function(self._both_networks, autograph=False)
+        self._minibatch_kl = compile_with_xla(self._weighted_kl)
 
     def run(
-        self, group: Group, adam: Adam, data: Arrays, order: np.ndarray, weight: np.ndarray, rate: float, penalty: float
-    ) -> tuple[Adam, np.ndarray]:
-        """The new weights and moments of both networks, and the MEASURES [K, measures] from before each step."""
-        halves = slice(self._policy_size), slice(self._policy_size, None)
-        adams = [Adam(adam.weights[half], adam.first[half], adam.second[half], adam.steps) for half in halves]
+        self,
+        group: Group,
+        adam: AdamState,
+        sequences: Arrays,
+        minibatches: Minibatches,
+        learning_rate: float,
+        kl_penalty: float,
+    ) -> tuple[AdamState, Arrays]:
+        """The new state of both networks, and each metric's value [K] before each of the K steps."""
+        policy, value = adam.split(self.parameters.policy_size)
+        data = sequences | {"klPenalty": float(kl_penalty)}
         with tf.device(self._device):
-            inputs = (adams, data | {"klPenalty": float(penalty)}, order, weight, float(rate))
-            inputs = tf.nest.map_structure(tf.constant, inputs)
-            adams, log = self._side_by_side(*inputs) if group.size == 1 else self._shared_steps(group, *inputs)
-        weights, first, second, steps = zip(*adams, strict=True)
-        return Adam(np.concatenate(weights), np.concatenate(first), np.concatenate(second), steps[0]), np.asarray(log)
+            inputs = as_tensors((policy, value, data, minibatches, float(learning_rate)))
+            if group.size == 1:
+                policy, value, history = self._steps_alone(*inputs)
+            else:
+                policy, value, history = self._steps_with_group(group, *inputs)
+        names = self._policy.metric_names + self._value.metric_names
+        return AdamState.join(policy, value), dict(zip(names, np.asarray(history).T, strict=True))
 
-    def divergence(self, group: Group, flat: np.ndarray, data: Arrays, order: np.ndarray, weight: np.ndarray) -> float:
-        """The mean KL from the policy that acted to the one in `flat`, over these minibatches on all pods."""
+    def mean_kl(self, group: Group, weights: np.ndarray, sequences: Arrays, minibatches: Minibatches) -> float:
+        """The mean KL from the policy that acted to the one in `weights`, over these minibatches on all pods."""
         with tf.device(self._device):
-            policy, data = tf.nest.map_structure(tf.constant, (flat[: self._policy_size], data))
-            own = [self._divergence_of(policy, data, *chosen) for chosen in zip(order, weight, strict=True)]
-        return float(group.sum(np.asarray(np.mean(own))))
+            policy_weights, data = as_tensors((weights[: self.parameters.policy_size], sequences))
+            divergences = [
+                self._minibatch_kl(policy_weights, data, rows, weight)
+                for rows, weight in zip(minibatches.rows, minibatches.weight, strict=True)
+            ]
+        return float(group.sum(np.asarray(np.mean(divergences))))
+
+    def _weighted_kl(self, policy_weights: tf.Tensor, data: Tensors, rows: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
+        batch = gather_minibatch(data, rows, weight)
+        terms = self._losses.policy_terms(unflatten(policy_weights, self.parameters.policy_shapes), batch)
+        return tf.reduce_sum(batch["weight"] * terms.kl)
+
+    def _both_networks(
+        self, policy: AdamState, value: AdamState, data: Tensors, minibatches: Minibatches, learning_rate: tf.Tensor
+    ) -> _Result:
+        policy, policy_history = self._policy.all_steps(policy, data, minibatches, learning_rate)
+        value, value_history = self._value.all_steps(value, data, minibatches, learning_rate)
+        return policy, value, tf.concat([policy_history, value_history], 1)
+
+    def _steps_with_group(
+        self,
+        group: Group,
+        policy: AdamState,
+        value: AdamState,
+        data: Tensors,
+        minibatches: Minibatches,
+        learning_rate: tf.Tensor,
+    ) -> _Result:
+        """One step at a time, with the gradients added up over the pods in between."""
+        history = []
+        for rows, weight in zip(minibatches.rows, minibatches.weight, strict=True):
+            step_data = data
+            if self._losses.spec.objective == "kl":
+                own_kl = self._minibatch_kl(policy.weights, data, rows, weight)
+                step_data = data | {"meanKl": tf.constant(group.sum(own_kl.numpy()))}
+            policy_result = self._policy.gradient(policy.weights, step_data, rows, weight)
+            value_result = self._value.gradient(value.weights, step_data, rows, weight)
+            totals = _sum_in_one_call(group, [*policy_result, *value_result])
+            policy_gradient, policy_metrics, value_gradient, value_metrics = totals
+            policy = self._policy.step(policy, policy_gradient, learning_rate)
+            value = self._value.step(value, value_gradient, learning_rate)
+            history.append(np.concatenate([policy_metrics, value_metrics]))
+        return policy, value, np.array(history)
 
 
-_kept = lru_cache(maxsize=4)(Update)
+def _sum_in_one_call(group: Group, vectors: list[tf.Tensor]) -> list[np.ndarray]:
+    """Each vector's sum over the pods. A collective costs more for the call than for its bytes."""
+    boundaries = np.cumsum([len(vector) for vector in vectors[:-1]])
+    return np.split(group.sum(np.concatenate(vectors)), boundaries)
 
 
-def update_for(objective: Objective, device: str) -> Update:
-    """Compiling takes seconds, so runs in one process share it unless they differ in what is compiled in."""
-    names = ["learning_rate", "schedule", "noise_decay"]
-    names += ["discount", "horizon_growth", "gae_lambda", "reward_limit", "reward_offset"]
-    outside = {name: getattr(PpoSpec(), name) for name in names}
-    return _kept(replace(objective, spec=PpoSpec(**dict(objective.spec) | outside)), device)
+_recent_updates = lru_cache(maxsize=4)(CompiledUpdate)
+
+
+def cached_update(losses: Losses, device: str) -> CompiledUpdate:
+    """Compiling takes seconds, so runs in one process share an update unless they differ in what is compiled in."""
+    defaults = {name: getattr(PpoSpec(), name) for name in _NOT_COMPILED_IN}
+    compiled_spec = PpoSpec(**dict(losses.spec) | defaults)
+    return _recent_updates(replace(losses, spec=compiled_spec), device)

@@ -37,15 +37,18 @@ class TensorBoardWriter:
 
     def __init__(self, attempt: Attempt, run: RunInfo) -> None:
         self._attempt = attempt
-        shown = {key: _hparam(value) for key, value in run.settings.items() if kind_of(key) != "operational"}
-        attempt.add_events(restart(run.resumed_from + 1) + record(0, summary=hparams_pb(shown, trial_id=run.name)))
+        hparams = {key: _hparam(value) for key, value in run.settings.items() if kind_of(key) != "operational"}
+        hparams_record = record(0, summary=hparams_pb(hparams, trial_id=run.name))
+        attempt.add_events(restart(run.resumed_from + 1) + hparams_record)
 
     def scalars(self, step: int, values: Mapping[str, float]) -> None:
-        self._add(step, [Summary.Value(tag=tag, simple_value=float(v)) for tag, v in values.items() if tag != "step"])
+        scalars = [Summary.Value(tag=tag, simple_value=float(value)) for tag, value in values.items() if tag != "step"]
+        self._add(step, scalars)
 
     def histograms(self, step: int, arrays: Mapping[str, np.ndarray]) -> None:
         finite = {tag: np.asarray(array, np.float64)[np.isfinite(array)] for tag, array in arrays.items()}
-        self._add(step, [Summary.Value(tag=tag, histo=_histogram(v)) for tag, v in finite.items() if v.size])
+        histograms = [Summary.Value(tag=tag, histo=_histogram(array)) for tag, array in finite.items() if array.size]
+        self._add(step, histograms)
 
     def close(self) -> None:
         """The attempt stores what is left when it closes."""
@@ -60,7 +63,8 @@ def _hparam(value: Any) -> bool | int | float | str:
 
 def _histogram(values: np.ndarray) -> HistogramProto:
     low, high = values.min(), values.max()
-    counts, edges = np.histogram(values, np.linspace(low, high, _BUCKETS + 1 if high > low else 2))
+    buckets = _BUCKETS if high > low else 1
+    counts, edges = np.histogram(values, np.linspace(low, high, buckets + 1))
     return HistogramProto(
         min=low,
         max=high,

@@ -1,17 +1,25 @@
-"""The framing of TensorBoard's event files: each event after its length, and each of the two before its checksum."""
+"""The records of TensorBoard's event files: an event's length, its checksum, the event, and its checksum.
+
+They are framed here because TensorBoard's own writer computes checksums in pure Python, taking seconds for a video.
+"""
 
 import struct
 import time
 from collections.abc import Iterator
 from typing import Any
 
-import google_crc32c  # TensorBoard's own checksum is pure Python, and takes seconds over a video
+import google_crc32c
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+
+_CHECKSUM_BYTES = 4
+_HEADER_BYTES = 8 + _CHECKSUM_BYTES
 
 
 def _checksum(data: bytes) -> bytes:
+    """The masked CRC-32C of the TFRecord format."""
     crc = google_crc32c.value(data)
-    return struct.pack("<I", (((crc >> 15) | (crc << 17)) + 0xA282EAD8) & 0xFFFFFFFF)
+    rotated = (crc >> 15) | (crc << 17)
+    return struct.pack("<I", (rotated + 0xA282EAD8) & 0xFFFFFFFF)
 
 
 def framed(event: Event) -> bytes:
@@ -34,10 +42,12 @@ def restart(step: int) -> bytes:
 def read_events(data: bytes) -> Iterator[Event]:
     """The events of a file, up to the first that is cut off or damaged."""
     offset = 0
-    while offset + 16 <= len(data):
-        end = offset + 12 + struct.unpack_from("<Q", data, offset)[0]
-        body = data[offset + 12 : end]
-        if data[end : end + 4] != _checksum(body):
+    while offset + _HEADER_BYTES + _CHECKSUM_BYTES <= len(data):
+        (length,) = struct.unpack_from("<Q", data, offset)
+        start = offset + _HEADER_BYTES
+        end = start + length
+        body = data[start:end]
+        offset = end + _CHECKSUM_BYTES
+        if data[end:offset] != _checksum(body):
             return
         yield Event.FromString(body)
-        offset = end + 4

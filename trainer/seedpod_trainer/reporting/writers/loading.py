@@ -1,4 +1,4 @@
-"""The writers of a run: its own two, and those that `logging.writers` names."""
+"""The writers of a run: the two built-in ones, and those that `logging.writers` names."""
 
 import logging
 from collections.abc import Mapping
@@ -33,28 +33,28 @@ def open_writers(store: RunStore, attempt: Attempt, record: RunRecord, resumed_f
         attempt=attempt.number,
         resumed_from=resumed_from,
     )
-    plugins = [_Guarded(plugin.name, _open(plugin, run)) for plugin in record.train.logging.writers]
+    plugins = [_GuardedWriter(plugin.name, _open_plugin(plugin, run)) for plugin in record.train.logging.writers]
     return [JsonLinesWriter(attempt), TensorBoardWriter(attempt, run), *plugins]
 
 
-def _open(plugin: Plugin, run: RunInfo) -> Any:
-    what = f"logging.writers: {plugin.name}"
+def _open_plugin(plugin: Plugin, run: RunInfo) -> Any:
+    setting = f"logging.writers: {plugin.name}"
     if plugin.name == "wandb" and find_spec("wandb") is None:
-        raise InputError(f"{what} is not installed. Install it with `pip install 'seedpod[wandb]'`.")
+        raise InputError(f"{setting} is not installed. Install it with `pip install 'seedpod[wandb]'`.")
     if plugin.name != "wandb" and ":" not in plugin.name:
-        raise InputError(f"{what} is not a writer. Write wandb, or module:Callable for your own.")
-    make = load_plugin(_WANDB if plugin.name == "wandb" else plugin.name, "logging.writers")
+        raise InputError(f"{setting} is not a writer. Write wandb, or module:Callable for your own.")
+    factory = load_plugin(_WANDB if plugin.name == "wandb" else plugin.name, "logging.writers")
     try:
-        writer = make(run, **plugin.args)
+        writer = factory(run, **plugin.args)
     except Exception as error:
-        raise InputError(f"{what} could not be opened: {type(error).__name__}: {error}") from error
+        raise InputError(f"{setting} could not be opened: {type(error).__name__}: {error}") from error
     if not hasattr(writer, "scalars"):
-        raise InputError(f"{what} has no method scalars(step, values). Add one.")
+        raise InputError(f"{setting} has no method scalars(step, values). Add one.")
     return writer
 
 
-class _Guarded:
-    """A plug-in's faults do not end a training run, whose numbers are in the store anyway."""
+class _GuardedWriter:
+    """A plug-in whose errors do not end the run, since the metrics are in the run's store anyway."""
 
     def __init__(self, name: str, writer: Any) -> None:
         self._name = name

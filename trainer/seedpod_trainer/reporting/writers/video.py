@@ -11,15 +11,15 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from seedpod_core.runs import RunStore
 from seedpod_trainer.reporting.writers.event_records import record
 
-_LARGEST = (240, 240)
-_MOST_FPS = 15
-_MOST_FRAMES = 150
+_MAX_SIZE = (240, 240)
+_MAX_FPS = 15
+_MAX_FRAMES = 150
 
 
 def add_video(store: RunStore, step: int, frames: Sequence[np.ndarray], fps: float) -> None:
     """Add a small preview of the start of a video. `frames` are height x width x 3, uint8."""
-    stride = math.ceil(fps / _MOST_FPS)
-    images = [_small(frame) for frame in frames[: stride * _MOST_FRAMES : stride]]
+    stride = math.ceil(fps / _MAX_FPS)
+    images = [_thumbnail(frame) for frame in frames[: stride * _MAX_FRAMES : stride]]
     gif = io.BytesIO()
     images[0].save(gif, "GIF", save_all=True, append_images=images[1:], duration=1000 * stride / fps, loop=0)
     width, height = images[0].size
@@ -27,7 +27,7 @@ def add_video(store: RunStore, step: int, frames: Sequence[np.ndarray], fps: flo
     store.save_video_events(step, record(step, summary=Summary(value=[Summary.Value(tag="video", image=image)])))
 
 
-def _small(frame: np.ndarray) -> Image.Image:
+def _thumbnail(frame: np.ndarray) -> Image.Image:
     image = Image.fromarray(frame).convert("RGB")
-    image.thumbnail(_LARGEST)
+    image.thumbnail(_MAX_SIZE)
     return image.quantize(method=Image.Quantize.FASTOCTREE)

@@ -16,7 +16,7 @@ class WandbWriter:
     """
 
     def __init__(self, run: RunInfo, **args: Any) -> None:
-        chosen: dict[str, Any] = {
+        defaults: dict[str, Any] = {
             "id": run.id,
             "resume": "allow",
             "name": run.name,
@@ -27,7 +27,7 @@ class WandbWriter:
             # Standard output belongs to --json and to the progress lines.
             "settings": {"console": "off", "quiet": True},
         }
-        self._run = wandb.init(**chosen | args)
+        self._run = wandb.init(**defaults | args)
         # W&B drops a row whose own step does not rise, and a resume goes back. So the step is an axis instead.
         self._run.define_metric("*", step_metric="step")
 

@@ -1,0 +1,42 @@
+"""Whether a checkpoint's networks can take the place of a run's new ones."""
+
+from collections.abc import Collection, Mapping
+
+from seedpod_core.errors import InputError
+from seedpod_core.policy.actor import Actor
+from seedpod_core.policy.observations import Arrays
+
+
+class CheckpointMismatchError(InputError):
+    """The checkpoint was made for other agents, spaces or networks."""
+
+
+def describe_policy(actor: Actor) -> dict[str, object]:
+    """The aspects in which two policies must agree to share weights."""
+    design = actor.design
+    return {
+        "observation": design.observations.shapes(),
+        "action": (design.distribution, design.actions.sizes or design.actions.dimensions),
+        "policy network": [(layer.kind, layer.outputs, layer.activation) for layer in design.network.layers],
+        "normalised parts": list(actor.normalizers),
+    }
+
+
+def matrix_shapes(weights: Arrays) -> dict[str, tuple[int, ...]]:
+    """A network's shape in brief: its biases follow from its matrices."""
+    return {name: array.shape for name, array in weights.items() if array.ndim > 1}
+
+
+def require_policy(name: str, stored_names: Collection[str]) -> None:
+    if name not in stored_names:
+        raise CheckpointMismatchError(f"the checkpoint has no policy {name!r}, only {', '.join(stored_names)}.")
+
+
+def require_same(stored: Mapping[str, object], new: Mapping[str, object]) -> None:
+    """Refuse a checkpoint at the first aspect in which its description differs from the run's."""
+    for aspect in new:
+        if stored[aspect] != new[aspect]:
+            raise CheckpointMismatchError(
+                f"the checkpoint's {aspect} is {stored[aspect]}, but this run's is {new[aspect]}. "
+                "The spaces and the `network` settings must be the same."
+            )

@@ -5,7 +5,9 @@ import hashlib
 import io
 import os
 import shutil
+import stat
 import tarfile
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -26,22 +28,20 @@ class Archive:
 
 
 def archive_name(digest: str) -> str:
-    """Where an archive lies in a study's output."""
+    """Where an archive is stored in a study's output."""
     return f"code/{digest}.tar.gz"
 
 
 def _check_size(selection: Selection) -> None:
     if selection.size <= SIZE_LIMIT and len(selection.files) <= FILE_LIMIT:
         return
-    sizes: dict[str, int] = {}
+    top_level_sizes: Counter[str] = Counter()
     for name, size in selection.files.items():
-        top = name.partition("/")[0]
-        sizes[top] = sizes.get(top, 0) + size
-    largest = sorted(sizes.items(), key=lambda item: -item[1])[:3]
+        top_level_sizes[name.partition("/")[0]] += size
+    largest = ", ".join(f"{name} ({size / MEGABYTE:,.0f} MB)" for name, size in top_level_sizes.most_common(3))
     raise InputError(
         f"code: {selection.folder} has {len(selection.files):,} files of {selection.size / MEGABYTE:,.0f} MB, and the "
-        f"limit is {FILE_LIMIT:,} files and {SIZE_LIMIT // MEGABYTE} MB. The largest parts are "
-        f"{', '.join(f'{name} ({size / MEGABYTE:,.0f} MB)' for name, size in largest)}. "
+        f"limit is {FILE_LIMIT:,} files and {SIZE_LIMIT // MEGABYTE} MB. The largest parts are {largest}. "
         "Add what is not needed to .gitignore, or put large assets in a volume (pods.volumes)."
     )
 
@@ -58,7 +58,8 @@ def pack(selection: Selection) -> Archive:
             path = selection.folder / name
             content = path.read_bytes()
             member = tarfile.TarInfo(name)
-            member.size, member.mode = len(content), 0o755 if os.access(path, os.X_OK) else 0o644
+            member.size = len(content)
+            member.mode = _file_mode(executable=os.access(path, os.X_OK))
             tar.addfile(member, io.BytesIO(content))
     data = buffer.getvalue()
     return Archive(hashlib.sha256(data).hexdigest(), data)
@@ -68,19 +69,30 @@ def unpack(archive: Archive, folder: Path) -> None:
     """Write the files into `folder`, if the checksum holds and the archive has only what `pack` would put there."""
     if hashlib.sha256(archive.data).hexdigest() != archive.digest:
         raise SeedpodError(f"{archive_name(archive.digest)} does not match its checksum. Submit the same folder again.")
-    size = 0
     try:
         with tarfile.open(fileobj=io.BytesIO(archive.data), mode="r:gz") as tar:
-            for count, member in enumerate(tar, 1):
-                name, size = PurePosixPath(member.name), size + member.size
-                source = tar.extractfile(member) if member.isreg() else None
-                if source is None or name.is_absolute() or ".." in name.parts:
-                    raise tarfile.TarError(f"{member.name!r} is not a plain file inside the folder")
-                if size > SIZE_LIMIT or count > FILE_LIMIT:
-                    raise tarfile.TarError("it is over the size limit")
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                with (folder / name).open("wb") as target:
-                    shutil.copyfileobj(source, target)
-                (folder / name).chmod(0o755 if member.mode & 0o100 else 0o644)
+            _extract(tar, folder)
     except (tarfile.TarError, EOFError) as error:
         raise InputError(f"{archive_name(archive.digest)} is refused: {error}. Send code with --code.") from None
+
+
+def _extract(tar: tarfile.TarFile, folder: Path) -> None:
+    """Stricter than `extractall` with its "data" filter, which allows links and absolute names, and any size."""
+    total_size = 0
+    for count, member in enumerate(tar, 1):
+        name = PurePosixPath(member.name)
+        source = tar.extractfile(member) if member.isreg() else None
+        if source is None or name.is_absolute() or ".." in name.parts:
+            raise tarfile.TarError(f"{member.name!r} is not a plain file inside the folder")
+        total_size += member.size
+        if total_size > SIZE_LIMIT or count > FILE_LIMIT:
+            raise tarfile.TarError("it is over the size limit")
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as target:
+            shutil.copyfileobj(source, target)
+        path.chmod(_file_mode(executable=bool(member.mode & stat.S_IXUSR)))
+
+
+def _file_mode(executable: bool) -> int:
+    return 0o755 if executable else 0o644

@@ -1,4 +1,8 @@
-"""One trainer's writes to a run."""
+"""The writing side of a run: what one attempt, that is one start of a trainer, stores.
+
+A bucket cannot append to a file. So metrics, TensorBoard events and the log are *streams*: each is buffered in memory,
+and from time to time its buffer is stored as a new file, a *chunk*.
+"""
 
 import itertools
 import json
@@ -12,54 +16,65 @@ from typing import Any
 
 from seedpod_core.errors import SeedpodError
 from seedpod_core.orders import Outcome
-from seedpod_core.runs.checkpoints import Checkpoint, Checkpoints, ranked
-from seedpod_core.runs.records import Attempts, encode
-from seedpod_core.runs.uploader import Arrival, Upload, Uploader
+from seedpod_core.runs.checkpoints import Checkpoint, RunCheckpoints, best_first
+from seedpod_core.runs.lineage import AttemptHistory
+from seedpod_core.runs.records import encode_record
+from seedpod_core.runs.uploader import Upload, Uploader, UploadWaiter
 from seedpod_core.spec.train import TrainSpec
 from seedpod_core.store.base import Store
 
-# Each stream's chunks are named by attempt and serial number. TensorBoard reads any file with "tfevents" in its name.
+# The name of each stream's chunks, where {} is ATTEMPT-SERIAL. TensorBoard reads any file with "tfevents" in its name.
 METRICS = "metrics/{}.jsonl"
 EVENTS = "events/events.out.tfevents.{}"
 LOG = "logs/{}.log"
 
-# A young run is being watched, and an old one should not leave a file for every few seconds.
-_FLUSH_SECONDS = (3.0, 60.0)
+# The time between flushes grows with the attempt's age: someone may be watching a new run, and a long one should not
+# leave a file for every few seconds.
+_MIN_FLUSH_SECONDS = 3.0
+_MAX_FLUSH_SECONDS = 60.0
 _FLUSH_SHARE_OF_AGE = 0.1
 
 
 class Attempt:
-    """Everything given to it is stored in the background, in order. It writes only names that carry its number.
+    """Stores a trainer's metrics, log, checkpoints and results in the background, in the order given.
 
-    A failure of the storage is raised by the next call, except by `log`, which may be reporting that very failure.
+    It comes from `RunStore.begin_attempt`, and writes only names that carry its number. A failure of the store is
+    raised by the next call, except by `log`, which may be reporting that very failure.
     """
 
-    def __init__(self, place: Store, number: int, train: TrainSpec) -> None:
+    def __init__(self, store: Store, number: int, train: TrainSpec) -> None:
         self.number = number
-        self._place = place
+        self._store = store
         self._train = train
-        self._attempts = Attempts(place)
-        self._checkpoints = Checkpoints(place, self._attempts)
+        self._attempts = AttemptHistory(store)
+        self._checkpoints = RunCheckpoints(store, self._attempts)
         self._serials = itertools.count(1)
+        self._may_have_leftovers = number > 1
+
         self._buffers = {stream: bytearray() for stream in (METRICS, EVENTS, LOG)}
-        self._chunks: dict[str, bytes] = {}
-        self._swept = number == 1
-        self._arrival: Arrival | None = None
-        self._keeps_up = True
-        self._lock = threading.RLock()
-        self._started = self._flushed = time.monotonic()
-        self._uploader = Uploader(place.url, self._flush_if_due)
+        self._buffers_lock = threading.RLock()
+        self._unsent_chunks: dict[str, bytes] = {}
+        self._started_at = time.monotonic()
+        self._flushed_at = self._started_at
+
+        self._checkpoint_waiter: UploadWaiter | None = None
+        self._store_keeps_up = True
+        self._uploader = Uploader(store.url, when_idle=self._flush_if_due)
         self._uploader.start()
 
     def add_metrics(self, row: Mapping[str, Any]) -> None:
         """Add numbers, one of them the `step`. JSON has no NaN, so what is not finite counts as not measured."""
-        finite = {k: int(v) if isinstance(v, Integral) else float(v) for k, v in row.items() if math.isfinite(v)}
-        self._check()
+        finite = {
+            key: int(value) if isinstance(value, Integral) else float(value)
+            for key, value in row.items()
+            if math.isfinite(value)
+        }
+        self._raise_if_failed()
         self._append(METRICS, json.dumps(finite, separators=(",", ":")).encode() + b"\n")
 
     def add_events(self, data: bytes) -> None:
         """Add whole records of a TensorBoard event file."""
-        self._check()
+        self._raise_if_failed()
         self._append(EVENTS, data)
 
     def log(self, text: str) -> None:
@@ -70,28 +85,32 @@ class Attempt:
         self, step: int, files: Mapping[str, bytes], score: float | None = None, pinned: bool = False
     ) -> None:
         """Store a checkpoint after all metrics so far, so that a resume leaves no gap in them. Then prune."""
-        self._check()
+        self._raise_if_failed()
         finite_score = float(score) if score is not None and math.isfinite(score) else None
         checkpoint = Checkpoint(int(step), self.number, finite_score, pinned)
-        self._keeps_up, self._arrival = self._arrival is None or self._arrival.was_prompt, Arrival()
-        store = partial(self._store_checkpoint, checkpoint, next(self._serials), dict(files), self._arrival)
-        self._uploader.put(Upload(store, sum(map(len, files.values())), checkpoint))
-        self._uploader.thin(self._spare)
+        previous_waiter = self._checkpoint_waiter
+        self._store_keeps_up = previous_waiter is None or previous_waiter.finished_in_time
+        self._checkpoint_waiter = UploadWaiter()
+
+        write = partial(self._write_checkpoint, checkpoint, next(self._serials), dict(files), self._checkpoint_waiter)
+        size = sum(len(data) for data in files.values())
+        self._uploader.put(Upload(write, size, checkpoint))
+        self._uploader.drop_checkpoints(self._not_worth_uploading)
 
     def await_checkpoint(self) -> None:
         """Let the newest checkpoint reach the store before training goes past it, so that a kill costs one interval.
 
-        That is for a second at most from when it was saved, and not at all if the one before took longer.
+        The wait ends a second after the checkpoint was saved, and is skipped if the one before took longer than that.
         """
-        if self._arrival and self._keeps_up:
-            self._arrival.wait()
+        if self._checkpoint_waiter and self._store_keeps_up:
+            self._checkpoint_waiter.wait()
 
     def save_result(self, until: int, outcome: Outcome) -> None:
-        """Store how the segment that ends at `until` went, after everything before it."""
-        self._check()
+        """Store the outcome of the segment that was asked to reach step `until`, after everything before it."""
+        self._raise_if_failed()
         name = f"results/{until:012d}-{self.number:04d}.json"
         self._uploader.put(Upload(self._flush))
-        self._uploader.put(Upload(partial(self._place.write, name, encode(outcome))))
+        self._uploader.put(Upload(partial(self._store.write, name, encode_record(outcome))))
 
     def close(self, timeout: float | None = None, heartbeat: Callable[[], None] | None = None) -> None:
         """Wait until everything is stored. Raises SeedpodError if that fails or takes longer than `timeout`.
@@ -101,53 +120,62 @@ class Attempt:
         self._uploader.put(Upload(self._flush))
         self._uploader.close(timeout, heartbeat)
 
-    def _check(self) -> None:
-        self._uploader.check(sum(map(len, self._buffers.values())))
+    def _raise_if_failed(self) -> None:
+        buffered_bytes = sum(len(buffer) for buffer in self._buffers.values())
+        self._uploader.raise_if_failed(buffered_bytes)
 
     def _append(self, stream: str, data: bytes) -> None:
-        with self._lock:
+        with self._buffers_lock:
             self._buffers[stream] += data
 
+    def _not_worth_uploading(self, waiting: list[Checkpoint]) -> list[Checkpoint]:
+        """When uploads fall behind, only the newest, the best and the pinned checkpoints are worth their memory."""
+        scored = [checkpoint for checkpoint in waiting if checkpoint.score is not None]
+        newest = waiting[-1:]
+        best = best_first(scored, self._train.evaluation.goal)[:1]
+        needed_ids = {id(checkpoint) for checkpoint in newest + best}
+        return [checkpoint for checkpoint in waiting if not checkpoint.pinned and id(checkpoint) not in needed_ids]
+
+    # The methods below run in the uploader's thread.
+
     def _flush(self) -> None:
-        """Chunks are cut only when they can be sent, so an outage leaves a few large ones and not many small ones."""
+        """Store the buffers as chunks."""
+        # New chunks are made only once the old ones are sent, so an outage leaves a few large files and not many small.
         self._send_chunks()
-        with self._lock:
-            self._flushed = time.monotonic()
+        with self._buffers_lock:
+            self._flushed_at = time.monotonic()
             label = f"{self.number:04d}-{next(self._serials):07d}"
-            self._chunks = {stream.format(label): bytes(buffer) for stream, buffer in self._buffers.items() if buffer}
-            for buffer in self._buffers.values():
-                buffer.clear()
+            for stream, buffer in self._buffers.items():
+                if buffer:
+                    self._unsent_chunks[stream.format(label)] = bytes(buffer)
+                    buffer.clear()
         self._send_chunks()
 
     def _send_chunks(self) -> None:
-        for name in list(self._chunks):
-            self._place.write(name, self._chunks[name])
-            del self._chunks[name]
+        for name in list(self._unsent_chunks):
+            self._store.write(name, self._unsent_chunks[name])
+            del self._unsent_chunks[name]
 
     def _flush_if_due(self) -> None:
-        shortest, longest = _FLUSH_SECONDS
-        interval = min(longest, max(shortest, (self._flushed - self._started) * _FLUSH_SHARE_OF_AGE))
-        if time.monotonic() - self._flushed >= interval:
+        age = self._flushed_at - self._started_at
+        interval = min(_MAX_FLUSH_SECONDS, max(_MIN_FLUSH_SECONDS, age * _FLUSH_SHARE_OF_AGE))
+        if time.monotonic() - self._flushed_at >= interval:
             self._uploader.put(Upload(self._flush))
 
-    def _spare(self, waiting: list[Checkpoint]) -> list[Checkpoint]:
-        """When uploads fall behind, only the newest, the best and the pinned are worth their memory."""
-        scored = [checkpoint for checkpoint in waiting if checkpoint.score is not None]
-        needed = waiting[-1:] + ranked(scored, self._train.evaluation.goal)[:1]
-        return [c for c in waiting if not c.pinned and not any(c is other for other in needed)]
-
-    def _store_checkpoint(
-        self, checkpoint: Checkpoint, serial: int, files: Mapping[str, bytes], arrival: Arrival
+    def _write_checkpoint(
+        self, checkpoint: Checkpoint, serial: int, files: Mapping[str, bytes], waiter: UploadWaiter
     ) -> None:
         self._flush()
         self._checkpoints.save(checkpoint, serial, files)
-        arrival.happen()
-        if (newest := self._attempts.newest()) > self.number:
+        waiter.mark_finished()
+
+        newest_attempt = self._attempts.newest()
+        if newest_attempt > self.number:
             raise SeedpodError(
-                f"Another trainer has taken over {self._place.url} (attempt {newest}), so this one "
+                f"Another trainer has taken over {self._store.url} (attempt {newest_attempt}), so this one "
                 f"(attempt {self.number}) stops. The run is unharmed. Give each trainer a run of its own."
             )
         self._checkpoints.prune(self.number, self._train.checkpoints.keep, self._train.evaluation.goal)
-        if not self._swept:
-            self._checkpoints.sweep(self.number)
-            self._swept = True
+        if self._may_have_leftovers:
+            self._checkpoints.remove_leftovers(self.number)
+            self._may_have_leftovers = False

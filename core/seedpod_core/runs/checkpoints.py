@@ -1,23 +1,34 @@
-"""Checkpoints: written once, checked when read, and pruned."""
+"""Saving, listing, loading and pruning the checkpoints of a run.
+
+Each save makes a new *folder*, `checkpoints/STEP-ATTEMPT-SERIAL`, and never changes it. A step can have several
+folders: it may be saved again once it has a score, or by a later attempt. A folder *counts* when
+
+1. its manifest exists, which is written last and deleted first, and
+2. it is in the lineage (see lineage.py) of the newest attempt that has saved a checkpoint.
+
+Callers see one `Checkpoint` for each step, merged from the folders that count. Nothing points at the latest or the
+best one: both are derived from the manifests, so there is no pointer that a kill could leave stale.
+"""
 
 import hashlib
 import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.runs.records import Attempts, encode, read_record
+from seedpod_core.runs.lineage import AttemptHistory
+from seedpod_core.runs.records import encode_record, read_record
 from seedpod_core.spec.base import Model
 from seedpod_core.store.base import Store
 
 Goal = Literal["maximize", "minimize"]
 
-_FILE = re.compile(r"(checkpoints/(\d{1,15})-(\d{1,5})-(\d{1,9}))/([^/]+)")
-_PIN = re.compile(r"checkpoints/(\d+)\.pin")
+_FOLDER_NAME = re.compile(r"checkpoints/(?P<step>\d{1,15})-(?P<attempt>\d{1,5})-(?P<serial>\d{1,9})")
+_PIN_NAME = re.compile(r"checkpoints/(?P<step>\d+)\.pin")
 _MANIFEST = "manifest.json"
 _log = logging.getLogger("seedpod")
 
@@ -32,147 +43,204 @@ class Checkpoint:
     pinned: bool = False
 
 
-class Manifest(Model):
-    """The file that makes a checkpoint count. It is written last and deleted first."""
+class CheckpointManifest(Model):
+    """The file that marks a checkpoint's folder as complete. `sha256` has the checksum of each other file."""
 
     score: float | None
     pinned: bool
     sha256: dict[Annotated[str, Field(pattern=r"^\w[-\w.]*$")], str]
 
 
-@dataclass(frozen=True)
-class _Copy:
-    """One folder under checkpoints/. A step may have been saved more than once."""
+class _FolderName(NamedTuple):
+    """The parsed name of a checkpoint's folder. These sort by step, and then in the order of saving."""
 
-    folder: str
+    step: int
+    attempt: int
+    serial: int
+    path: str
+
+
+@dataclass(frozen=True)
+class _CheckpointFolder:
+    """A folder that has a readable manifest."""
+
+    path: str
     checkpoint: Checkpoint
     sha256: Mapping[str, str]
 
 
-def ranked(checkpoints: Iterable[Checkpoint], goal: Goal) -> list[Checkpoint]:
-    """Best first, the later of two equals before the earlier, and those without a score last."""
+def best_first(checkpoints: Iterable[Checkpoint], goal: Goal) -> list[Checkpoint]:
+    """Sorted by score. Of two equal scores the later step comes first, and those without a score come last."""
     sign = 1 if goal == "maximize" else -1
-    return sorted(checkpoints, key=lambda c: (c.score is not None, sign * (c.score or 0), c.step), reverse=True)
+
+    def merit(checkpoint: Checkpoint) -> tuple[bool, float, int]:
+        return checkpoint.score is not None, sign * (checkpoint.score or 0), checkpoint.step
+
+    return sorted(checkpoints, key=merit, reverse=True)
 
 
-class Checkpoints:
-    """The checkpoints of one run. Nothing points at the latest or the best: both are derived from the manifests."""
+class RunCheckpoints:
+    """The checkpoints of the run in `store`."""
 
-    def __init__(self, place: Store, attempts: Attempts) -> None:
-        self._place = place
+    def __init__(self, store: Store, attempts: AttemptHistory) -> None:
+        self._store = store
         self._attempts = attempts
-        self._manifests: dict[str, Manifest | None] = {}
+        # By folder, as of the last listing. Manifests never change, so each is read once. None marks an unreadable one.
+        self._manifests: dict[str, CheckpointManifest | None] = {}
 
-    def standing(self) -> list[Checkpoint]:
-        """Those that count, one for each step, oldest first."""
-        return _by_step(self._standing(self._copies(self._place.names("checkpoints/"))))
+    def current(self) -> list[Checkpoint]:
+        """The checkpoints that count, one for each step, oldest first."""
+        folders = self._read_folders(self._store.names("checkpoints/"))
+        return _merge_by_step(self._that_count(folders))
 
     def save(self, checkpoint: Checkpoint, serial: int, files: Mapping[str, bytes]) -> None:
+        """Write a new folder. `serial` tells apart two saves of one step by one attempt."""
         folder = f"checkpoints/{checkpoint.step:012d}-{checkpoint.attempt:04d}-{serial}"
-        sums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-        manifest = Manifest(score=checkpoint.score, pinned=checkpoint.pinned, sha256=sums)
+        checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+        manifest = CheckpointManifest(score=checkpoint.score, pinned=checkpoint.pinned, sha256=checksums)
         for name, data in files.items():
-            self._place.write(f"{folder}/{name}", data)
-        self._place.write(f"{folder}/{_MANIFEST}", encode(manifest))
+            self._store.write(f"{folder}/{name}", data)
+        self._store.write(f"{folder}/{_MANIFEST}", encode_record(manifest))
         self._manifests[folder] = manifest
 
     def pin(self, step: int) -> None:
-        self._place.create(f"checkpoints/{step:012d}.pin", b"Another run starts from this checkpoint.\n")
+        """Protect a saved step from pruning. The pin is a file of its own, because a manifest never changes."""
+        self._store.create(f"checkpoints/{step:012d}.pin", b"Another run starts from this checkpoint.\n")
 
     def load(self, choice: str | int, goal: Goal, names: Sequence[str] | None) -> tuple[Checkpoint, dict[str, bytes]]:
-        """The chosen checkpoint and its files. For `latest` and `best`, the next in line if it is damaged."""
-        listing = self._place.names("checkpoints/")
-        copies = self._copies(listing)
-        for checkpoint, copy in self._in_line(copies, choice, goal):
+        """The chosen checkpoint and its files. If the `latest` or `best` one is damaged, the runner-up is taken."""
+        for checkpoint, folder in self._candidates(choice, goal):
+            wanted = folder.sha256 if names is None else names
             try:
-                wanted = copy.sha256 if names is None else names
-                return checkpoint, {name: self._verified(copy, name) for name in wanted}
-            except (FileNotFoundError, ValueError) as fault:
-                if f"{copy.folder}/{_MANIFEST}" not in self._place.names(f"{copy.folder}/"):
-                    return self.load(choice, goal, names)  # a live trainer has just pruned it
-                problem = f"{fault} is missing" if isinstance(fault, FileNotFoundError) else fault
+                return checkpoint, {name: self._read_verified(folder, name) for name in wanted}
+            except (FileNotFoundError, ValueError) as error:
+                if f"{folder.path}/{_MANIFEST}" not in self._store.names(f"{folder.path}/"):
+                    return self.load(choice, goal, names)  # a running trainer has just pruned it
+                problem = f"{error} is missing" if isinstance(error, FileNotFoundError) else error
                 _log.warning("The checkpoint at step %d is damaged, and is passed over: %s.", checkpoint.step, problem)
         which = f"The checkpoint at step {choice}" if isinstance(choice, int) else "Every checkpoint"
-        raise SeedpodError(f"{which} of {self._place.url} is damaged. Restore it from a copy, or train a new run.")
+        raise SeedpodError(f"{which} of {self._store.url} is damaged. Restore it from a copy, or train a new run.")
 
     def prune(self, attempt: int, keep: int, goal: Goal) -> None:
-        """Remove all but the newest `keep`, the best and the pinned.
+        """On behalf of `attempt`, delete all but the newest `keep` checkpoints, the best and the pinned."""
+        names = []
+        for name in self._store.names("checkpoints/"):
+            folder = _folder_of(name)
+            # A later attempt's files are left alone, since they may be waiting for their manifest.
+            if folder is None or folder.attempt <= attempt:
+                names.append(name)
+        kept_folders = self._folders_to_keep(self._read_folders(names), keep, goal)
 
-        The files of a later attempt are left alone, since they may be waiting for their manifest.
-        """
-        listing = [
-            n for n in self._place.names("checkpoints/") if not (m := _FILE.fullmatch(n)) or int(m[3]) <= attempt
-        ]
-        copies = self._copies(listing)
-        standing = self._standing(copies)
-        checkpoints = _by_step(standing)
-        steps = {c.step for c in checkpoints[-keep:] + ranked(checkpoints, goal)[:1]}
-        kept = {copy.folder for copy in standing if copy.checkpoint.step in steps}
-        kept |= {copy.folder for copy in copies if copy.checkpoint.pinned}
-        # A manifest that cannot be read may be that of the best or of a segment's last, so its files stay.
-        kept |= {folder for folder, manifest in self._manifests.items() if manifest is None}
-        doomed = [name for name in listing if (match := _FILE.fullmatch(name)) and match[1] not in kept]
-        for name in sorted(doomed, key=lambda name: not name.endswith(_MANIFEST)):
-            self._place.delete(name)
+        to_delete = []
+        for name in names:
+            folder = _folder_of(name)
+            if folder is not None and folder.path not in kept_folders:
+                to_delete.append(name)
+        # Manifests go first, so that a kill in between leaves no folder that counts but lacks a file.
+        for name in sorted(to_delete, key=lambda name: not name.endswith(_MANIFEST)):
+            self._store.delete(name)
 
-    def sweep(self, attempt: int) -> None:
+    def remove_leftovers(self, attempt: int) -> None:
         """Remove the drafts and empty folders that attempts before `attempt` left when they were killed."""
-        for name in self._place.child("checkpoints").folders():
-            folder = f"checkpoints/{name}"
-            match = _FILE.fullmatch(f"{folder}/{_MANIFEST}")
-            if match and int(match[3]) < attempt and folder not in self._manifests:
-                self._place.child(folder).sweep(0)
+        for name in self._store.child("checkpoints").folders():
+            folder = _parse_folder_name(f"checkpoints/{name}")
+            if folder and folder.attempt < attempt and folder.path not in self._manifests:
+                self._store.child(folder.path).remove_drafts(older_than_seconds=0)
 
-    def _copies(self, listing: list[str]) -> list[_Copy]:
-        pins = {int(match[1]) for match in map(_PIN.fullmatch, listing) if match}
-        matches = [match for match in map(_FILE.fullmatch, listing) if match and match[5] == _MANIFEST]
+    def _read_folders(self, names: list[str]) -> list[_CheckpointFolder]:
+        """The folders that have a readable manifest among the files `names`, by step and then in order of saving."""
+        pinned_steps = {int(match["step"]) for match in map(_PIN_NAME.fullmatch, names) if match}
+        manifest_names = [name for name in names if name.endswith(f"/{_MANIFEST}")]
         known = self._manifests
-        self._manifests = manifests = {
-            match[1]: known[match[1]] if match[1] in known else read_record(self._place, match[0], Manifest)
-            for match in matches
-        }
-        copies = []
-        for match in sorted(matches, key=lambda match: tuple(map(int, match.group(2, 3, 4)))):
-            if manifest := manifests[match[1]]:
-                step, attempt = int(match[2]), int(match[3])
-                checkpoint = Checkpoint(step, attempt, manifest.score, manifest.pinned or step in pins)
-                copies.append(_Copy(match[1], checkpoint, manifest.sha256))
-        return copies
+        manifests = {}
+        folders = []
+        for step, attempt, _, path in sorted(filter(None, map(_folder_of, manifest_names))):
+            if path in known:
+                manifest = known[path]
+            else:
+                manifest = read_record(self._store, f"{path}/{_MANIFEST}", CheckpointManifest)
+            manifests[path] = manifest
+            if manifest:
+                checkpoint = Checkpoint(step, attempt, manifest.score, manifest.pinned or step in pinned_steps)
+                folders.append(_CheckpointFolder(path, checkpoint, manifest.sha256))
+        self._manifests = manifests
+        return folders
 
-    def _standing(self, copies: list[_Copy]) -> list[_Copy]:
-        """An attempt replaces the later steps of its forerunner only once it has saved something itself."""
-        limits = self._attempts.lineage(max((copy.checkpoint.attempt for copy in copies), default=0))
-        return [copy for copy in copies if copy.checkpoint.step <= limits.get(copy.checkpoint.attempt, -1)]
+    def _that_count(self, folders: list[_CheckpointFolder]) -> list[_CheckpointFolder]:
+        """An attempt replaces the later steps of the one before it only once it has saved something itself."""
+        newest_that_saved = max((folder.checkpoint.attempt for folder in folders), default=0)
+        lineage = self._attempts.lineage(newest_that_saved)
+        return [folder for folder in folders if lineage.counts(folder.checkpoint.attempt, folder.checkpoint.step)]
 
-    def _in_line(self, copies: list[_Copy], choice: str | int, goal: Goal) -> list[tuple[Checkpoint, _Copy]]:
-        standing = self._standing(copies)
-        checkpoints = _by_step(standing)
+    def _folders_to_keep(self, folders: list[_CheckpointFolder], keep: int, goal: Goal) -> set[str]:
+        counting = self._that_count(folders)
+        checkpoints = _merge_by_step(counting)
+        newest = checkpoints[-keep:]
+        best = best_first(checkpoints, goal)[:1]
+        kept_steps = {checkpoint.step for checkpoint in newest + best}
+
+        kept = {folder.path for folder in counting if folder.checkpoint.step in kept_steps}
+        kept |= {folder.path for folder in folders if folder.checkpoint.pinned}
+        # An unreadable manifest may be that of the best checkpoint or of a segment's last, so its files stay.
+        kept |= {path for path, manifest in self._manifests.items() if manifest is None}
+        return kept
+
+    def _candidates(self, choice: str | int, goal: Goal) -> list[tuple[Checkpoint, _CheckpointFolder]]:
+        """The folders that could serve `choice`, in the order to try them, each with its step's merged checkpoint."""
+        folders = self._read_folders(self._store.names("checkpoints/"))
+        counting = self._that_count(folders)
+        checkpoints = _merge_by_step(counting)
         if not checkpoints:
-            raise InputError(f"{self._place.url} has no checkpoint yet. Train it first, or wait for its first one.")
+            raise InputError(f"{self._store.url} has no checkpoint yet. Train it first, or wait for its first one.")
+
         if isinstance(choice, int):
-            # A child run may have started from a checkpoint that has been replaced since.
-            usable = standing if any(c.step == choice for c in checkpoints) else copies
-            usable = [copy for copy in usable if copy.checkpoint.step == choice]
+            # A child run may have started from a checkpoint that a later attempt has taken out of the lineage.
+            usable = _at_step(counting, choice) or _at_step(folders, choice)
             if not usable:
                 steps = ", ".join(str(checkpoint.step) for checkpoint in checkpoints)
-                raise InputError(f"{self._place.url} has no checkpoint at step {choice}. It has: {steps}.")
-            return [(_by_step(usable)[0], copy) for copy in reversed(usable)]
-        order = ranked(checkpoints, goal) if choice == "best" else checkpoints[::-1]
-        return [(c, copy) for c in order for copy in reversed(standing) if copy.checkpoint.step == c.step]
+                raise InputError(f"{self._store.url} has no checkpoint at step {choice}. It has: {steps}.")
+            [checkpoint] = _merge_by_step(usable)
+            return [(checkpoint, folder) for folder in reversed(usable)]
 
-    def _verified(self, copy: _Copy, name: str) -> bytes:
-        if name not in copy.sha256:
+        preferred_first = best_first(checkpoints, goal) if choice == "best" else checkpoints[::-1]
+        return [
+            (checkpoint, folder)
+            for checkpoint in preferred_first
+            for folder in reversed(_at_step(counting, checkpoint.step))
+        ]
+
+    def _read_verified(self, folder: _CheckpointFolder, name: str) -> bytes:
+        """One file of a checkpoint. Raises ValueError if it is not what the manifest says."""
+        if name not in folder.sha256:
             raise ValueError(f"its manifest lists no {name}")
-        data = self._place.read(f"{copy.folder}/{name}")
-        if hashlib.sha256(data).hexdigest() != copy.sha256[name]:
-            raise ValueError(f"{self._place.url}/{copy.folder}/{name} does not match its checksum")
+        data = self._store.read(f"{folder.path}/{name}")
+        if hashlib.sha256(data).hexdigest() != folder.sha256[name]:
+            raise ValueError(f"{self._store.url}/{folder.path}/{name} does not match its checksum")
         return data
 
 
-def _by_step(copies: Iterable[_Copy]) -> list[Checkpoint]:
+def _parse_folder_name(path: str) -> _FolderName | None:
+    match = _FOLDER_NAME.fullmatch(path)
+    if not match:
+        return None
+    return _FolderName(int(match["step"]), int(match["attempt"]), int(match["serial"]), path)
+
+
+def _folder_of(file_name: str) -> _FolderName | None:
+    """The checkpoint folder that a file is in, or None for any other file, such as a pin."""
+    return _parse_folder_name(file_name.rpartition("/")[0])
+
+
+def _at_step(folders: Iterable[_CheckpointFolder], step: int) -> list[_CheckpointFolder]:
+    return [folder for folder in folders if folder.checkpoint.step == step]
+
+
+def _merge_by_step(folders: Iterable[_CheckpointFolder]) -> list[Checkpoint]:
+    """One checkpoint for each step. Saving a step again loses neither its score nor its pin."""
     merged: dict[int, Checkpoint] = {}
-    for new in (copy.checkpoint for copy in copies):
-        old = merged.get(new.step, new)
-        score = old.score if new.score is None else new.score
-        merged[new.step] = replace(new, score=score, pinned=old.pinned or new.pinned)
+    for folder in folders:
+        later = folder.checkpoint
+        earlier = merged.get(later.step, later)
+        score = earlier.score if later.score is None else later.score
+        merged[later.step] = replace(later, score=score, pinned=earlier.pinned or later.pinned)
     return list(merged.values())

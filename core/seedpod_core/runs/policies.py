@@ -1,4 +1,4 @@
-"""Policy snapshots out of a run's checkpoints."""
+"""Loading the policy snapshot, which is all that acting needs, from a run's checkpoint."""
 
 import zipfile
 
@@ -8,7 +8,7 @@ from seedpod_core.runs.run_store import RunStore
 
 
 def read_snapshot(data: bytes, source: str) -> Snapshot:
-    """The snapshot in `data`, which came from `source`."""
+    """The snapshot in `data`, or an InputError that names `source`, the path or URL that it came from."""
     try:
         return Snapshot.from_bytes(data)
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
@@ -16,5 +16,6 @@ def read_snapshot(data: bytes, source: str) -> Snapshot:
 
 
 def load_snapshot(store: RunStore, checkpoint: str | int) -> Snapshot:
-    """The snapshot of the `latest` or `best` checkpoint, or of that of a step."""
-    return read_snapshot(store.load(checkpoint, [SNAPSHOT_FILE])[1][SNAPSHOT_FILE], store.url)
+    """The snapshot of the `latest` or `best` checkpoint, or of the checkpoint at a step."""
+    _, files = store.load(checkpoint, [SNAPSHOT_FILE])
+    return read_snapshot(files[SNAPSHOT_FILE], store.url)

@@ -1,4 +1,4 @@
-"""One run's folder."""
+"""Reading a run, and beginning an attempt at it. The package's docstring shows the layout."""
 
 import hashlib
 import json
@@ -13,24 +13,24 @@ from seedpod_core import __version__
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Code, Outcome, RunLabels
 from seedpod_core.runs.attempt import EVENTS, METRICS, Attempt
-from seedpod_core.runs.checkpoints import Checkpoint, Checkpoints
+from seedpod_core.runs.checkpoints import Checkpoint, RunCheckpoints
+from seedpod_core.runs.lineage import AttemptHistory, attempt_record_name
 from seedpod_core.runs.records import (
     FORMAT,
     RUN_FILE,
     STUDY_FILE,
     AttemptRecord,
-    Attempts,
     Parent,
     RunRecord,
-    encode,
+    encode_record,
     read_record,
 )
 from seedpod_core.spec.base import number
 from seedpod_core.spec.train import TrainSpec
 from seedpod_core.store.locations import Location, open_store
 
-_ABANDONED_SECONDS = 600
-_RESULT = re.compile(r"results/(\d+)-(\d+)\.json")
+_ABANDONED_DRAFT_SECONDS = 600  # a younger draft may belong to a trainer that is still running
+_RESULT_NAME = re.compile(r"results/(?P<until>\d+)-(?P<attempt>\d+)\.json")
 _log = logging.getLogger("seedpod")
 
 
@@ -40,37 +40,37 @@ class RunStore:
     def __init__(self, location: Location) -> None:
         self.files = open_store(location)
         self.url = self.files.url
-        self._attempts = Attempts(self.files)
-        self._checkpoints = Checkpoints(self.files, self._attempts)
+        self._attempts = AttemptHistory(self.files)
+        self._checkpoints = RunCheckpoints(self.files, self._attempts)
 
     def exists(self) -> bool:
+        """Whether a run has been created here."""
         return self.files.has(RUN_FILE)
 
     def create(
         self, train: TrainSpec, labels: RunLabels | None = None, code: Code | None = None, parent: Parent | None = None
     ) -> None:
-        """Make this place a run. If it has become one meanwhile, the first record stays."""
+        """Write the run's record. If there is one already, it stays."""
         if self.files.has(STUDY_FILE):
             raise InputError(f"{self.url} is a study's output. Give the run a place of its own.")
-        self.files.create(RUN_FILE, encode(RunRecord(train=train, labels=labels, code=code, parent=parent)))
+        self.files.create(RUN_FILE, encode_record(RunRecord(train=train, labels=labels, code=code, parent=parent)))
 
     def record(self) -> RunRecord:
         """What the run is, with the settings and provenance of its latest attempt."""
         first = self._first_record()
-        attempts = map(self._attempts.get, range(self._attempts.newest(), 0, -1))
-        latest = next(filter(None, attempts), None)
-        return (
-            self._parsed(first.plain() | {"train": latest.train, "provenance": latest.provenance}) if latest else first
-        )
+        latest = self._attempts.newest_record()
+        if latest is None:
+            return first
+        return self._parse_record(first.plain() | {"train": latest.train, "provenance": latest.provenance})
 
     def identity(self) -> str:
-        """A random name that the run gets with its first attempt. A new run in the same place gets another."""
-        first = self._attempts.get(1)
+        """A random name that the run gets with its first attempt. A new run at the same location gets another."""
+        first = self._attempts.record(1)
         return first.token if first else hashlib.sha256(self.url.encode()).hexdigest()[:16]
 
     def checkpoints(self) -> list[Checkpoint]:
         """One for each saved step, oldest first."""
-        return self._checkpoints.standing()
+        return self._checkpoints.current()
 
     def load(self, choice: str | int, names: Sequence[str] | None = None) -> tuple[Checkpoint, dict[str, bytes]]:
         """The `latest` or `best` checkpoint, or that of a step, with all its files or those in `names`."""
@@ -88,22 +88,25 @@ class RunStore:
 
         With `having`, only what was reported together with that key. The rest is not even parsed.
         """
-        key = b"" if having is None else json.dumps(having).encode() + b":"
-        chunks = self._chunks(METRICS)
+        required_text = b"" if having is None else json.dumps(having).encode() + b":"
+        chunks = self._chunks_that_count(METRICS)
+        contents = self.files.read_many(list(chunks))
         rows: dict[int, dict[str, Any]] = {}
-        for (name, limit), data in zip(chunks.items(), self.files.read_many(list(chunks)), strict=True):
+        for (name, last_step), data in zip(chunks.items(), contents, strict=True):
+            lines = [line for line in data.splitlines() if required_text in line]
             try:
-                for row in (json.loads(line) for line in data.splitlines() if key in line):
-                    if row["step"] <= limit:
+                for line in lines:
+                    row = json.loads(line)
+                    if row["step"] <= last_step:
                         rows.setdefault(row["step"], {}).update(row)
             except (ValueError, KeyError, TypeError, RecursionError):
                 _log.warning("%s/%s is damaged, so some metrics are missing.", self.url, name)
         return [rows[step] for step in sorted(rows)]
 
     def events(self) -> dict[str, float]:
-        """The names of the TensorBoard event chunks that count, in order, each with its last step that does."""
+        """The names of the TensorBoard event files to show, in order, each with the last of its steps that counts."""
         videos = self.files.names(EVENTS.format("video-"))
-        return self._chunks(EVENTS) | dict.fromkeys(videos, float("inf"))
+        return self._chunks_that_count(EVENTS) | dict.fromkeys(videos, float("inf"))
 
     def save_video_events(self, step: int, data: bytes) -> None:
         """Add the events of a video, which belong to no attempt."""
@@ -115,17 +118,24 @@ class RunStore:
 
     def results(self) -> dict[int, Outcome]:
         """The outcome of each finished segment, by the step that it was asked to reach."""
-        matches = [match for match in map(_RESULT.fullmatch, self.files.names("results/")) if match]
+        matches = [match for match in map(_RESULT_NAME.fullmatch, self.files.names("results/")) if match]
         if not matches:
             return {}
-        head = max([int(match[2]) for match in matches] + [checkpoint.attempt for checkpoint in self.checkpoints()])
-        limits = self._attempts.lineage(head)
-        outcomes = ((match, read_record(self.files, match[0], Outcome)) for match in matches)
-        return {int(m[1]): outcome for m, outcome in outcomes if outcome and outcome.step <= limits.get(int(m[2]), -1)}
+        # An attempt that has stored neither a result nor a checkpoint has replaced nothing yet.
+        attempts = [int(match["attempt"]) for match in matches]
+        attempts += [checkpoint.attempt for checkpoint in self.checkpoints()]
+        lineage = self._attempts.lineage(max(attempts))
+        outcomes = {}
+        for match in matches:
+            outcome = read_record(self.files, match.string, Outcome)
+            if outcome and lineage.counts(int(match["attempt"]), outcome.step):
+                outcomes[int(match["until"])] = outcome
+        return outcomes
 
     def logs(self) -> str:
         """The logs of all attempts, one after another."""
-        return b"".join(self.files.read_many(self.files.names("logs/"))).decode(errors="replace")
+        chunks = self.files.read_many(self.files.names("logs/"))
+        return b"".join(chunks).decode(errors="replace")
 
     def save_render(self, name: str, data: bytes) -> str:
         """Store a video, and return its path or URL."""
@@ -133,59 +143,64 @@ class RunStore:
         return f"{self.url}/renders/{name}"
 
     def renders(self) -> list[str]:
-        """The stored videos, as names for `place.read`."""
+        """The stored videos, as names for `files.read`."""
         return self.files.names("renders/")
 
     def begin_attempt(self, train: TrainSpec, resumed_from: int, provenance: Mapping[str, Any]) -> Attempt:
-        """Take the next attempt's number, which also proves that the place can be written."""
+        """Take the next attempt's number, which also proves that the store can be written."""
         self._first_record()
-        self.files.sweep(_ABANDONED_SECONDS)
-        # Not only at that very step: a trainer that lingers may have pruned it since it was loaded.
-        source = next((c.attempt for c in self.checkpoints() if c.step >= resumed_from), None)
+        self.files.remove_drafts(older_than_seconds=_ABANDONED_DRAFT_SECONDS)
+        # Later steps are accepted too: an old trainer that is still running may have pruned that very checkpoint.
+        sources = [checkpoint for checkpoint in self.checkpoints() if checkpoint.step >= resumed_from]
         record = AttemptRecord(
             resumed_from=resumed_from,
-            continues=source,
+            continues=sources[0].attempt if sources else None,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             token=secrets.token_hex(8),
             train=train.plain(),
             provenance=dict(provenance),
         )
         attempt = self._attempts.newest() + 1
-        while not self.files.create(Attempts.name(attempt), encode(record)):
+        while not self.files.create(attempt_record_name(attempt), encode_record(record)):
             attempt += 1
         return Attempt(self.files, attempt, train)
 
-    def _chunks(self, stream: str) -> dict[str, float]:
-        pattern = re.compile(re.escape(stream).replace(r"\{\}", r"(\d{1,5})-(\d+)"))
-        matches = [match for match in map(pattern.fullmatch, self.files.names(stream.partition("{")[0])) if match]
-        matches.sort(key=lambda match: (int(match[1]), int(match[2])))
-        limits = self._attempts.lineage(self._attempts.newest())
-        return {match[0]: limits[int(match[1])] for match in matches if int(match[1]) in limits}
+    def _chunks_that_count(self, stream: str) -> dict[str, float]:
+        """The names of a stream's chunks in the order written, each with the last of its steps that counts."""
+        prefix, _, suffix = stream.partition("{}")
+        pattern = re.compile(re.escape(prefix) + r"(?P<attempt>\d{1,5})-(?P<serial>\d+)" + re.escape(suffix))
+        chunks = []
+        for name in self.files.names(prefix):
+            if match := pattern.fullmatch(name):
+                chunks.append((int(match["attempt"]), int(match["serial"]), name))
+        last_steps = self._attempts.lineage(self._attempts.newest()).last_steps
+        return {name: last_steps[attempt] for attempt, _, name in sorted(chunks) if attempt in last_steps}
 
     def _first_record(self) -> RunRecord:
+        """run.json as it was created, or an InputError that says why it cannot be read."""
         url = self.url
         try:
             data = json.loads(self.files.read(RUN_FILE))
             if data["format"] <= FORMAT:
-                return self._parsed(data)
+                return self._parse_record(data)
         except FileNotFoundError:
-            raise self._not_a_run() from None
-        except (ValueError, KeyError, TypeError, RecursionError) as fault:
-            raise InputError(f"{url}/{RUN_FILE} is damaged, or is not seedpod's: {fault}") from None
+            raise self._not_a_run_error() from None
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise InputError(f"{url}/{RUN_FILE} is damaged, or is not seedpod's: {error}") from None
         raise InputError(
             f"{url} is stored in format {data['format']}, and seedpod {__version__} reads formats up to {FORMAT}. "
             "Upgrade seedpod to open it."
         )
 
-    def _parsed(self, record: Mapping[str, Any]) -> RunRecord:
+    def _parse_record(self, record: Mapping[str, Any]) -> RunRecord:
         try:
             return RunRecord.parse(record)
-        except InputError as fault:
+        except InputError as error:
             raise InputError(
-                f"The record of {self.url} is damaged, or is from a seedpod newer than {__version__}. {fault}"
+                f"The record of {self.url} is damaged, or is from a seedpod newer than {__version__}. {error}"
             ) from None
 
-    def _not_a_run(self) -> InputError:
+    def _not_a_run_error(self) -> InputError:
         url = self.url
         if self.files.has(STUDY_FILE):
             runs = self.files.child("runs").folders() or ["NAME"]

@@ -1,4 +1,4 @@
-"""A thread that stores things in order, and outlasts an outage."""
+"""A background thread that writes to a store in order, and retries through an outage."""
 
 import logging
 import math
@@ -13,8 +13,8 @@ from seedpod_core.runs.checkpoints import Checkpoint
 from seedpod_core.store.base import UnavailableError
 
 LONGEST_OUTAGE_SECONDS = 1800.0
-MOST_WAITING_BYTES = 1 << 30
-PATIENCE_SECONDS = 1.0
+MAX_WAITING_BYTES = 1 << 30
+UPLOAD_WAIT_SECONDS = 1.0
 _PAUSE_SECONDS = 1.0
 
 _log = logging.getLogger("seedpod")
@@ -22,31 +22,36 @@ _log = logging.getLogger("seedpod")
 
 @dataclass(frozen=True, eq=False)
 class Upload:
-    """Work for the thread. `store` is called again after an outage, so it must be safe to repeat."""
+    """One item of the queue. `write` is called again after an outage, so it must be safe to repeat."""
 
-    store: Callable[[], None]
+    write: Callable[[], None]
     size: int = 0
+    """The bytes that it holds in memory while it waits."""
     checkpoint: Checkpoint | None = None
+    """The checkpoint that it stores, if any."""
 
 
-class Arrival:
-    """An upload that is worth a short wait."""
+class UploadWaiter:
+    """Lets the trainer wait for one upload, until `UPLOAD_WAIT_SECONDS` after it was queued at the latest."""
 
     def __init__(self) -> None:
-        self.was_prompt = False
-        self._deadline = time.monotonic() + PATIENCE_SECONDS
-        self._happened = threading.Event()
+        self.finished_in_time = False
+        self._deadline = time.monotonic() + UPLOAD_WAIT_SECONDS
+        self._finished = threading.Event()
 
-    def happen(self) -> None:
-        self.was_prompt = time.monotonic() <= self._deadline
-        self._happened.set()
+    def mark_finished(self) -> None:
+        self.finished_in_time = time.monotonic() <= self._deadline
+        self._finished.set()
 
     def wait(self) -> None:
-        self._happened.wait(max(0.0, self._deadline - time.monotonic()))
+        self._finished.wait(max(0.0, self._deadline - time.monotonic()))
 
 
 class Uploader:
-    """Runs uploads one after another. After one fails for good, no later one runs, so the store never has a gap."""
+    """Runs uploads one after another. After one fails for good, no later one runs, so the store never has a gap.
+
+    `url` names the store in messages. The thread calls `when_idle` about once a second while the queue is empty.
+    """
 
     def __init__(self, url: str, when_idle: Callable[[], None]) -> None:
         self._url = url
@@ -55,45 +60,50 @@ class Uploader:
         self._changed = threading.Condition()
         self._closing = False
         self._failure: Exception | None = None
-        self._thread = threading.Thread(target=self._work, name="seedpod-uploads", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="seedpod-uploads", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
 
     def put(self, upload: Upload) -> None:
+        """Queue an upload, and return at once."""
         with self._changed:
             self._waiting.append(upload)
             self._changed.notify()
 
-    def thin(self, spare: Callable[[list[Checkpoint]], list[Checkpoint]]) -> None:
-        """Forget the waiting checkpoints that `spare` picks."""
+    def drop_checkpoints(self, choose: Callable[[list[Checkpoint]], list[Checkpoint]]) -> None:
+        """Remove from the queue the checkpoints that `choose` picks out of all the waiting ones."""
         with self._changed:
-            dropped = spare([upload.checkpoint for upload in self._waiting if upload.checkpoint])
-            self._waiting = deque(u for u in self._waiting if not any(u.checkpoint is c for c in dropped))
+            waiting = [upload.checkpoint for upload in self._waiting if upload.checkpoint]
+            # By identity, because two saves of one step can be equal.
+            dropped_ids = {id(checkpoint) for checkpoint in choose(waiting)}
+            self._waiting = deque(upload for upload in self._waiting if id(upload.checkpoint) not in dropped_ids)
 
     def waiting_bytes(self) -> int:
         with self._changed:
             return sum(upload.size for upload in self._waiting)
 
-    def check(self, buffered: int = 0) -> None:
-        """Raise the error that stopped the uploads, if one has. `buffered` bytes are yet to be handed over."""
+    def raise_if_failed(self, buffered_bytes: int = 0) -> None:
+        """Raise if the uploads have failed, or if the queue and the caller's `buffered_bytes` take too much memory."""
         if isinstance(self._failure, SeedpodError):
-            raise SeedpodError(str(self._failure)) from self._failure  # by now it is a failure, not bad input
+            # Once training has begun, even an InputError such as denied access is a failure, and not bad input.
+            raise SeedpodError(str(self._failure)) from self._failure
         if self._failure:
             raise self._failure
-        if self.waiting_bytes() + buffered > MOST_WAITING_BYTES:
+        if self.waiting_bytes() + buffered_bytes > MAX_WAITING_BYTES:
             raise SeedpodError(
-                f"More than {MOST_WAITING_BYTES >> 20} MiB are waiting to be stored in {self._url}. "
+                f"More than {MAX_WAITING_BYTES >> 20} MiB are waiting to be stored in {self._url}. "
                 "Run this again when the storage keeps up: it resumes from the last stored checkpoint."
             )
 
     def close(self, timeout: float | None, heartbeat: Callable[[], None] | None) -> None:
+        """Wait for the queue to empty, calling `heartbeat` each second. Raises after a failure or `timeout`."""
         with self._changed:
             self._closing = True
             self._changed.notify()
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        while self._thread.is_alive() and (left := deadline - time.monotonic()) > 0:
-            self._thread.join(min(left, _PAUSE_SECONDS))
+        while self._thread.is_alive() and time.monotonic() < deadline:
+            self._thread.join(min(deadline - time.monotonic(), _PAUSE_SECONDS))
             if heartbeat and self._thread.is_alive():
                 heartbeat()
         if self._thread.is_alive():
@@ -101,9 +111,9 @@ class Uploader:
                 f"{self._url} did not take the last uploads within {timeout:g} s. "
                 "The run will resume from its last stored checkpoint."
             )
-        self.check()
+        self.raise_if_failed()
 
-    def _work(self) -> None:
+    def _run(self) -> None:
         try:
             while not self._failure:
                 with self._changed:
@@ -112,18 +122,18 @@ class Uploader:
                     if upload is None and self._closing:
                         return
                 if upload:
-                    self._persist(upload)
+                    self._write_with_retries(upload)
                 else:
                     self._when_idle()
         except Exception as error:
             self._failure = error
 
-    def _persist(self, upload: Upload) -> None:
+    def _write_with_retries(self, upload: Upload) -> None:
         deadline = time.monotonic() + LONGEST_OUTAGE_SECONDS
         warned = False
         while not self._failure:
             try:
-                return upload.store()
+                return upload.write()
             except UnavailableError as error:
                 if time.monotonic() > deadline:
                     raise

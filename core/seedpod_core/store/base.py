@@ -1,4 +1,4 @@
-"""The few operations that every kind of storage offers."""
+"""The `Store` interface: the few operations that every kind of storage offers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,7 +12,9 @@ class UnavailableError(SeedpodError):
 
 def is_safe_name(name: str) -> bool:
     """Whether `name` is a relative path that stays inside its store, on any system."""
-    return not any(part in ("", ".", "..") for part in name.split("/")) and "\\" not in name and name.isprintable()
+    if "\\" in name or not name.isprintable():
+        return False
+    return all(part not in ("", ".", "..") for part in name.split("/"))
 
 
 def require_safe_name(name: str) -> str:
@@ -30,6 +32,7 @@ class Store(ABC):
     """A tree of files, named by relative paths with `/`. A file appears whole or not at all."""
 
     url: str
+    """Its URL or absolute path, which `open_store` accepts."""
 
     @abstractmethod
     def read(self, name: str) -> bytes:
@@ -56,7 +59,7 @@ class Store(ABC):
         """The store at a subfolder, which need not exist yet."""
 
     def has(self, name: str) -> bool:
-        """Whether a small file is there."""
+        """Whether the file exists. This reads it, so it is for small files."""
         try:
             self.read(name)
         except FileNotFoundError:
@@ -71,8 +74,8 @@ class Store(ABC):
         """The contents of several files, in order."""
         return [self.read(name) for name in names]
 
-    def sweep(self, seconds: float) -> None:
-        """Remove what killed writers left half-written at least that long ago. Only a folder can hold such files."""
+    def remove_drafts(self, older_than_seconds: float) -> None:
+        """Remove the half-written files that killed writers left. Only a folder can hold such files."""
         return
 
     def __repr__(self) -> str:

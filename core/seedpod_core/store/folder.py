@@ -1,4 +1,4 @@
-"""A place on a file system."""
+"""A store in a folder of the file system."""
 
 import errno
 import os
@@ -9,22 +9,22 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.store.base import Store, checked, is_safe
+from seedpod_core.store.base import Store, is_safe_name, require_safe_name
 
-_DRAFT = ".seedpod-draft-"
+_DRAFT_PREFIX = ".seedpod-draft-"
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
-_WRONG_PLACE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ENAMETOOLONG)
+_UNUSABLE_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ENAMETOOLONG)
 
 
 class FolderStore(Store):
-    """Files are written under a draft's name, synced, and then given their own name in one step."""
+    """Writes atomically: the data goes into a temporary file, the *draft*, which is synced and then renamed."""
 
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.url = os.path.abspath(os.path.expanduser(root))
         self._root = Path(os.path.realpath(self.url))
 
     def read(self, name: str) -> bytes:
-        with self._explained("read", name):
+        with self._translate_errors("read", name):
             path = self._path(name)
             if path.is_file():  # a pipe or a device would block or never end
                 with suppress(FileNotFoundError):
@@ -32,25 +32,31 @@ class FolderStore(Store):
         raise FileNotFoundError(f"{self.url}/{name}")
 
     def write(self, name: str, data: bytes) -> None:
-        with self._explained("write", name), _draft(path := self._path(name), data) as draft:
-            draft.replace(path)
+        with self._translate_errors("write", name):
+            path = self._path(name)
+            with _draft(path, data) as draft:
+                draft.replace(path)
 
     def create(self, name: str, data: bytes) -> bool:
-        with self._explained("write", name), _draft(path := self._path(name), data) as draft:
-            try:
-                _claim(draft, path)
-            except FileExistsError:
-                return False
+        with self._translate_errors("write", name):
+            path = self._path(name)
+            with _draft(path, data) as draft:
+                try:
+                    _publish_if_absent(draft, path)
+                except FileExistsError:
+                    return False
         return True
 
     def names(self, prefix: str = "") -> list[str]:
-        top = prefix.rpartition("/")[0]
-        with self._explained("list", top):
-            found = (path.relative_to(self._root).as_posix() for path in self._files(top))
-            return sorted(name for name in found if name.startswith(prefix) and _DRAFT not in name and is_safe(name))
+        subfolder = prefix.rpartition("/")[0]
+        with self._translate_errors("list", subfolder):
+            names = [path.relative_to(self._root).as_posix() for path in self._walk(subfolder)]
+        return sorted(
+            name for name in names if name.startswith(prefix) and _DRAFT_PREFIX not in name and is_safe_name(name)
+        )
 
     def delete(self, name: str) -> None:
-        with self._explained("delete", name):
+        with self._translate_errors("delete", name):
             path = self._path(name)
             with suppress(FileNotFoundError, NotADirectoryError):
                 path.unlink()
@@ -60,34 +66,40 @@ class FolderStore(Store):
                 path.parent.rmdir()
 
     def child(self, name: str) -> "FolderStore":
-        self._path(name)
+        self._path(name)  # refuses a name that leads outside
         return FolderStore(f"{self.url}/{name}")
 
     def folders(self) -> list[str]:
-        with self._explained("list", ""):
-            paths = self._root.iterdir() if self._root.is_dir() else ()
-            return sorted(path.name for path in paths if path.is_dir() and not path.is_symlink() and is_safe(path.name))
+        with self._translate_errors("list", ""):
+            if not self._root.is_dir():
+                return []
+            names = [path.name for path in self._root.iterdir() if path.is_dir() and not path.is_symlink()]
+        return sorted(filter(is_safe_name, names))
 
-    def sweep(self, seconds: float) -> None:
-        for path in self._files(""):
+    def remove_drafts(self, older_than_seconds: float) -> None:
+        for path in self._walk(""):
             with suppress(OSError):
-                if path.name.startswith(_DRAFT) and path.stat().st_mtime <= time.time() - seconds:
+                if path.name.startswith(_DRAFT_PREFIX) and path.stat().st_mtime <= time.time() - older_than_seconds:
                     path.unlink()
         with suppress(OSError):
-            self._root.rmdir()  # if nothing else was in it
+            self._root.rmdir()  # succeeds only if nothing else was in it
 
-    def _files(self, top: str) -> Iterator[Path]:
-        for folder, _, files in os.walk(self._path(top) if top else self._root, onerror=_unless_missing):
+    def _walk(self, subfolder: str) -> Iterator[Path]:
+        """Every file under `subfolder`, at any depth, drafts included."""
+        start = self._path(subfolder) if subfolder else self._root
+        for folder, _, files in os.walk(start, onerror=_raise_unless_missing):
             yield from (Path(folder, file) for file in files)
 
     def _path(self, name: str) -> Path:
-        path = self._root / checked(name)
+        """The path of `name`, or an InputError if the name or a symbolic link leads out of the store."""
+        path = self._root / require_safe_name(name)
         if not Path(os.path.realpath(path)).is_relative_to(self._root):
             raise InputError(f"{self.url}/{name} is a link that leads out of {self.url}. Replace it with a copy.")
         return path
 
     @contextmanager
-    def _explained(self, verb: str, name: str) -> Iterator[None]:
+    def _translate_errors(self, verb: str, name: str) -> Iterator[None]:
+        """Turn an OSError into an error that names the file and the fix."""
         try:
             yield
         except OSError as error:
@@ -96,7 +108,7 @@ class FolderStore(Store):
                 raise SeedpodError(
                     f"{what}: the disk is full. What was saved before is intact. Free some space and run this again."
                 ) from error
-            if error.errno in _WRONG_PLACE:
+            if error.errno in _UNUSABLE_PATH:
                 raise InputError(f"{what}: {error.strerror}. Choose a folder that you may {verb}.") from error
             raise SeedpodError(f"{what}: {error.strerror or error}.") from error
 
@@ -105,7 +117,7 @@ class FolderStore(Store):
 FolderPlace = FolderStore
 
 
-def _unless_missing(error: OSError) -> None:
+def _raise_unless_missing(error: OSError) -> None:
     """An unreadable folder must not pass for an empty one, or a run would start again from nothing."""
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         raise error
@@ -113,8 +125,9 @@ def _unless_missing(error: OSError) -> None:
 
 @contextmanager
 def _draft(path: Path, data: bytes) -> Iterator[Path]:
+    """A synced temporary file beside `path` that holds `data`. It is removed on leaving, unless it was renamed."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(_DRAFT + secrets.token_hex(8))
+    draft = path.with_name(_DRAFT_PREFIX + secrets.token_hex(8))
     try:
         with draft.open("xb") as file:
             file.write(data)
@@ -126,7 +139,8 @@ def _draft(path: Path, data: bytes) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def _claim(draft: Path, path: Path) -> None:
+def _publish_if_absent(draft: Path, path: Path) -> None:
+    """Give the draft the name `path`, or raise FileExistsError. A hard link does that atomically."""
     try:
         os.link(draft, path)
     except OSError as error:
@@ -138,6 +152,7 @@ def _claim(draft: Path, path: Path) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
+    """Make a new name in `folder` survive a power cut."""
     with suppress(OSError):  # not every file system can
         descriptor = os.open(folder, os.O_RDONLY)
         try:

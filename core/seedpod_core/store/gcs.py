@@ -1,14 +1,15 @@
-"""A place in Google Cloud Storage."""
+"""A store in Google Cloud Storage. `schemes/gs.py` parses its URLs, and imports this module only when needed."""
 
 import mimetypes
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
 from google.api_core import exceptions as api
+from google.api_core.retry import Retry
 from google.auth import exceptions as auth
 from google.auth.credentials import AnonymousCredentials
 from google.cloud.storage import Client
@@ -16,37 +17,58 @@ from google.cloud.storage.exceptions import DataCorruption
 from google.cloud.storage.retry import DEFAULT_RETRY
 
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.store.base import Store, UnavailableError, checked, is_safe
+from seedpod_core.store.base import Store, UnavailableError, is_safe_name, require_safe_name
 
 # The client's own 60 s for a request would let one stalled connection use up a pod's whole grace period.
 REQUEST_SECONDS = 6.0
 RETRY_SECONDS = 60.0
 FIRST_PAUSE_SECONDS = 0.25
+_LONGEST_PAUSE_SECONDS = 4.0
 _SLOWEST_BYTES_PER_SECOND = 1_000_000
 
 
 @cache
 def _client(emulator: str | None) -> Client:
+    """One client, and so one pool of connections, for all the stores of a process."""
     if emulator:
         endpoint = emulator if "://" in emulator else f"http://{emulator}"
         return Client(project=None, credentials=AnonymousCredentials(), client_options={"api_endpoint": endpoint})
     return Client(project=None)
 
 
-def _patience(size: int = 0, **retry: Any) -> dict[str, Any]:
-    return {
-        "timeout": REQUEST_SECONDS + size / _SLOWEST_BYTES_PER_SECOND,
-        "retry": type(DEFAULT_RETRY)(
-            _is_transient, initial=FIRST_PAUSE_SECONDS, maximum=4, timeout=RETRY_SECONDS, **retry
-        ),
-    }
+def _request_options(upload_bytes: int = 0, on_retry: Callable[[Exception], None] | None = None) -> dict[str, Any]:
+    """The `timeout` and `retry` arguments for one call of the client."""
+    timeout = REQUEST_SECONDS + upload_bytes / _SLOWEST_BYTES_PER_SECOND
+    retry = Retry(
+        _is_transient,
+        initial=FIRST_PAUSE_SECONDS,
+        maximum=_LONGEST_PAUSE_SECONDS,
+        timeout=RETRY_SECONDS,
+        on_error=on_retry,
+    )
+    return {"timeout": timeout, "retry": retry}
 
 
 def _is_transient(error: Exception) -> bool:
-    """What the client itself retries, and a token service that is away, which it takes for a lasting refusal."""
-    if isinstance(error, auth.RefreshError) and isinstance(cause := error.__cause__, auth.TransportError):
-        return len(cause.args) < 2  # one that did answer has its response there
-    return bool(DEFAULT_RETRY._predicate(error))
+    """Whether to try again. The client's own policy takes an unreachable token service for a lasting refusal."""
+    if isinstance(error, auth.RefreshError) and isinstance(error.__cause__, auth.TransportError):
+        service_answered = len(error.__cause__.args) > 1  # the second argument is its response
+        return not service_answered
+    return _client_would_retry(error)
+
+
+def _client_would_retry(error: Exception) -> bool:
+    # The client's list of transient errors is private, and a copy would go stale. So its public policy is run once,
+    # with no time for a second try: it wraps an error that it would retry in a RetryError, and re-raises any other.
+    @DEFAULT_RETRY.with_timeout(1e-9)
+    def fail() -> None:
+        raise error
+
+    try:
+        fail()
+    except Exception as raised:
+        return raised is not error
+    return False
 
 
 class GcsStore(Store):
@@ -60,51 +82,52 @@ class GcsStore(Store):
         self._emulator = os.environ.get("STORAGE_EMULATOR_HOST")
 
     def read(self, name: str) -> bytes:
-        with self._explained("read", name), suppress(api.NotFound):
-            return self._blob(name).download_as_bytes(**_patience())
+        with self._translate_errors("read", name), suppress(api.NotFound):
+            return self._blob(name).download_as_bytes(**_request_options())
         raise FileNotFoundError(f"{self.url}/{name}")
 
     def write(self, name: str, data: bytes) -> None:
-        with self._explained("write", name):
-            self._blob(name).upload_from_string(data, _content_type(name), **_patience(len(data)))
+        with self._translate_errors("write", name):
+            self._blob(name).upload_from_string(data, _content_type(name), **_request_options(len(data)))
 
     def create(self, name: str, data: bytes) -> bool:
-        with self._explained("write", name):
+        with self._translate_errors("write", name):
             # The precondition below is what makes this safe. Looking first serves emulators, which ignore it.
-            if self._blob(name).exists(**_patience()):
+            if self._blob(name).exists(**_request_options()):
                 return False
-            retried: list[Exception] = []
+            retried_errors: list[Exception] = []
+            options = _request_options(len(data), on_retry=retried_errors.append)
             try:
-                patience = _patience(len(data), on_error=retried.append)
-                self._blob(name).upload_from_string(data, _content_type(name), if_generation_match=0, **patience)
+                self._blob(name).upload_from_string(data, _content_type(name), if_generation_match=0, **options)
             except api.PreconditionFailed:
                 # When an answer is lost, the retry runs into the object that the first try made.
-                return bool(retried) and self.read(name) == data
+                return bool(retried_errors) and self.read(name) == data
         return True
 
     def names(self, prefix: str = "") -> list[str]:
-        with self._explained("list", prefix):
-            names = (blob.name.removeprefix(self._prefix) for blob in self._list(prefix))
-            return sorted(filter(is_safe, names))
+        with self._translate_errors("list", prefix):
+            names = [blob.name.removeprefix(self._prefix) for blob in self._list(prefix)]
+        return sorted(filter(is_safe_name, names))
 
     def delete(self, name: str) -> None:
-        with self._explained("delete", name), suppress(api.NotFound):
-            self._blob(name).delete(**_patience())
+        with self._translate_errors("delete", name), suppress(api.NotFound):
+            self._blob(name).delete(**_request_options())
 
     def child(self, name: str) -> "GcsStore":
-        return GcsStore(self._bucket, self._prefix + checked(name))
+        return GcsStore(self._bucket, self._prefix + require_safe_name(name))
 
     def folders(self) -> list[str]:
-        with self._explained("list", ""):
+        with self._translate_errors("list", ""):
             prefixes = {prefix for page in self._list("", delimiter="/").pages for prefix in page.prefixes}
-        return sorted(filter(is_safe, (prefix.removeprefix(self._prefix).removesuffix("/") for prefix in prefixes)))
+        names = [prefix.removeprefix(self._prefix).removesuffix("/") for prefix in prefixes]
+        return sorted(filter(is_safe_name, names))
 
     def read_many(self, names: Sequence[str]) -> list[bytes]:
         with ThreadPoolExecutor(8) as pool:  # the client keeps ten connections
             return list(pool.map(self.read, names))
 
     def _blob(self, name: str) -> Any:
-        return _client(self._emulator).bucket(self._bucket).blob(self._prefix + checked(name))
+        return _client(self._emulator).bucket(self._bucket).blob(self._prefix + require_safe_name(name))
 
     def _list(self, prefix: str, delimiter: str | None = None) -> Any:
         return _client(self._emulator).list_blobs(
@@ -112,11 +135,12 @@ class GcsStore(Store):
             prefix=self._prefix + prefix,
             delimiter=delimiter,
             fields="items(name),prefixes,nextPageToken",
-            **_patience(),
+            **_request_options(),
         )
 
     @contextmanager
-    def _explained(self, verb: str, name: str) -> Iterator[None]:
+    def _translate_errors(self, verb: str, name: str) -> Iterator[None]:
+        """Turn the client's errors into ours, which name the object and the fix."""
         what = f"Cannot {verb} {self.url}/{name}"
         try:
             yield
@@ -142,6 +166,6 @@ class GcsStore(Store):
 
 
 def _content_type(name: str) -> str:
-    """With its true type, a video plays in the browser. An archive is never marked as encoded, or it is unpacked."""
+    """With its true type, a video plays in the browser. A compressed file gets none, so nothing unpacks it."""
     kind, encoding = mimetypes.guess_type(name)
     return kind if kind and not encoding else "application/octet-stream"

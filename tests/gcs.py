@@ -38,7 +38,7 @@ def gcs_emulator():
 
 @pytest.fixture
 def gcs_url(gcs_emulator, monkeypatch):
-    """An empty gs:// place, which this process and its children reach through the emulator."""
+    """An empty gs:// store, which this process and its children reach through the emulator."""
     monkeypatch.setenv("STORAGE_EMULATOR_HOST", gcs_emulator)
     monkeypatch.setenv("NO_GCE_CHECK", "true")
     return f"gs://{BUCKET}/{uuid.uuid4().hex[:12]}"
@@ -46,5 +46,5 @@ def gcs_url(gcs_emulator, monkeypatch):
 
 @pytest.fixture(params=["folder", "bucket"])
 def location(request, tmp_path):
-    """An empty place of each kind."""
+    """An empty store of each kind."""
     return str(tmp_path / "run") if request.param == "folder" else request.getfixturevalue("gcs_url")

@@ -34,8 +34,9 @@ def test_a_different_study_is_refused(location):
         StudyOutput(location).claim("one", study(seeds=2, train={"steps": 5}))
 
 
-def test_a_late_copy_changes_nothing_and_a_differing_one_loses_nothing(tmp_path, ledger):
-    output, other = StudyOutput(tmp_path), Simulation(study(seeds=3)).ledger
+def test_saving_an_older_ledger_changes_nothing_and_saving_a_different_one_keeps_both(tmp_path, ledger):
+    output = StudyOutput(tmp_path)
+    other = Simulation(study(seeds=3)).ledger
     output.save(ledger)
     first = (tmp_path / "ledger.jsonl").read_text()
     output.save(ledger[:2])
@@ -43,6 +44,19 @@ def test_a_late_copy_changes_nothing_and_a_differing_one_loses_nothing(tmp_path,
     output.save(other)
     assert output.load() == other
     assert [file.read_text() for file in tmp_path.glob("ledger-*.jsonl")] == [first]
+
+
+def test_a_study_may_start_over_only_until_it_has_stored_a_run(tmp_path, ledger):
+    output = StudyOutput(tmp_path)
+    edited = study(seeds=2, train={"steps": 5})
+    output.claim("one", SPEC)
+    output.append(0, ledger[:2])
+    with pytest.raises(InputError, match="belongs to the study 'one'"):
+        output.claim_or_start_over("two", edited)
+    assert output.claim_or_start_over("one", edited) == []
+    output.files.write("runs/first/run.json", b"{}")
+    with pytest.raises(InputError, match="already holds this study"):
+        output.claim_or_start_over("one", study(seeds=2, train={"task": "cartpole"}))
 
 
 def test_a_second_writer_is_caught(tmp_path, ledger):
@@ -62,7 +76,7 @@ def test_a_second_writer_is_caught(tmp_path, ledger):
         ("run.json", "{}", "is a single run"),
     ],
 )
-def test_a_damaged_or_foreign_output_is_named(tmp_path, name, text, message):
+def test_a_damaged_or_foreign_output_is_refused_with_the_reason(tmp_path, name, text, message):
     StudyOutput(tmp_path).files.write(name, text.encode())
     with pytest.raises(InputError, match=message):
         StudyOutput(tmp_path).claim("one", SPEC)

@@ -1,3 +1,3 @@
-from tests.core.conftest import faithful_location, proxy
+from tests.core.conftest import proxy, realistic_location
 
-__all__ = ["faithful_location", "proxy"]
+__all__ = ["proxy", "realistic_location"]

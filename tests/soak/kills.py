@@ -13,11 +13,14 @@ from tests.core.runs.builders import eventually
 from tests.sdk.curves.boards import curve
 from tests.soak.trainers import INTERVAL, ROLLOUT, Trainer
 
+# When a kill strikes, and how often each moment is drawn.
 MOMENTS = {"starting": 1, "training": 4, "storing": 5}
 
 
 @dataclass
 class Kill:
+    """What one SIGKILL cost. An interval is the steps from one checkpoint to the next."""
+
     moment: str
     intervals_lost: float
     left_half_a_checkpoint: bool
@@ -33,6 +36,7 @@ def saved_step(location):
 
 
 def checked_steps(location, at_least):
+    """The steps that have metrics, after checking that they reach `at_least` with no gap or repeat."""
     steps = [row["step"] for row in RunStore(location).metrics()]
     assert steps == list(range(ROLLOUT, len(steps) * ROLLOUT + 1, ROLLOUT)), "the metrics repeat or skip a step"
     assert len(steps) * ROLLOUT >= at_least, "a checkpoint got ahead of the metrics"
@@ -40,21 +44,24 @@ def checked_steps(location, at_least):
 
 
 def unfinished_checkpoints(location):
+    """The checkpoint folders that have no manifest, empty ones included."""
     names = RunStore(location).files.names("checkpoints/")
     folders = {name.split("/")[1] for name in names} | {path.name for path in Path(location).glob("checkpoints/*")}
     return {folder for folder in folders if f"checkpoints/{folder}/manifest.json" not in names}
 
 
-def kill_once(location, scratch, moment, dice):
-    before, debris = saved_step(location), unfinished_checkpoints(location)
-    fatal_operation = dice.randint(1, 60) if moment == "storing" else None
-    with Trainer(location, scratch, fatal_operation=fatal_operation) as trainer:
+def kill_once(location, scratch, moment, rng):
+    """Resume the run, kill its trainer at `moment`, and check what is stored."""
+    before = saved_step(location)
+    unfinished_before = unfinished_checkpoints(location)
+    kill_at_operation = rng.randint(1, 60) if moment == "storing" else None
+    with Trainer(location, scratch, kill_at_operation=kill_at_operation) as trainer:
         if moment != "starting":
             trainer.wait_for_updates(1)
         if moment != "storing":
-            time.sleep(dice.uniform(0, 1.2))
+            time.sleep(rng.uniform(0, 1.2))
         seen = max((checkpoint.step for checkpoint in RunStore(location).checkpoints()), default=0)
-        assert trainer.end(None if fatal_operation else signal.SIGKILL) == -signal.SIGKILL, trainer.log
+        assert trainer.end(None if kill_at_operation else signal.SIGKILL) == -signal.SIGKILL, trainer.log
         trainer.assert_nothing_is_left()
     reached = trainer.steps() or [before]
     assert reached[0] == before, "it did not resume from the latest checkpoint"
@@ -62,11 +69,13 @@ def kill_once(location, scratch, moment, dice):
     after = saved_step(location)
     assert after >= max(before, seen), "a checkpoint that had been stored is gone"
     checked_steps(location, at_least=after)
-    return Kill(moment, (reached[-1] - after) / INTERVAL, bool(unfinished_checkpoints(location) - debris))
+    intervals_lost = (reached[-1] - after) / INTERVAL
+    newly_unfinished = unfinished_checkpoints(location) - unfinished_before
+    return Kill(moment, intervals_lost, left_half_a_checkpoint=bool(newly_unfinished))
 
 
 def finish(location, scratch):
-    """Stop the run in good order, and compare what TensorBoard shows with its metrics."""
+    """Resume the run, stop it with SIGTERM, and compare what TensorBoard shows with its metrics."""
     before = saved_step(location)
     with Trainer(location, scratch) as trainer:
         trainer.wait_for_updates(3)
@@ -87,8 +96,8 @@ def finish(location, scratch):
 
 
 def kill_repeatedly(location, scratch, count, seed):
-    dice = random.Random(seed)
-    moments = dice.choices(list(MOMENTS), list(MOMENTS.values()), k=count)
-    kills = [kill_once(location, scratch, moment, dice) for moment in moments]
+    rng = random.Random(seed)
+    moments = rng.choices(list(MOMENTS), list(MOMENTS.values()), k=count)
+    kills = [kill_once(location, scratch, moment, rng) for moment in moments]
     finish(location, scratch)
     return kills

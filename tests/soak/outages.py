@@ -19,19 +19,22 @@ def _healthy(method, path):
 
 
 def outage(proxy, location, scratch, seconds):
-    dice = random.Random(0)
+    """Fail every request for `seconds`, and measure the trainer's progress, memory and time to catch up."""
+    rng = random.Random(0)
     with Trainer(location, scratch, WIDE) as trainer:
         trainer.wait_for_updates(100)
-        first, memory = trainer.steps()[-1], [trainer.usage()[0]]
-        proxy.fault = lambda method, path: dice.choice([429, 503, "cut", "stall"])
+        first = trainer.steps()[-1]
+        memory = [trainer.usage()[0]]
+        proxy.fault = lambda method, path: rng.choice([429, 503, "cut", "stall"])
         for _ in range(seconds):
             time.sleep(1)
             assert trainer.alive, trainer.log
             memory.append(trainer.usage()[0])
         last = trainer.steps()[-1]
-        proxy.fault, back = _healthy, time.monotonic()
-        eventually(lambda: time.sleep(0.2) or saved_metrics(location) >= last)
-        caught_up = time.monotonic() - back
+        proxy.fault = _healthy
+        outage_ended = time.monotonic()
+        eventually(lambda: time.sleep(0.2) or last_step_with_metrics(location) >= last)
+        caught_up = time.monotonic() - outage_ended
         assert trainer.end(signal.SIGTERM) == 143, trainer.log
     checked_steps(location, at_least=trainer.steps()[-1])
     growth = (max(memory) - memory[0]) / 1e6
@@ -45,16 +48,17 @@ def outage(proxy, location, scratch, seconds):
     }
 
 
-def saved_metrics(location):
+def last_step_with_metrics(location):
     return max(checked_steps(location, 0), default=0)
 
 
 def sigterm(proxy, location, scratch):
     """Seconds from SIGTERM to the exit, and whether the last update was stored, as the bucket gets worse."""
-    dice, stalls = random.Random(0), iter(["stall", "stall"])
+    rng = random.Random(0)
+    stalls = iter(["stall", "stall"])
     buckets = {
         "healthy": _healthy,
-        "oneRequestInFiveFails": lambda method, path: dice.choice(FAULTS[:-1]) if dice.random() < 0.2 else None,
+        "oneRequestInFiveFails": lambda method, path: rng.choice(FAULTS[:-1]) if rng.random() < 0.2 else None,
         "twoRequestsStall": lambda method, path: next(stalls, None),
         "everyRequestStalls": lambda method, path: "stall",
     }
@@ -62,9 +66,11 @@ def sigterm(proxy, location, scratch):
     for name, fault in buckets.items():
         with Trainer(location, scratch) as trainer:
             trainer.wait_for_updates(20)
-            proxy.fault, start = fault, time.monotonic()
+            proxy.fault = fault
+            start = time.monotonic()
             status = trainer.end(signal.SIGTERM)
-            seconds, proxy.fault = time.monotonic() - start, _healthy
+            seconds = time.monotonic() - start
+            proxy.fault = _healthy
         saved = saved_step(location) == trainer.steps()[-1]
         assert seconds < GRACE_SECONDS and saved == (name != "everyRequestStalls"), trainer.log
         figures[name] = {"seconds": round(seconds, 1), "saved": saved, "exitStatus": status}

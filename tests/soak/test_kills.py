@@ -11,11 +11,11 @@ from tests.soak.kills import checked_steps, finish, kill_once, saved_step
 from tests.soak.trainers import Trainer
 
 
-def test_a_run_outlasts_sigkills(faithful_location, tmp_path):
-    dice = random.Random(0)
+def test_a_run_survives_sigkills(realistic_location, tmp_path):
+    rng = random.Random(0)
     for moment in ("storing", "training", "starting", "storing"):
-        kill_once(faithful_location, tmp_path, moment, dice)
-    finish(faithful_location, tmp_path)
+        kill_once(realistic_location, tmp_path, moment, rng)
+    finish(realistic_location, tmp_path)
 
 
 def test_training_goes_on_through_an_outage_and_saves_at_sigterm(proxy, gcs_url, tmp_path):

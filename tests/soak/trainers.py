@@ -36,12 +36,12 @@ _processes.set_forkserver_preload(
 )
 
 
-class Witness:
+class StepLog:
     """A statistics writer that tells how far training really got. Its pause stands in for a task that takes time."""
 
     def __init__(self, run):
-        self.file = open(os.environ["WITNESS_FILE"], "a", buffering=1)  # noqa: SIM115
-        self.pause = float(os.environ["WITNESS_PAUSE"])
+        self.file = open(os.environ["STEP_LOG_FILE"], "a", buffering=1)  # noqa: SIM115
+        self.pause = float(os.environ["STEP_LOG_PAUSE"])
         print(run.resumed_from, file=self.file)
 
     def scalars(self, step, values):
@@ -60,7 +60,7 @@ def _die_at_operation(count):
     sys.addaudithook(hook)
 
 
-def _train(arguments, environment, log, fatal_operation):
+def _train(arguments, environment, log, kill_at_operation):
     from seedpod.cli.main import main
 
     os.environ.clear()
@@ -68,24 +68,29 @@ def _train(arguments, environment, log, fatal_operation):
     with open(log, "w") as file:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
-    if fatal_operation:
-        _die_at_operation(fatal_operation)
+    if kill_at_operation:
+        _die_at_operation(kill_at_operation)
     sys.argv = ["seedpod", *arguments]
     main()
 
 
 class Trainer:
-    """With `fatal_operation`, it is killed just before that many operations of its uploads on files or sockets."""
+    """One `seedpod train` process.
 
-    def __init__(self, location, scratch, settings=TINY, task="cartpole", pause=0.04, fatal_operation=None):
-        self._log, self._witness = Path(scratch, "log"), Path(scratch, "witness")
-        self._witness.write_text("")
-        settings = settings | {"logging.writers": f"[{{name: '{__name__}:Witness'}}]"}
+    With `kill_at_operation`, it is killed just before its upload thread's nth operation on a file or a socket.
+    """
+
+    def __init__(self, location, scratch, settings=TINY, task="cartpole", pause=0.04, kill_at_operation=None):
+        self._log = Path(scratch, "log")
+        self._step_log = Path(scratch, "steps")
+        self._step_log.write_text("")
+        settings = settings | {"logging.writers": f"[{{name: '{__name__}:StepLog'}}]"}
         arguments = ["train", task, "--out", location, *(f"--set={key}={value}" for key, value in settings.items())]
-        environment = os.environ | {"WITNESS_FILE": str(self._witness), "WITNESS_PAUSE": str(pause)}
-        self._process = _processes.Process(target=_train, args=(arguments, environment, self._log, fatal_operation))
+        environment = os.environ | {"STEP_LOG_FILE": str(self._step_log), "STEP_LOG_PAUSE": str(pause)}
+        self._process = _processes.Process(target=_train, args=(arguments, environment, self._log, kill_at_operation))
         self._process.start()
-        self.children, self.shared_memory = set(), set()
+        self.children = set()
+        self.shared_memory = set()
 
     def __enter__(self):
         return self
@@ -104,7 +109,7 @@ class Trainer:
 
     def steps(self):
         """The step that it started from, then each step that it has reported."""
-        return list(map(int, self._witness.read_text().split("\n")[:-1]))
+        return list(map(int, self._step_log.read_text().split("\n")[:-1]))
 
     def observe(self):
         """Note what it has started and mapped, to look for afterwards."""
@@ -120,14 +125,16 @@ class Trainer:
     def usage(self):
         """The resident bytes and the CPU seconds of the trainer and its simulators."""
         self.observe()
-        family = [psutil.Process(self._process.pid), *filter(is_running, self.children)]
-        return sum(each.memory_info().rss for each in family), sum(sum(each.cpu_times()[:2]) for each in family)
+        processes = [psutil.Process(self._process.pid), *filter(is_running, self.children)]
+        memory_bytes = sum(process.memory_info().rss for process in processes)
+        times = [process.cpu_times() for process in processes]
+        return memory_bytes, sum(cpu.user + cpu.system for cpu in times)
 
-    def end(self, number=None):
+    def end(self, signal_number=None):
         """Send a signal, or with none just wait. Returns the exit status."""
-        if number and self.alive:
+        if signal_number and self.alive:
             self.observe()
-            os.kill(self._process.pid, number)
+            os.kill(self._process.pid, signal_number)
         self._process.join(280)
         return self._process.exitcode
 

@@ -40,7 +40,7 @@ def test_the_code_is_the_working_directory_and_importable_until_the_end(tmp_path
     assert not {"shipped", "shipped.env"} & set(sys.modules)
 
 
-def test_an_edited_copy_that_is_already_loaded_does_not_stand_in(tmp_path, monkeypatch):
+def test_an_edited_copy_that_is_already_loaded_does_not_hide_the_shipped_module(tmp_path, monkeypatch):
     code = folder_of(tmp_path / "code", {"edited_env.py": "GAIN = 1"})
     run = shipped(tmp_path / "out", pack(select(code)))
     (code / "edited_env.py").write_text("GAIN = 2")
@@ -53,12 +53,13 @@ def test_an_edited_copy_that_is_already_loaded_does_not_stand_in(tmp_path, monke
 
 def test_requirements_are_installed_beside_this_python(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_NO_INDEX", "1")  # numpy must be found where it already is
-    code, beats = folder_of(tmp_path / "code", {"env.py": ""}), []
+    code = folder_of(tmp_path / "code", {"env.py": ""})
+    heartbeats = []
     wheel = add_wheel(code, "extra_gear", "RATIO = 7", requires=["numpy"])
-    with activated(*shipped(tmp_path / "out", pack(select(code)), [wheel]), beat=lambda: beats.append(1)):
+    with activated(*shipped(tmp_path / "out", pack(select(code)), [wheel]), heartbeat=lambda: heartbeats.append(1)):
         assert child_prints("__import__('extra_gear').RATIO") == "7"
         assert importlib.util.find_spec("extra_gear")
-    assert beats
+    assert heartbeats
     assert not importlib.util.find_spec("extra_gear")
 
 
@@ -70,7 +71,7 @@ def test_a_requirement_may_not_replace_numpy(tmp_path, monkeypatch):
         pass
 
 
-def test_missing_or_damaged_code_is_named(tmp_path):
+def test_missing_or_damaged_code_is_a_clear_error(tmp_path):
     archive = pack(select(folder_of(tmp_path / "code", {"env.py": ""})))
     run, code = shipped(tmp_path / "out", Archive(archive.digest, archive.data[:-1]))
     with pytest.raises(SeedpodError, match="checksum"), activated(run, code):

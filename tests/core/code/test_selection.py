@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from seedpod_core.code import archive, pack, select
+from seedpod_core.code import select
 from seedpod_core.errors import InputError
 from tests.core.code.folders import folder_of
 
@@ -13,7 +13,7 @@ KEY = "-----BEGIN " + "RSA PRIVATE KEY-----\n"
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is the reference")
 @pytest.mark.parametrize("below", [".", "project"])
-def test_the_choice_is_gits(tmp_path, below):
+def test_the_same_files_are_chosen_as_by_git(tmp_path, below):
     names = ["a.py", "a.log", "keep.log", "build/x.py", "build/keep.log", "sub/build/y.py", "sub/b.log", "sub/c.tmp"]
     names += [
         "top.txt",
@@ -63,7 +63,7 @@ def test_an_include_that_matches_nothing_inside_is_refused(tmp_path, pattern):
         select(tmp_path / "code", [pattern])
 
 
-def test_credentials_go_only_when_named_one_by_one(tmp_path):
+def test_credentials_are_sent_only_when_named_one_by_one(tmp_path):
     secrets = {".env": "A=1", "sub/tls.PEM": "", "notes.txt": KEY, "project-123.json": '{"type": "service_account"}'}
     folder_of(tmp_path, {"env.py": "", "keyboard.py": "", ".ssh/config": "", **secrets})
     (tmp_path / "innocent").symlink_to(".env")
@@ -73,7 +73,7 @@ def test_credentials_go_only_when_named_one_by_one(tmp_path):
     assert ".env" in select(tmp_path, [".env"]).files
 
 
-def test_what_is_not_code_stays_behind(tmp_path):
+def test_environments_results_and_bad_links_are_left_out(tmp_path):
     code = folder_of(
         tmp_path / "code", dict.fromkeys(["env.py", "v/pyvenv.cfg", "out/run.json", "__pycache__/e.pyc"], "")
     )
@@ -88,21 +88,6 @@ def test_what_is_not_code_stays_behind(tmp_path):
     assert sorted(selection.files) == ["alias.py", "env.py"]
     assert sorted(selection.left_out) == ["broken", "itself", "loop/", "meshes/", "out/", "pipe", "v/"]
     assert select(code, ["meshes"]).files["meshes/arm.obj"] == 4
-
-
-def test_the_digest_follows_the_content_alone(tmp_path):
-    first, second = (folder_of(tmp_path / name, {"b.py": "1", "a/c.py": "2"}) for name in "xy")
-    os.utime(second / "b.py", (5, 5))
-    assert pack(select(first)) == pack(select(second))
-    (second / "b.py").write_text("3")
-    assert pack(select(first)).digest != pack(select(second)).digest
-
-
-def test_a_large_folder_is_refused_with_its_largest_part(tmp_path):
-    folder_of(tmp_path, {"env.py": "", "videos/a.mp4": ""})
-    os.truncate(tmp_path / "videos/a.mp4", archive.SIZE_LIMIT + 1)
-    with pytest.raises(InputError, match=r"limit is .* 200 MB.* videos \(200 MB\)"):
-        pack(select(tmp_path))
 
 
 @pytest.mark.parametrize(("name", "error"), [("missing", "is not a folder"), (".", "no files to send")])

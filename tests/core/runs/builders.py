@@ -16,10 +16,12 @@ def new_run(location, train=TRAIN, **record):
 
 
 def files(step, attempt=1, size=0):
+    """The files of a checkpoint, padded by `size` bytes."""
     return {"policy.npz": f"policy {step} {attempt}".encode(), "learner.npz": f"learner {step}".encode() + bytes(size)}
 
 
 def eventually(condition, seconds=120):
+    """Wait until `condition()` is true, and return its value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
@@ -27,7 +29,7 @@ def eventually(condition, seconds=120):
     return value
 
 
-def stored(attempt):
+def wait_for_uploads(attempt):
     """Wait until the attempt's thread has done all that it was given, or has failed."""
     done = []
     attempt._uploader.put(Upload(attempt._flush))
@@ -35,17 +37,18 @@ def stored(attempt):
     eventually(lambda: done or not attempt._uploader._thread.is_alive())
 
 
-def advance(attempt, steps, scores=None, pinned=()):
+def save_steps(attempt, steps, scores=None, pinned=()):
     """Report and save each of `steps`, as a trainer does that is slower than its storage."""
     for step in steps:
         attempt.add_metrics({"step": step, "attempt": attempt.number})
         attempt.save_checkpoint(step, files(step, attempt.number), (scores or {}).get(step), step in pinned)
-        stored(attempt)
+        wait_for_uploads(attempt)
 
 
 def train(store, steps, resumed_from=0, **options):
+    """One whole attempt that saves each of `steps`."""
     attempt = store.begin_attempt(store.record().train, resumed_from, {})
-    advance(attempt, steps, **options)
+    save_steps(attempt, steps, **options)
     attempt.close(None)
     return store
 
@@ -54,6 +57,11 @@ def saved_steps(store):
     return [checkpoint.step for checkpoint in RunStore(store.files).checkpoints()]
 
 
-def authors(store):
+def attempts_by_step(store):
     """The attempt that each row of metrics came from, by step."""
     return {row["step"]: row["attempt"] for row in RunStore(store.files).metrics()}
+
+
+def truncate(path):
+    """Damage a stored file."""
+    path.write_bytes(path.read_bytes()[:5])

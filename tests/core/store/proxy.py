@@ -13,7 +13,7 @@ FAULTS = (429, 503, "cut", "lost", "half", "stall")
 
 
 class FaultProxy(ThreadingHTTPServer):
-    """`fault(method, path)` chooses each request's fate: None, an HTTP status, or
+    """`fault(method, path)` says what happens to each request: None, an HTTP status, or
 
     - "cut": the connection closes before the request is passed on;
     - "lost": the request is carried out, but its answer never arrives;
@@ -43,7 +43,7 @@ class FaultProxy(ThreadingHTTPServer):
         self.server_close()
 
     def handle_error(self, request, client_address):
-        """Clients that are killed or give up are the point here."""
+        """Print nothing: these tests kill their clients, or make them give up, on purpose."""
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -22,7 +22,8 @@ _log = logging.getLogger("seedpod")
 
 def read_text(path: str | os.PathLike[str]) -> str:
     """The file's text, with LF line ends, and without what pasting or joining files leaves behind."""
-    text = _decode(_read_bytes(path), path)
+    data = _read_bytes(path)
+    text = _decode(data, path)
     text = re.sub(r"\r{1,2}\n|\r", "\n", text)
     text = text.rstrip("\x1a\0")  # DOS tools end a file with Ctrl-Z
     text = re.sub(r"^\ufeff+", "", text, flags=re.MULTILINE)  # each joined file brings its own byte-order mark
@@ -56,7 +57,12 @@ def _advice_for_missing(file: Path) -> str:
 
 
 def _decode(data: bytes, path: str | os.PathLike[str]) -> str:
-    detected = chardet.detect(data, include_encodings=(*_UNICODE, _WINDOWS), max_bytes=MAX_BYTES, compat_names=False)
+    detected = chardet.detect(
+        data.removesuffix(b"\x1a"),  # a final Ctrl-Z would make a short file look binary
+        include_encodings=(*_UNICODE, _WINDOWS),
+        max_bytes=MAX_BYTES,
+        compat_names=False,
+    )
     encoding = detected["encoding"]
     not_text = InputError(f"{path}: the file is cut off, or is not text. Save it as UTF-8.")
     if encoding is None:

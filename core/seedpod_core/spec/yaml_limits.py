@@ -52,7 +52,7 @@ class LimitedComposer(Composer):
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         """PyYAML calls this for each node. `index` is a list position, the node of a key, or None for a key itself."""
-        event = self.peek_event()
+        event: Any = self.peek_event()
         if isinstance(parent, yaml.MappingNode) and index is None:
             return self._compose_key(event, parent)
 

@@ -47,6 +47,11 @@ def test_a_comment_in_another_code_page_does_no_harm(write_file, caplog, encodin
     assert "Windows-1252" in caplog.text
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+def test_a_short_file_may_end_with_ctrl_z(write_file, encoding):
+    assert read_text(write_file("task: pré\n\x1a".encode(encoding))) == "task: pré\n"
+
+
 def test_a_binary_file_is_refused(write_file):
     with pytest.raises(InputError, match="is not text"):
         read_text(write_file(bytes(range(256))))

@@ -52,7 +52,7 @@ class LimitedComposer(Composer):
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         """PyYAML calls this for each node. `index` is a list position, the node of a key, or None for a key itself."""
-        event: Any = self.peek_event()
+        event = self.peek_event()
         if isinstance(parent, yaml.MappingNode) and index is None:
             return self._compose_key(event, parent)
 
@@ -69,13 +69,14 @@ class LimitedComposer(Composer):
         return node
 
     def _compose_key(self, event: Any, parent: Any) -> Any:
+        line = event.start_mark.line + 1
         if not isinstance(event, yaml.ScalarEvent):
             raise UnsupportedYaml("a key must be plain text. Is this a {{ template }} that was not filled in?", event)
         path = (*self._path, event.value)
         if path in self.lines:  # the loader would refuse it too, but names neither the key nor its first line
             first_line = self.lines[path]
             raise UnsupportedYaml(f"{event.value} is already set on line {first_line}. Remove one of the two.", event)
-        self.lines[path] = event.start_mark.line + 1
+        self.lines[path] = line
         event.tag = TEXT_TAG  # as in JSON, which a study is stored as
         return self._compose_counted(event, parent, None)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner.gates import next_gate
+from seedpod_core.planner.decision_steps import next_gate
 from seedpod_core.planner.population import replaced_each_round
 from seedpod_core.planner.space import Space, Span
 from seedpod_core.planner.state import LedgerState

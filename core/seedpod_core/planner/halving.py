@@ -7,8 +7,8 @@ no place waits for a straggler, and yet each promotion is made on as many scores
 from collections import defaultdict
 
 from seedpod_core.planner.configurations import ComparisonGroup, Configuration
+from seedpod_core.planner.decision_steps import next_gate
 from seedpod_core.planner.entries import Promoted, Stopped
-from seedpod_core.planner.gates import next_gate
 from seedpod_core.planner.state import LedgerState
 from seedpod_core.spec.search import HalvingSpec
 

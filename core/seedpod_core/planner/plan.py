@@ -7,9 +7,9 @@ from seedpod_core.orders import RUNS_PER_RENDER
 from seedpod_core.planner.checks import check_study
 from seedpod_core.planner.configurations import Run
 from seedpod_core.planner.confirmation import confirm
+from seedpod_core.planner.decision_steps import next_gate
 from seedpod_core.planner.edits import check_edit
 from seedpod_core.planner.entries import Edited, Entry, Finished, Opened, RenderStarted, Started
-from seedpod_core.planner.gates import next_gate
 from seedpod_core.planner.halving import halve
 from seedpod_core.planner.population import evolve
 from seedpod_core.planner.proposals import propose

@@ -6,8 +6,8 @@ Rounds are synchronous, because runs are compared only at equal steps.
 from random import Random
 from typing import Any
 
+from seedpod_core.planner.decision_steps import next_gate
 from seedpod_core.planner.entries import Promoted, Proposed
-from seedpod_core.planner.gates import next_gate
 from seedpod_core.planner.proposals import proposal
 from seedpod_core.planner.space import Dimension, Span, draw, pick
 from seedpod_core.planner.state import LedgerState

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from seedpod_core.planner import entries as e
 from seedpod_core.planner.configurations import ComparisonGroup, Configuration, Result, Run
-from seedpod_core.planner.gates import next_gate
+from seedpod_core.planner.decision_steps import next_gate
 from seedpod_core.planner.space import Space, identity
 from seedpod_core.planner.train_blocks import TrainBlocks
 from seedpod_core.spec.base import number

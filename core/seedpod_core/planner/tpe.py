@@ -9,7 +9,7 @@ from heapq import nlargest
 from typing import Any
 
 from seedpod_core.planner.configurations import ComparisonGroup, Configuration
-from seedpod_core.planner.gates import next_gate
+from seedpod_core.planner.decision_steps import next_gate
 from seedpod_core.planner.space import Dimension, Span, identity
 from seedpod_core.planner.state import LedgerState
 

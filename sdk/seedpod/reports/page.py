@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jinja2
 
-from seedpod.reports import charts, tables, words
+from seedpod.reports import svg_charts as charts
+from seedpod.reports import tables, words
 from seedpod.reports.curves import joined_curves
 from seedpod.reports.ranking import verdict
 from seedpod.reports.records import ConfigResult, RunResult

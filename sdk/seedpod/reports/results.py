@@ -122,7 +122,7 @@ class Results:
 
     def figure(self, kind: FigureKind = "curves", top: int = 8) -> "Figure":
         """The `ranking`, or `curves` against steps or `time`, of the `top` configurations. Each task gets a panel."""
-        from seedpod.reports.figures import draw
+        from seedpod.reports.matplotlib_figures import draw
 
         if kind not in _FIGURES:
             raise InputError(f"There is no figure {kind!r}. Choose from {', '.join(_FIGURES)}.")
@@ -145,7 +145,7 @@ class Results:
             case ".csv":
                 return [write_file(path, tables.csv_text(tables.run_rows(self.configs)).encode(errors="replace"))]
             case ".pdf" | ".svg":
-                from seedpod.reports.figures import encoded
+                from seedpod.reports.matplotlib_figures import encoded
 
                 names = {kind: path.with_stem(f"{path.stem}-{kind}") for kind in _FIGURES}
                 return [write_file(name, encoded(self.figure(kind), suffix[1:])) for kind, name in names.items()]

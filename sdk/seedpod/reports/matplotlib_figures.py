@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from seedpod.reports.charts import COLOURS
 from seedpod.reports.curves import Against, band, joined_curves
 from seedpod.reports.records import ConfigResult
+from seedpod.reports.svg_charts import COLOURS
 from seedpod.reports.words import printable, short
 from seedpod_core.planner.configurations import ComparisonGroup
 

@@ -20,7 +20,7 @@ def succeed_or_fail(chance):
     return lambda random, size: (random.random(size) < chance) + random.normal(0, 0.05, size)
 
 
-SPREADS = {
+DISTRIBUTIONS = {
     "normal": lambda random, size: random.normal(size=size),
     "50% succeed": succeed_or_fail(0.5),
     "70% succeed": succeed_or_fail(0.7),
@@ -29,16 +29,19 @@ SPREADS = {
 
 
 def coverage(draw, seeds, random):
-    truth, samples = trim_mean(draw(random, 1_000_000), 0.25), draw(random, (TRIALS, seeds)).tolist()
-    return {
-        name: sum(int(low <= truth <= high) for low, high in map(method, samples)) / TRIALS
-        for name, method in (("seedpod", interval), ("bootstrap", bootstrap_interval))
-    }
+    """For each method, the fraction of trials whose interval holds the true IQM of the distribution `draw`."""
+    truth = trim_mean(draw(random, 1_000_000), 0.25)
+    samples = draw(random, (TRIALS, seeds)).tolist()
+    fractions = {}
+    for name, method in (("seedpod", interval), ("bootstrap", bootstrap_interval)):
+        intervals = [method(scores) for scores in samples]
+        fractions[name] = sum(1 for low, high in intervals if low <= truth <= high) / TRIALS
+    return fractions
 
 
 def main():
     random = np.random.default_rng(0)
-    table = {name: {seeds: coverage(draw, seeds, random) for seeds in SEEDS} for name, draw in SPREADS.items()}
+    table = {name: {seeds: coverage(draw, seeds, random) for seeds in SEEDS} for name, draw in DISTRIBUTIONS.items()}
     file = Path(__file__).with_name("results") / "intervals.json"
     file.parent.mkdir(exist_ok=True)
     file.write_text(json.dumps({"trials": TRIALS, "coverage": table}, indent=1) + "\n")

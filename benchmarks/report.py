@@ -28,16 +28,20 @@ SEARCH = {
 
 
 def curve(run, step):
-    pace = math.exp(-abs(math.log10(run.configuration.parameters["ppo.learningRate"]) + 3.5))
-    return 3000 * (1 - math.exp(-pace * Random(run.name).uniform(1, 3) * step / 1e6))
+    """A made-up score that rises fastest at a learning rate of about 3e-4."""
+    speed = math.exp(-abs(math.log10(run.configuration.parameters["ppo.learningRate"]) + 3.5))
+    return 3000 * (1 - math.exp(-speed * Random(run.name).uniform(1, 3) * step / 1e6))
 
 
 class CopiedStudy(StoredStudy):
+    """Writes only the first configuration's runs, and copies their files for the others."""
+
     def _train(self, run, until):
-        runs, model = Path(self.output.url, "runs"), next(iter(self.state.configurations.values()))
-        if run.configuration is model:
+        runs = Path(self.output.url, "runs")
+        first = next(iter(self.state.configurations.values()))
+        if run.configuration is first:
             return super()._train(run, until)
-        shutil.copytree(runs / model.runs[run.seed].name, runs / run.name, copy_function=shutil.copyfile)
+        shutil.copytree(runs / first.runs[run.seed].name, runs / run.name, copy_function=shutil.copyfile)
         return curve(run, until)
 
 
@@ -45,7 +49,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         spec = study(train={"steps": 1_000_000}, seeds=4, parallelism=1, search={"parameters": SEARCH})
         CopiedStudy(f"{folder}/study", spec, curve, rows=250).finish()
-        page, load = Path(folder, "report.html"), os.getloadavg()[0]
+        page = Path(folder, "report.html")
+        load = os.getloadavg()[0]
         command = [sys.executable, "-m", "seedpod", "report", f"{folder}/study", "--json", "--to", str(page)]
         start = time.perf_counter()
         printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout

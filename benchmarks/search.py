@@ -18,15 +18,15 @@ from seedpod.progress.terminal import display
 ROLLOUT = 2048  # whole rollouts, so that no rung is rounded up
 STEPS = 40 * ROLLOUT
 GRID = {"ppo.learningRate": [1e-4, 3e-4, 1e-3, 3e-3], "ppo.discount": [0.9, 0.95, 0.98, 0.99]}
-HALF_HOPELESS = {"ppo.learningRate": [1e-7, 1e-6, 1e-3, 3e-3]}
+HALF_TOO_SLOW = {"ppo.learningRate": [1e-7, 1e-6, 1e-3, 3e-3]}
 STUDIES = {
     "halving": {"search": {"parameters": GRID, "halving": {"graceSteps": STEPS // 5}}, "confirm": {"seeds": 5}},
-    "population": {"search": {"parameters": HALF_HOPELESS, "population": {"intervalSteps": STEPS // 5}}},
+    "population": {"search": {"parameters": HALF_TOO_SLOW, "population": {"intervalSteps": STEPS // 5}}},
     "grid": {"search": {"parameters": GRID}, "confirm": {"seeds": 5}},
-    "no-population": {"search": {"parameters": HALF_HOPELESS}},
+    "no-population": {"search": {"parameters": HALF_TOO_SLOW}},
 }
-MOST_STEPS = 0.4
-LEAST_RESCUE = 0.8
+MAX_SHARE_OF_STEPS = 0.4
+MIN_RESCUE = 0.8
 
 
 def train(name, folder):
@@ -39,7 +39,7 @@ def train(name, folder):
 
 
 def summary(results):
-    """The search's steps leave out the fresh seeds, which are this benchmark's yardstick."""
+    """The search's steps leave out the fresh seeds, which only serve to compare the winners."""
     best = results.best
     return {
         "searchSteps": sum(one.trained for one in results.runs if not one.fresh),
@@ -52,18 +52,20 @@ def summary(results):
     }
 
 
-def judge_halving(grid, halving):
+def check_halving(grid, halving):
+    """Whether halving's winner is as good as the grid's on fresh seeds, for a small share of the steps."""
     share = halving["searchSteps"] / grid["searchSteps"]
     as_good = halving["fresh"]["iqm"] >= grid["fresh"]["interval"][0]
-    return {"shareOfSteps": share, "asGood": as_good, "held": as_good and share <= MOST_STEPS}
+    return {"shareOfSteps": share, "asGood": as_good, "held": as_good and share <= MAX_SHARE_OF_STEPS}
 
 
-def judge_population(control, population):
+def check_population(control, population):
     """How far the worst member at the end has come, from the control's worst (0) to its best (1)."""
-    worst, best = control["configs"][-1]["iqm"], control["configs"][0]["iqm"]
+    best = control["configs"][0]["iqm"]
+    worst = control["configs"][-1]["iqm"]
     rescued = min(config["iqm"] for config in population["configs"] if config["steps"] == STEPS)
     rescue = (rescued - worst) / (best - worst)
-    return {"worstWithout": worst, "worstWith": rescued, "rescue": rescue, "held": rescue >= LEAST_RESCUE}
+    return {"worstWithout": worst, "worstWith": rescued, "rescue": rescue, "held": rescue >= MIN_RESCUE}
 
 
 def main():
@@ -72,8 +74,8 @@ def main():
     folder = parser.parse_args().out
     studies = {name: summary(train(name, folder)) for name in STUDIES}
     claims = {
-        "halving": judge_halving(studies["grid"], studies["halving"]),
-        "population": judge_population(studies["no-population"], studies["population"]),
+        "halving": check_halving(studies["grid"], studies["halving"]),
+        "population": check_population(studies["no-population"], studies["population"]),
     }
     file = Path(__file__).with_name("results") / "search.json"
     file.parent.mkdir(exist_ok=True)

@@ -9,10 +9,15 @@ from collections.abc import Sequence
 _RESAMPLES = 2000
 
 
+def trimmed_count(count: int) -> int:
+    """How many of `count` scores the IQM drops from each end: a quarter, rounded down."""
+    return count // 4
+
+
 def iqm(scores: Sequence[float]) -> float:
-    """The interquartile mean: the mean once a quarter (rounded down) is cut from each end. Below 4, the mean."""
-    cut = len(scores) // 4
-    kept = sorted(scores)[cut : len(scores) - cut]
+    """The interquartile mean (IQM): the mean of the middle half of the scores. Below 4 scores, the plain mean."""
+    trimmed = trimmed_count(len(scores))
+    kept = sorted(scores)[trimmed : len(scores) - trimmed]
     return math.fsum(kept) / len(kept)
 
 
@@ -20,31 +25,40 @@ def student_interval(scores: Sequence[float], level: float = 0.95) -> tuple[floa
     """Student's interval for a trimmed mean, with the standard error from the winsorised scores (Yuen 1974)."""
     from scipy.special import stdtrit
 
-    cut, ordered = len(scores) // 4, sorted(scores)
-    kept = len(scores) - 2 * cut
-    winsorised = [min(max(score, ordered[cut]), ordered[-cut - 1]) for score in ordered]
+    ordered = sorted(scores)
+    trimmed = trimmed_count(len(scores))
+    kept = len(scores) - 2 * trimmed
+    lowest_kept, highest_kept = ordered[trimmed], ordered[-trimmed - 1]
+    winsorised = [min(max(score, lowest_kept), highest_kept) for score in ordered]
     mean = math.fsum(winsorised) / len(winsorised)
-    error = math.dist(winsorised, [mean] * len(winsorised)) / math.sqrt(kept * (kept - 1))
-    centre, reach = iqm(scores), float(stdtrit(kept - 1, (1 + level) / 2)) * error
-    return centre - reach, centre + reach
+    root_sum_of_squares = math.dist(winsorised, [mean] * len(winsorised))
+    standard_error = root_sum_of_squares / math.sqrt(kept * (kept - 1))
+    t_quantile = float(stdtrit(kept - 1, (1 + level) / 2))
+    half_width = t_quantile * standard_error
+    centre = iqm(scores)
+    return centre - half_width, centre + half_width
 
 
 def bootstrap_interval(scores: Sequence[float], level: float = 0.95) -> tuple[float, float]:
     """The percentile bootstrap of the IQM. The same scores, in any order, give the same interval."""
     import numpy as np
 
-    count, cut = len(scores), len(scores) // 4
-    picks = np.sort(np.random.default_rng(0).integers(count, size=(_RESAMPLES, count)), axis=1)
-    estimates = np.sort(np.sort(scores)[picks[:, cut : count - cut]].mean(axis=1))
+    count = len(scores)
+    trimmed = trimmed_count(count)
+    indices = np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))
+    # Sorted indices into sorted scores give sorted resamples, whose middle columns are what the IQM keeps.
+    kept_indices = np.sort(indices, axis=1)[:, trimmed : count - trimmed]
+    resampled_iqms = np.sort(scores)[kept_indices].mean(axis=1)
+    ordered = np.sort(resampled_iqms)
     tail = int(_RESAMPLES * (1 - level) / 2)
-    return float(estimates[tail]), float(estimates[-tail - 1])
+    return float(ordered[tail]), float(ordered[-tail - 1])
 
 
 def interval(scores: Sequence[float], level: float = 0.95) -> tuple[float, float] | None:
-    """A confidence interval for the IQM, or None for one score. It spans two that fail in different ways.
+    """A confidence interval for the IQM, or None for one score. It covers two intervals with different flaws.
 
     The bootstrap never reaches beyond the scores that were seen, so at 3 seeds it cannot cover more than 75%.
-    Student's holds there, but trims away the one seed in five that failed, and is then far too sure.
+    Student's holds there, but trims away the one seed in five that failed, and is then far too narrow.
     """
     if len(scores) < 2:
         return None
@@ -54,15 +68,21 @@ def interval(scores: Sequence[float], level: float = 0.95) -> tuple[float, float
 
 def probability_of_improvement(first: Sequence[float], second: Sequence[float]) -> float:
     """The chance that a seed of `first` scores above a seed of `second`. A tie counts as half."""
-    return sum((a > b) + (a == b) / 2 for a in first for b in second) / (len(first) * len(second))
+    wins = sum(1 for a in first for b in second if a > b)
+    ties = sum(1 for a in first for b in second if a == b)
+    return (wins + ties / 2) / (len(first) * len(second))
 
 
-def enough_seeds(first: int, second: int, level: float = 0.95) -> bool:
-    """Whether `differ` could be true for so many seeds. Three against three never can: luck sorts them 1 time in 10."""
-    return 2 / math.comb(first + second, first) <= 1 - level
+def enough_seeds(first_count: int, second_count: int, level: float = 0.95) -> bool:
+    """Whether `differ_significantly` can ever be true for so many seeds.
+
+    For three against three it cannot: by chance alone, one group lies wholly above the other 1 time in 10.
+    """
+    smallest_p_value = 2 / math.comb(first_count + second_count, first_count)
+    return smallest_p_value <= 1 - level
 
 
-def differ(first: Sequence[float], second: Sequence[float], level: float = 0.95) -> bool:
+def differ_significantly(first: Sequence[float], second: Sequence[float], level: float = 0.95) -> bool:
     """Whether the two-sided Mann-Whitney test rules out that the probability of improvement is a half."""
     if not enough_seeds(len(first), len(second), level):
         return False

@@ -6,7 +6,7 @@ from scipy import stats
 
 from seedpod_core.statistics import (
     bootstrap_interval,
-    differ,
+    differ_significantly,
     enough_seeds,
     interval,
     iqm,
@@ -58,6 +58,6 @@ def test_one_failed_seed_in_five_is_not_trimmed_out_of_the_interval():
 
 def test_three_seeds_can_never_tell_and_four_can():
     assert not enough_seeds(3, 3) and enough_seeds(4, 4)
-    assert not differ([101, 102, 103], [1, 2, 3])
-    assert differ([101, 102, 103, 104], [1, 2, 3, 4])
-    assert not differ([101, 102, 103, 3.5], [1, 2, 3, 4])
+    assert not differ_significantly([101, 102, 103], [1, 2, 3])
+    assert differ_significantly([101, 102, 103, 104], [1, 2, 3, 4])
+    assert not differ_significantly([101, 102, 103, 3.5], [1, 2, 3, 4])

@@ -1,11 +1,15 @@
 """A study's ledger, and the pure planner that extends it.
 
+The ledger is the append-only list of a study's decisions and results. A configuration is one choice of the searched
+settings, and a run is one seed of it. A run trains in segments: each is one job, up to a given step.
+
     state = fold(stored_entries)
-    store(advance(spec, state, now))           # before any job starts
-    start(state.segments, state.render_jobs)         # those that are not yet running
+    store(advance(spec, state, now))            # before any job starts
+    start(state.segments, state.render_jobs)    # those that are not yet running
     store(state.record([Ended.of(segment, outcome, now)]))
 
 The local runner and the operator differ only in how they store entries and start jobs.
+Read `entries.py` first, then `state.py` and `plan.py`.
 """
 
 from seedpod_core.planner.checks import check_study, study_size, study_warnings

@@ -5,105 +5,122 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner.decision_steps import next_gate
+from seedpod_core.planner.decision_steps import next_decision_step
 from seedpod_core.planner.population import replaced_each_round
-from seedpod_core.planner.space import Space, Span
+from seedpod_core.planner.space import NumericRange, SearchSpace
 from seedpod_core.planner.state import LedgerState
 from seedpod_core.planner.train_blocks import TrainBlocks, freeze_presets
-from seedpod_core.spec.search import MAX_RUNS
+from seedpod_core.spec.search import MAX_RUNS, SearchSpec
 from seedpod_core.spec.study import StudySpec
 
 MAX_SEGMENTS = 20_000
 
 
-class Size(NamedTuple):
+class StudySize(NamedTuple):
     """How many configurations and runs a study will have had at its end."""
 
     configurations: int
     runs: int
 
 
-def _longest(recipe: TrainBlocks, space: Space, tasks: list[str]) -> int:
+def _longest_run_steps(train_blocks: TrainBlocks, space: SearchSpace, tasks: list[str]) -> int:
     searched = space.dimensions.get("steps")
-    if searched is not None:
-        return int(searched.high if isinstance(searched, Span) else max(searched))
-    return max(recipe.block({"task": task})["steps"] for task in tasks)
+    if searched is None:
+        return max(train_blocks.block({"task": task})["steps"] for task in tasks)
+    return int(searched.high if isinstance(searched, NumericRange) else max(searched))
 
 
-def _size(spec: StudySpec, space: Space, steps: int, tasks: int) -> Size:
+def _planned_size(spec: StudySpec, space: SearchSpace, steps: int, task_count: int) -> StudySize:
     configurations = space.budget
     if spec.search and spec.search.population:
         rounds = (steps - 1) // spec.search.population.interval_steps
         configurations += rounds * replaced_each_round(space.budget, spec.search.population)
-    fresh = min(spec.confirm.top * tasks, space.budget) * spec.confirm.seeds if spec.confirm else 0
-    return Size(configurations, configurations * len(spec.seed_list()) + fresh)
+    runs = configurations * len(spec.seed_list())
+    if spec.confirm:
+        winners = min(spec.confirm.top * task_count, space.budget)
+        runs += winners * spec.confirm.seeds
+    return StudySize(configurations, runs)
 
 
-def study_size(state: LedgerState) -> Size:
-    """The size that an opened study is heading for. Configurations enter its ledger only as places come free."""
+def study_size(state: LedgerState) -> StudySize:
+    """The size that an opened study will reach. Its ledger gains configurations only when there is room to run them."""
     tasks = list(state.opened.presets) if state.opened else []
-    size = _size(state.spec, state.space, _longest(state.train_blocks, state.space, tasks), len(tasks))
-    if state.finished or len(state.runs) > size.runs:
-        return Size(len(state.configurations), len(state.runs))
-    return size
+    steps = _longest_run_steps(state.train_blocks, state.space, tasks)
+    planned = _planned_size(state.spec, state.space, steps, len(tasks))
+    if state.finished or len(state.runs) > planned.runs:
+        return StudySize(len(state.configurations), len(state.runs))
+    return planned
 
 
-def _refuse_large_grid(spec: StudySpec) -> None:
-    """Ahead of everything else, because even checking each value of a huge list takes time."""
-    lengths = (
-        [len(values) for values in spec.search.parameters.values() if isinstance(values, list)] if spec.search else []
-    )
-    if sum(lengths) > 2 * MAX_RUNS:
-        raise InputError(f"search.parameters: {sum(lengths):,} values are too many. Use a range, or split the study.")
+def _check_value_count(search: SearchSpec) -> None:
+    count = sum(len(values) for values in search.parameters.values() if isinstance(values, list))
+    if count > 2 * MAX_RUNS:
+        raise InputError(f"search.parameters: {count:,} values are too many. Use a range, or split the study.")
 
 
-def _refuse_large_study(spec: StudySpec, space: Space, steps: int, tasks: int) -> None:
-    size = _size(spec, space, steps, tasks)
+def _check_run_count(spec: StudySpec, size: StudySize) -> None:
     if size.runs > MAX_RUNS:
         raise InputError(
             f"search: {size.configurations:,} configurations on {len(spec.seed_list()):,} seeds make {size.runs:,} "
             f"runs, and a study holds at most {MAX_RUNS:,}. Use method: random with fewer, or split the study."
         )
-    causes = {"render.every": spec.render and spec.render.every}
-    causes["search.population.intervalSteps"] = (
-        spec.search.population.interval_steps if spec.search and spec.search.population else None
-    )
-    for field, interval in causes.items():
-        segments = space.budget * len(spec.seed_list()) * math.ceil(steps / (interval or steps))
+
+
+def _check_segment_count(spec: StudySpec, space: SearchSpace, steps: int) -> None:
+    """Each progress video and each round ends a segment, so a short interval makes very many jobs."""
+    intervals = {}
+    if spec.render and spec.render.every:
+        intervals["render.every"] = spec.render.every
+    if spec.search and spec.search.population:
+        intervals["search.population.intervalSteps"] = spec.search.population.interval_steps
+    runs = space.budget * len(spec.seed_list())
+    for field, interval in intervals.items():
+        segments = runs * math.ceil(steps / interval)
         if segments > MAX_SEGMENTS:
             raise InputError(f"{field}: this makes {segments:,} jobs, and at most {MAX_SEGMENTS:,} fit. Raise it.")
+
+
+def _check_search_can_decide(search: SearchSpec, space: SearchSpace, steps: int) -> None:
+    if (search.halving or search.population) and next_decision_step(search, 0, steps) == steps:
+        field = "halving.graceSteps" if search.halving else "population.intervalSteps"
+        raise InputError(f"search.{field}: it must be below train.steps ({steps:,}), or nothing is ever judged.")
+    if search.population and space.budget < 2:
+        raise InputError("search.population: a population needs at least 2 configurations.")
 
 
 def check_study(spec: StudySpec, presets: Mapping[str, dict[str, Any]] | None = None) -> None:
     """Raise an InputError for a study that is wrong or too large. This never expands its grid."""
     if spec.train.seed:
         raise InputError(f"train.seed: a study sets each run's seed. Write `seeds: [{spec.train.seed}]` instead.")
-    _refuse_large_grid(spec)
+    if spec.search:
+        _check_value_count(spec.search)  # first, because validating each value of a huge list takes long
     presets = presets or freeze_presets(spec)
-    recipe = TrainBlocks(spec, presets)
-    space = Space(spec.search, recipe)
-    steps = _longest(recipe, space, list(presets))
-    _refuse_large_study(spec, space, steps, len(presets))
-    if spec.search is None:
-        recipe.checked({})
-    elif (spec.search.halving or spec.search.population) and next_gate(spec.search, 0, steps) == steps:
-        field = "halving.graceSteps" if spec.search.halving else "population.intervalSteps"
-        raise InputError(f"search.{field}: it must be below train.steps ({steps:,}), or nothing is ever judged.")
-    elif spec.search.population and space.budget < 2:
-        raise InputError("search.population: a population needs at least 2 configurations.")
+    train_blocks = TrainBlocks(spec, presets)
+    space = SearchSpace(spec.search, train_blocks)
+    steps = _longest_run_steps(train_blocks, space, list(presets))
+    _check_run_count(spec, _planned_size(spec, space, steps, len(presets)))
+    _check_segment_count(spec, space, steps)
+    if spec.search:
+        _check_search_can_decide(spec.search, space, steps)
+    else:
+        train_blocks.checked({})
+
+
+def _may_change_scoring_reward(key: str, spec: StudySpec) -> bool:
+    """Whether the setting `key` configures the environment, and `evaluation.args` does not override it."""
+    configures_environment = f"{key}.".startswith(("environment.args.", "environment.wrappers."))
+    argument = key.removeprefix("environment.args.").partition(".")[0]
+    return configures_environment and argument not in spec.train.evaluation.args
 
 
 def study_warnings(spec: StudySpec) -> list[str]:
     """What is allowed but probably not meant."""
-    searched = spec.search.parameters if spec.search else {}
-    evaluation = spec.train.evaluation
-    warnings = []
-    for key in searched if evaluation.objective == "return" else ():
-        argument = key.removeprefix("environment.args.").partition(".")[0]
-        if f"{key}.".startswith(("environment.args.", "environment.wrappers.")) and argument not in evaluation.args:
-            warnings.append(
-                f"{key} is searched, and configurations are ranked by their return. If it changes the reward, the "
-                "biggest bonus wins whatever the policy does. Fix it for scoring in train.evaluation.args, or set "
-                "train.evaluation.objective to a number from `info`."
-            )
-    return warnings
+    if spec.search is None or spec.train.evaluation.objective != "return":
+        return []
+    return [
+        f"{key} is searched, and configurations are ranked by their return. If it changes the reward, the "
+        "biggest bonus wins whatever the policy does. Fix it for scoring in train.evaluation.args, or set "
+        "train.evaluation.objective to a number from `info`."
+        for key in spec.search.parameters
+        if _may_change_scoring_reward(key, spec)
+    ]

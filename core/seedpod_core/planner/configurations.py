@@ -1,8 +1,10 @@
-"""The configurations and runs of a study, as its ledger leaves them."""
+"""The configurations and runs of a study. `LedgerState` keeps them up to date as entries arrive."""
 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -10,10 +12,11 @@ from seedpod_core.planner.entries import Started
 from seedpod_core.statistics import iqm
 
 Phase = Literal["pending", "running", "retrying", "paused", "complete", "stopped", "failed"]
+RankKey = tuple[float, float]
 
 
 class ComparisonGroup(NamedTuple):
-    """Scores can be compared only within one of these."""
+    """What two configurations must have in common for their scores to be comparable."""
 
     task: str
     objective: str
@@ -25,57 +28,62 @@ class ComparisonGroup(NamedTuple):
         return 1 if self.goal == "maximize" else -1
 
 
-class Result(NamedTuple):
-    """The end of a segment. `step` is the true one, after rounding up to a whole rollout."""
+class SegmentResult(NamedTuple):
+    """Where a segment ended, and its score. `step` is the segment's `until`, rounded up to a whole rollout."""
 
     step: int
     score: float | None
 
 
-def standing(scores: list[float | None], sign: int) -> tuple[float, float]:
-    """A key that sorts better seeds higher.
+def rank_key(scores: list[float | None], sign: int) -> RankKey:
+    """A sort key for a configuration, from the score of each of its seeds. Higher is better.
 
-    A seed with no score counts as worse than any other, or settings that crash their bad seeds would look good.
-    Where that leaves no IQM, the scores that do exist break the tie.
+    It is the interquartile mean (IQM). A seed with no score counts as minus infinity, or settings that crash their
+    bad seeds would look good. Where that makes the IQM infinite, the IQM of the other seeds breaks the tie.
     """
     known = [sign * score for score in scores if score is not None]
     if not known:
         return -math.inf, -math.inf
-    return iqm(known + [-math.inf] * (len(scores) - len(known))), iqm(known)
+    missing = [-math.inf] * (len(scores) - len(known))
+    return iqm(known + missing), iqm(known)
 
 
 @dataclass(slots=True, eq=False)
 class Configuration:
-    """One choice of the searched settings, over its seeds."""
+    """One choice of values for the searched settings, with a run for each seed."""
 
     name: str
     parameters: dict[str, Any]
     comparison_group: ComparisonGroup
     steps: int
+    """How far it trains unless the search stops it."""
     parent: Configuration | None = field(default=None, repr=False)
-    born: int = 0
+    """In a population, the configuration that it is a copy of."""
+    copied_at: int = 0
     """The step at which it was copied from `parent`."""
     replaces: str | None = None
-    passed: int = 0
-    """The last rung or round that it may train past."""
+    """In a population, the configuration that stopped to make room for it."""
+    promoted_past: int = 0
+    """The last decision step that the search has let it train beyond."""
     stopped: bool = False
     error: str | None = None
+    """Why its values do not make a valid `train` block together."""
     runs: list[Run] = field(default_factory=list, repr=False)
     fresh_runs: list[Run] = field(default_factory=list, repr=False)
-    """The runs that confirm it."""
+    """The runs that confirm it after the search, on seeds that the search did not use."""
 
-    def arrived(self, until: int) -> bool:
+    def has_reached(self, until: int) -> bool:
         """Whether each of its seeds has reached `until` or failed."""
         return all(run.failed or run.reached >= until for run in self.runs)
 
-    def scored(self, until: int) -> bool:
+    def has_score_at(self, until: int) -> bool:
         """Whether any of its seeds has a score at `until`."""
         return any(run.score_at(until) is not None for run in self.runs)
 
-    def standing(self, until: int) -> tuple[float, float]:
-        """Its rank at `until`. A seed that was added later, and is still on its way there, is left out."""
+    def rank_key_at(self, until: int) -> RankKey:
+        """Its `rank_key` at `until`. A seed that was added later, and has not got that far yet, is left out."""
         scores = [run.score_at(until) for run in self.runs if run.failed or until in run.results]
-        return standing(scores, self.comparison_group.sign)
+        return rank_key(scores, self.comparison_group.sign)
 
 
 @dataclass(slots=True, eq=False)
@@ -88,25 +96,35 @@ class Run:
     fresh: bool = False
     """Whether it confirms its configuration, and so took no part in the search."""
     parent: Run | None = field(default=None, repr=False)
+    """In a population, the run whose checkpoint it starts from."""
     reached: int = 0
     """The `until` of its last complete segment."""
     target: int = 0
     """How far it may train before the search decides again."""
     step: int = 0
-    results: dict[int, Result] = field(default_factory=dict)
+    """The furthest step that any of its segments reported, complete or not."""
+    results: dict[int, SegmentResult] = field(default_factory=dict)
+    """Its complete segments, by their `until`."""
     segment: Started | None = None
+    """The segment that has started and not yet ended."""
     tries: int = 0
+    """How many segments it has started, retries included."""
     failures: int = 0
+    """The program's own failures, which count against `retries.failures`."""
     disruptions: int = 0
-    losses: int = 0
+    """Interruptions from outside, such as evictions."""
+    lost_outcomes: int = 0
+    """Jobs since its last complete segment that ended without reporting an outcome."""
     stalls: int = 0
     """Disruptions in a row that came before any progress."""
     not_before: float = 0.0
+    """The time at which its back-off ends, or 0 unless it is to be retried."""
     failed: bool = False
     invalid: bool = False
-    """Whether its last failure was bad input, which no retry can mend."""
+    """Whether its last failure was bad input, which no retry can fix."""
     error: str | None = None
-    filmed: bool = False
+    final_video_started: bool = False
+    """Whether a render job has taken on the video of the finished run."""
 
     def score_at(self, until: int) -> float | None:
         """Its score at the end of the segment that ran until `until`."""
@@ -118,16 +136,40 @@ class Run:
         return self.score_at(self.reached)
 
     @property
+    def inherited_steps(self) -> int:
+        """The step of the parent's checkpoint that it starts from, or 0 if it has no parent."""
+        return self.parent.results[self.configuration.copied_at].step if self.parent else 0
+
+    @property
+    def stopped_by_search(self) -> bool:
+        """Whether the search has dropped its configuration. That does not affect a fresh run."""
+        return self.configuration.stopped and not self.fresh
+
+    @property
     def phase(self) -> Phase:
-        """`paused` waits at a rung or round for others, and `retrying` follows a failure or a disruption."""
+        """A `paused` run waits at a decision step for others, and `retrying` follows a failure or a disruption."""
         if self.segment:
             return "running"
         if self.failed:
             return "failed"
         if self.reached >= self.configuration.steps:
             return "complete"
-        if self.configuration.stopped and not self.fresh:
+        if self.stopped_by_search:
             return "stopped"
         if self.reached >= self.target:
             return "paused"
         return "retrying" if self.not_before else "pending"
+
+
+def group_comparable(configurations: Iterable[Configuration]) -> list[list[Configuration]]:
+    """`configurations`, split into one list for each comparison group. Their order is kept."""
+    groups: dict[ComparisonGroup, list[Configuration]] = defaultdict(list)
+    for configuration in configurations:
+        groups[configuration.comparison_group].append(configuration)
+    return list(groups.values())
+
+
+def best_first(configurations: Iterable[Configuration], until: int) -> list[Configuration]:
+    """Those that have a score at `until`, from the best to the worst."""
+    scored = [configuration for configuration in configurations if configuration.has_score_at(until)]
+    return sorted(scored, key=lambda configuration: configuration.rank_key_at(until), reverse=True)

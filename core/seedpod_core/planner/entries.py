@@ -1,4 +1,4 @@
-"""The entries of a ledger: a study's decisions and results, in order. None is ever taken back."""
+"""The entries of a ledger: a study's decisions and results, in order. They are only ever appended."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
@@ -9,14 +9,17 @@ from seedpod_core.errors import InputError
 from seedpod_core.orders import Outcome
 from seedpod_core.spec.base import Model
 
-_ERROR_LENGTH = 400
+_MAX_ERROR_LENGTH = 400
 
 
-def _brief(error: str | None) -> str | None:
+def _shorten(error: str | None) -> str | None:
     """Both ends of a long error: the cause of a traceback is its last line. The run's log has all of it."""
-    if error is None or len(error) <= _ERROR_LENGTH:
+    if error is None or len(error) <= _MAX_ERROR_LENGTH:
         return error
-    return f"{error[: _ERROR_LENGTH // 2 - 3]} ... {error[2 - _ERROR_LENGTH // 2 :]}"
+    half = _MAX_ERROR_LENGTH // 2
+    start = error[: half - 3]
+    end = error[-(half - 2) :]
+    return f"{start} ... {end}"
 
 
 class Opened(Model):
@@ -26,7 +29,7 @@ class Opened(Model):
     spec: dict[str, Any]
     """The parts of the spec that decide which runs there are."""
     presets: dict[str, dict[str, Any]]
-    """Each task as it was written, with its whole `train` block of that day."""
+    """For each task, by its name in the spec, its preset and defaults at the time the study was opened."""
     at: float = 0.0
 
 
@@ -76,7 +79,7 @@ class Confirming(Model):
 
 
 class Started(Model):
-    """A segment is owed until it has `Ended`. `run` and `number` identify it for good."""
+    """A job is to train `run` up to step `until`, and is due until it has `Ended`. `run` and `number` identify it."""
 
     kind: Literal["started"] = "started"
     run: str
@@ -86,13 +89,13 @@ class Started(Model):
 
 
 class Ended(Model):
-    """How a segment ended. An entry for a segment that is not owed is ignored, so repeating one is harmless."""
+    """How a segment ended. An entry for a segment that has already ended is ignored, so a repeat is harmless."""
 
     kind: Literal["ended"] = "ended"
     run: str
     number: int
     status: Literal["complete", "interrupted", "failed", "invalid", "lost"] = "complete"
-    """`failed` uses up a retry, and `invalid` fails the run at once. `interrupted` is a disruption, which is free.
+    """`failed` uses up a retry, and `invalid` fails the run at once. `interrupted` is a disruption, and uses none.
     `lost` is a job that ended well but whose outcome is gone: it is repeated a few times."""
     step: int = 0
     score: float | None = None
@@ -101,7 +104,7 @@ class Ended(Model):
 
     @classmethod
     def of(cls, segment: Started, outcome: Outcome | None, now: float) -> Self:
-        """The entry for a job's outcome, or for a lost one."""
+        """The entry for a job's outcome, or for a job whose outcome was lost."""
         if outcome is None:
             return cls(run=segment.run, number=segment.number, status="lost", at=round(now, 1))
         return cls(
@@ -110,20 +113,20 @@ class Ended(Model):
             status=outcome.status,
             step=outcome.step,
             score=outcome.score,
-            error=_brief(outcome.error),
+            error=_shorten(outcome.error),
             at=round(now, 1),
         )
 
 
 class RenderStarted(Model):
-    """A render job is owed until it is `RenderEnded`."""
+    """A job is to render videos of `runs`, and is due until its `RenderEnded`."""
 
     kind: Literal["filming"] = "filming"
     number: int
     """Counts from 1 over the study."""
     runs: list[str]
     step: int | None = None
-    """The checkpoint of a video on the way. None is for the videos at the end."""
+    """The checkpoint of a progress video, or None for the final videos."""
 
 
 class RenderEnded(Model):
@@ -134,10 +137,11 @@ class RenderEnded(Model):
     error: str | None = None
 
     @classmethod
-    def of(cls, film: RenderStarted, outcome: Outcome) -> Self:
+    def of(cls, job: RenderStarted, outcome: Outcome) -> Self:
         """The entry for a job's outcome. An interrupted job needs none: start it again."""
-        error = None if outcome.status == "complete" else _brief(outcome.error or f"the job ended as {outcome.status}")
-        return cls(number=film.number, error=error)
+        if outcome.status == "complete":
+            return cls(number=job.number, error=None)
+        return cls(number=job.number, error=_shorten(outcome.error or f"the job ended as {outcome.status}"))
 
 
 class Retried(Model):
@@ -167,21 +171,30 @@ Entry = (
     | Retried
     | Finished
 )
-_ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
+_ENTRY_ADAPTER: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
+
+
+def _encode_entry(entry: Entry) -> str:
+    # Defaults are left out to keep the ledger small. `kind` is always at its default, so it is put back in front.
+    fields = entry.model_dump_json(exclude_defaults=True).removeprefix("{").removesuffix("}")
+    kind = f'"kind":"{entry.kind}"'
+    members = f"{kind},{fields}" if fields else kind
+    return "{" + members + "}"
 
 
 def encode(entries: Iterable[Entry]) -> str:
     """One line of JSON for each entry."""
-    bodies = ((entry.kind, entry.model_dump_json(exclude_defaults=True)[1:]) for entry in entries)
-    return "".join(f'{{"kind":"{kind}"{"" if body == "}" else ","}{body}\n' for kind, body in bodies)
+    return "".join(_encode_entry(entry) + "\n" for entry in entries)
 
 
 def decode(text: str) -> list[Entry]:
     """The entries that `encode` wrote."""
     entries = []
     for number, line in enumerate(text.split("\n"), start=1):  # splitlines() would also cut at U+2028 in a message
+        if not line:
+            continue
         try:
-            entries += [_ENTRY.validate_json(line)] if line else []
+            entries.append(_ENTRY_ADAPTER.validate_json(line))
         except ValidationError as error:
             raise InputError(
                 f"Line {number} of the ledger is damaged, or from a newer seedpod: {error.errors()[0]['msg']}"

@@ -1,39 +1,53 @@
 """Asynchronous successive halving (Li et al. 2020), over configurations and not single runs.
 
-A configuration pauses at a rung. The planner asks here only when a place is free and nothing else can use it, so
-no place waits for a straggler, and yet each promotion is made on as many scores as can be had.
+A configuration pauses at each rung, and only the best 1/factor of those at a rung train on. The planner asks here
+only when there is room for a job and nothing else can use it. So no capacity waits for a straggler, and yet each
+promotion rests on as many scores as possible.
 """
 
-from collections import defaultdict
-
-from seedpod_core.planner.configurations import ComparisonGroup, Configuration
-from seedpod_core.planner.decision_steps import next_gate
+from seedpod_core.planner.configurations import Configuration, best_first, group_comparable
+from seedpod_core.planner.decision_steps import next_decision_step
 from seedpod_core.planner.entries import Promoted, Stopped
 from seedpod_core.planner.state import LedgerState
 from seedpod_core.spec.search import HalvingSpec
 
 
-def _judge(rung: int, entrants: list[Configuration], factor: int) -> list[Promoted | Stopped]:
-    """`entrants` are all that have reached `rung` or still may."""
-    judged = [one for one in entrants if one.stopped or one.passed >= rung or one.arrived(rung)]
-    ranked = sorted((one for one in judged if one.scored(rung)), key=lambda one: one.standing(rung), reverse=True)
-    closed = len(judged) == len(entrants)
-    places = max(len(ranked) // factor, 1 if closed else 0)
-    waiting = [(rank, one) for rank, one in enumerate(ranked) if not one.stopped and one.passed < rung]
-    if not closed:
-        return [Promoted(name=one.name, step=rung) for rank, one in waiting[:1] if rank < places]
-    return [Promoted(name=one.name, step=rung) if rank < places else Stopped(name=one.name) for rank, one in waiting]
+def _decide_at_rung(rung: int, candidates: list[Configuration], factor: int) -> list[Promoted | Stopped]:
+    """Promote and stop configurations that are paused at `rung`. `candidates` have reached it or still may."""
+    at_rung = [
+        candidate
+        for candidate in candidates
+        if candidate.stopped or candidate.promoted_past >= rung or candidate.has_reached(rung)
+    ]
+    ranked = best_first(at_rung, rung)
+    paused = [candidate for candidate in ranked if not candidate.stopped and candidate.promoted_past < rung]
+    quota = len(ranked) // factor
+
+    if len(at_rung) < len(candidates):
+        # More scores are coming, so stop nothing, and promote only enough to use the free capacity.
+        if paused and paused[0] in ranked[:quota]:
+            return [Promoted(name=paused[0].name, step=rung)]
+        return []
+
+    winners = set(ranked[: max(quota, 1)])
+    return [
+        Promoted(name=candidate.name, step=rung) if candidate in winners else Stopped(name=candidate.name)
+        for candidate in paused
+    ]
 
 
 def halve(state: LedgerState, halving: HalvingSpec) -> list[Promoted | Stopped]:
-    """The verdicts at the lowest rung that has any. Each task has its own ladder."""
-    arenas: dict[ComparisonGroup, list[Configuration]] = defaultdict(list)
-    for configuration in state.configurations.values():
-        arenas[configuration.comparison_group].append(configuration)
-    for entrants in arenas.values():
-        rung, steps = 0, max(one.steps for one in entrants)
-        while (rung := next_gate(state.spec.search, rung, steps)) < steps:
-            if verdicts := _judge(rung, entrants, halving.factor):
-                return verdicts
-            entrants = [one for one in entrants if one.passed >= rung or not one.stopped]
+    """The decisions at the lowest rung that has any to make. Each task is halved by itself."""
+    search = state.spec.search
+    for candidates in group_comparable(state.configurations.values()):
+        final_step = max(candidate.steps for candidate in candidates)
+        rung = next_decision_step(search, 0, final_step)
+        while rung < final_step:
+            decisions = _decide_at_rung(rung, candidates, halving.factor)
+            if decisions:
+                return decisions
+            candidates = [
+                candidate for candidate in candidates if candidate.promoted_past >= rung or not candidate.stopped
+            ]
+            rung = next_decision_step(search, rung, final_step)
     return []

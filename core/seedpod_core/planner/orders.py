@@ -1,4 +1,4 @@
-"""From the ledger's owed jobs to the orders that carry them out."""
+"""Turns a started segment or render job into an order: everything that the job needs to know."""
 
 from seedpod_core.orders import RenderOrder, RunLabels, SegmentOrder
 from seedpod_core.planner.configurations import Run
@@ -14,13 +14,12 @@ def run_location(output: str, run: str) -> str:
     return f"{output.rstrip('/')}/runs/{run}"
 
 
-def train_of(state: LedgerState, run: Run, output: str) -> TrainSpec:
+def _train_spec(state: LedgerState, run: Run, output: str) -> TrainSpec:
     """The whole `train` block of a run."""
     if run.parent is None:
         return state.train_blocks.train(run.configuration.parameters, seed=run.seed)
-    step = run.parent.results[run.configuration.born].step
-    origin = {"run": run_location(output, run.parent.name), "checkpoint": step, "keep": "everything"}
-    return state.train_blocks.train(run.configuration.parameters, seed=run.seed, initFrom=origin)
+    init_from = {"run": run_location(output, run.parent.name), "checkpoint": run.inherited_steps, "keep": "everything"}
+    return state.train_blocks.train(run.configuration.parameters, seed=run.seed, initFrom=init_from)
 
 
 def segment_order(state: LedgerState, segment: Started, name: str, spec: StudySpec, output: str) -> SegmentOrder:
@@ -29,7 +28,7 @@ def segment_order(state: LedgerState, segment: Started, name: str, spec: StudySp
     configuration = run.configuration
     return SegmentOrder(
         output=run_location(output, run.name),
-        train=train_of(state, run, output),
+        train=_train_spec(state, run, output),
         until=segment.until,
         labels=RunLabels(
             study=name, run=run.name, configuration=configuration.name, parameters=configuration.parameters
@@ -39,11 +38,11 @@ def segment_order(state: LedgerState, segment: Started, name: str, spec: StudySp
     )
 
 
-def render_order(state: LedgerState, film: RenderStarted, output: str) -> RenderOrder:
+def render_order(state: LedgerState, job: RenderStarted, output: str) -> RenderOrder:
     """The order for a batch of videos. `output` is the study's, as the job will see it."""
     render = state.spec.render or StudyRenderSpec()
     return RenderOrder(
-        runs=[run_location(output, run) for run in film.runs],
-        checkpoint=render.checkpoint if film.step is None else film.step,
+        runs=[run_location(output, run) for run in job.runs],
+        checkpoint=render.checkpoint if job.step is None else job.step,
         episodes=render.episodes,
     )

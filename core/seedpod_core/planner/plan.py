@@ -6,8 +6,8 @@ from itertools import islice
 from seedpod_core.orders import RUNS_PER_RENDER
 from seedpod_core.planner.checks import check_study
 from seedpod_core.planner.configurations import Run
-from seedpod_core.planner.confirmation import confirm
-from seedpod_core.planner.decision_steps import next_gate
+from seedpod_core.planner.confirmation import confirm_winners
+from seedpod_core.planner.decision_steps import next_decision_step
 from seedpod_core.planner.edits import check_edit
 from seedpod_core.planner.entries import Edited, Entry, Finished, Opened, RenderStarted, Started
 from seedpod_core.planner.halving import halve
@@ -20,72 +20,97 @@ from seedpod_core.spec.study import StudySpec
 DEFAULT_PARALLELISM = 16
 
 
-def _segment(state: LedgerState, run: Run) -> Started:
-    """Up to the next gate or video. A seed that was added late also stops at the gates that its siblings passed."""
-    until = min(run.target, next_gate(None if run.fresh else state.spec.search, run.reached, run.target))
-    if every := state.spec.render and state.spec.render.every:
-        until = min(until, (run.reached // every + 1) * every)
+def _next_segment(state: LedgerState, run: Run) -> Started:
+    """A segment up to the run's next decision step or progress video."""
+    # A seed that was added late also stops at the decision steps that the others have passed, to get a score there.
+    search = None if run.fresh else state.spec.search
+    until = next_decision_step(search, run.reached, run.target)
+    video_interval = state.spec.render.every if state.spec.render else None
+    if video_interval:
+        next_video = (run.reached // video_interval + 1) * video_interval
+        until = min(until, next_video)
     return Started(run=run.name, number=run.tries + 1, until=until)
 
 
-def _start(state: LedgerState, places: int, now: float) -> list[Started]:
+def _start_segments(state: LedgerState, capacity: int, now: float) -> list[Started]:
     due = (run for run in state.ready.values() if run.not_before <= now)
-    return [_segment(state, run) for run in islice(due, places)]
+    return [_next_segment(state, run) for run in islice(due, capacity)]
 
 
-def _film_on_the_way(state: LedgerState) -> list[RenderStarted]:
-    if state.render_jobs or not state.unfilmed:
+def _render_progress_videos(state: LedgerState) -> list[RenderStarted]:
+    """A job for the earliest videos that `render.every` asks for. Only one runs at a time, to leave room to train."""
+    if state.render_jobs or not state.pending_videos:
         return []
-    step = min(state.unfilmed)
-    return [RenderStarted(number=state.film_count + 1, runs=state.unfilmed[step][:RUNS_PER_RENDER], step=step)]
+    step = min(state.pending_videos)
+    runs = state.pending_videos[step][:RUNS_PER_RENDER]
+    return [RenderStarted(number=state.last_render_number + 1, runs=runs, step=step)]
 
 
-def _film_at_the_end(state: LedgerState) -> list[RenderStarted]:
-    owed = (run.name for run in state.runs.values() if not run.filmed and run.phase == "complete")
-    runs = list(islice(owed, RUNS_PER_RENDER)) if state.spec.render else []
-    return [RenderStarted(number=state.film_count + 1, runs=runs)] if runs else []
+def _render_final_videos(state: LedgerState) -> list[RenderStarted]:
+    if not state.spec.render:
+        return []
+    without_video = (run.name for run in state.runs.values() if not run.final_video_started and run.phase == "complete")
+    runs = list(islice(without_video, RUNS_PER_RENDER))
+    return [RenderStarted(number=state.last_render_number + 1, runs=runs)] if runs else []
 
 
-def _judge(state: LedgerState) -> Sequence[Entry]:
+def _promote_or_stop(state: LedgerState) -> Sequence[Entry]:
+    """What halving or a population decides about the configurations that are paused at a decision step."""
     search = state.spec.search
     if search and search.halving:
         return halve(state, search.halving)
-    return evolve(state, search.population, search.seed) if search and search.population else []
+    if search and search.population:
+        return evolve(state, search.population, search.seed)
+    return []
 
 
-def _close(state: LedgerState, now: float) -> Sequence[Entry]:
+def _finish(state: LedgerState, now: float) -> Sequence[Entry]:
+    """Once nothing is left to train: confirm the winners, then render the final videos, then end the study."""
     if state.segments or state.ready:
         return []
-    fresh = confirm(state, state.spec.confirm) if state.spec.confirm and not state.render_jobs else []
-    return fresh or _film_at_the_end(state) or ([] if state.render_jobs else [Finished(at=round(now, 1))])
+    if state.spec.confirm and not state.render_jobs:
+        confirmations = confirm_winners(state, state.spec.confirm)
+        if confirmations:
+            return confirmations
+    videos = _render_final_videos(state)
+    if videos or state.render_jobs:
+        return videos
+    return [Finished(at=round(now, 1))]
 
 
-def _decide(spec: StudySpec, state: LedgerState, now: float) -> Sequence[Entry]:
-    places = (spec.parallelism or DEFAULT_PARALLELISM) - len(state.segments) - len(state.render_jobs)
-    if spec.suspend or state.finished or places <= 0:
+def _next_entries(spec: StudySpec, state: LedgerState, now: float) -> Sequence[Entry]:
+    """One decision: the first in order of priority that has anything to do."""
+    running_jobs = len(state.segments) + len(state.render_jobs)
+    capacity = (spec.parallelism or DEFAULT_PARALLELISM) - running_jobs
+    if spec.suspend or state.finished or capacity <= 0:
         return []
     return (
-        _film_on_the_way(state) or _start(state, places, now) or propose(state) or _judge(state) or _close(state, now)
+        _render_progress_videos(state)
+        or _start_segments(state, capacity, now)
+        or propose(state)
+        or _promote_or_stop(state)
+        or _finish(state, now)
     )
 
 
-def _adopt(spec: StudySpec, state: LedgerState, now: float) -> list[Entry]:
+def _open_or_edit(spec: StudySpec, state: LedgerState, now: float) -> list[Entry]:
+    """The entry that puts `spec` in the ledger, unless it is there already."""
     if state.opened is None:
         check_study(spec)
         return [Opened(spec=recorded(spec), presets=freeze_presets(spec), at=round(now, 1))]
-    if recorded(spec) == state.recorded:
+    if recorded(spec) == state.spec_as_recorded:
         return []
     check_edit(state, spec)
     return [Edited(spec=recorded(spec))]
 
 
 def advance(spec: StudySpec, state: LedgerState, now: float = 0.0) -> list[Entry]:
-    """The next entries, which are also applied to `state`. If they cannot be stored, fold the ledger afresh.
+    """The next entries, which are also applied to `state`. If they cannot be stored, fold the ledger again.
 
     A wrong study or a refused edit raises an InputError and leaves `state` as it was.
     """
-    entries = state.record(_adopt(spec, state, now))
-    while decided := _decide(spec, state, now):
+    entries = state.record(_open_or_edit(spec, state, now))
+    while decided := _next_entries(spec, state, now):
         entries += state.record(decided)
     return entries
 

@@ -1,4 +1,4 @@
-"""The next configuration of a search, and its name."""
+"""Chooses the next configuration of a grid, random or TPE search, and names it."""
 
 import re
 from collections.abc import Mapping
@@ -7,69 +7,83 @@ from typing import Any
 
 from seedpod_core.errors import InputError
 from seedpod_core.planner.entries import Proposed
-from seedpod_core.planner.space import identity
+from seedpod_core.planner.space import value_key
 from seedpod_core.planner.state import LedgerState
+from seedpod_core.planner.tpe import suggest
 
-_LABEL_LENGTH = 32
-_DRAWS = 50
+_MAX_NAME_LENGTH = 36
+_MAX_SAMPLES = 50
 
 
-def _word(key: str, value: Any) -> str:
-    """`ppo.learningRate` of 0.0003 is `lr0.0003`. A text speaks for itself."""
+def _abbreviate(key: str, value: Any) -> str:
+    """A setting in brief: `ppo.learningRate` of 0.0003 is `lr0.0003`. A string needs no key before it."""
     if isinstance(value, str):
         return value.rpartition(":")[2][:20]
     words = re.findall(r"[A-Za-z][a-z0-9]*", key.rpartition(".")[2])
-    short = words[0][:8] if len(words) == 1 else "".join(word[0] for word in words)
+    prefix = words[0][:8] if len(words) == 1 else "".join(word[0] for word in words)
     if isinstance(value, float):
-        return f"{short}{value:.3g}".replace("+", "")
+        return f"{prefix}{value:.3g}".replace("+", "")
+    if isinstance(value, int):
+        return f"{prefix}{value:d}"
     if isinstance(value, list) and all(isinstance(item, int) for item in value):
-        return short + "x".join(map(str, value))
-    return f"{short}{value:d}" if isinstance(value, int) else ""
+        return prefix + "x".join(map(str, value))
+    return ""
+
+
+def _slug(text: str) -> str:
+    """`text` in lower-case letters, digits and dashes. A dot stays only as a decimal point."""
+    without_stray_dots = re.sub(r"\.(?!\d)|(?<!\d)\.", "-", text.lower())
+    return re.sub(r"[^a-z0-9.]+", "-", without_stray_dots).strip("-")
 
 
 def configuration_name(index: int, parameters: Mapping[str, Any]) -> str:
     """A number, which makes it unique, then as many values as fit. Safe as a folder's name and a label's value."""
-    label = f"c{index:02d}"
+    name = f"c{index:02d}"
     for key, value in parameters.items():
-        word = re.sub(r"[^a-z0-9.]+", "-", re.sub(r"\.(?!\d)|(?<!\d)\.", "-", _word(key, value).lower())).strip("-")
-        if word and len(label) + len(word) < _LABEL_LENGTH + 4:
-            label += f"-{word}"
-    return label
+        part = _slug(_abbreviate(key, value))
+        longer = f"{name}-{part}"
+        if part and len(longer) <= _MAX_NAME_LENGTH:
+            name = longer
+    return name
 
 
 def proposal(state: LedgerState, index: int, parameters: dict[str, Any], **lineage: Any) -> Proposed:
-    """The entry for these values. Values that do not fit together fail their own runs, and the others go on."""
+    """The entry for these values. Values that do not fit together fail their own runs, and the others go on.
+
+    `lineage` is the `parent`, `step` and `replaces` of a copy in a population.
+    """
+    message = None
     try:
         state.train_blocks.checked(parameters)
-        error = None
-    except InputError as fault:
-        error = str(fault)
-    return Proposed(name=configuration_name(index, parameters), parameters=parameters, error=error, **lineage)
+    except InputError as error:
+        message = str(error)
+    return Proposed(name=configuration_name(index, parameters), parameters=parameters, error=message, **lineage)
 
 
-def _untried(state: LedgerState, random: Random) -> dict[str, Any]:
-    """The same values on the same seeds would only repeat runs, so they are drawn again."""
-    for _ in range(_DRAWS):
-        if identity(parameters := state.space.draw(random)) not in state.tried:
+def _sample_untried(state: LedgerState, random: Random) -> dict[str, Any]:
+    """Random values that no configuration has yet. The same values on the same seeds would only repeat runs."""
+    space = state.space
+    for _ in range(_MAX_SAMPLES):
+        parameters = space.sample(random)
+        if value_key(parameters) not in state.tried_values:
             return parameters
-    if isinstance(state.space.size, float):
+    if isinstance(space.size, float):  # infinite, so it cannot be listed
         return parameters
-    points = map(state.space.point, range(state.space.size))
-    return next(point for point in points if identity(point) not in state.tried)
+    points = (space.point(index) for index in range(space.size))
+    return next(point for point in points if value_key(point) not in state.tried_values)
 
 
 def propose(state: LedgerState) -> list[Proposed]:
     """The next configuration, while the search has any left."""
-    index, search = len(state.configurations), state.spec.search
+    search = state.spec.search
+    index = len(state.configurations)
     if index >= state.space.budget:
         return []
     if search is None or search.method == "grid":
         return [proposal(state, index, state.space.point(index))]
     random = Random(f"{search.seed}:{index}")
     if search.method == "tpe":
-        from seedpod_core.planner.tpe import suggest
-
         parameters = suggest(state, seed=int(random.random() * 2**31))
-        if parameters is not None and identity(parameters) not in state.tried:
+        if parameters is not None and value_key(parameters) not in state.tried_values:
             return [proposal(state, index, parameters)]
-    return [proposal(state, index, _untried(state, random))]
+    return [proposal(state, index, _sample_untried(state, random))]

@@ -1,10 +1,9 @@
-"""The values that a search can take. Nothing here expands a grid, so its size costs nothing to ask."""
+"""The search space: the values that each searched setting can take. A grid is indexed, and never expanded."""
 
 import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from random import Random
 from typing import Any
 
@@ -13,116 +12,135 @@ from seedpod_core.planner.train_blocks import TrainBlocks
 from seedpod_core.spec.search import Range, SearchSpec
 
 
-def _tidy(value: float) -> float:
-    """Six digits keep names and commands readable, and hide last-digit differences between maths libraries."""
+def _round_to_six_digits(value: float) -> float:
+    """This keeps names and commands readable, and hides last-digit differences between maths libraries."""
     return float(f"{value:.6g}")
 
 
 @dataclass(frozen=True)
-class Span:
-    """A range of numbers."""
+class NumericRange:
+    """The numbers from `low` to `high`, both included. It is a spec's `Range` once that has been validated."""
 
     low: float
     high: float
     log: bool
     integer: bool
 
-    def at(self, share: float) -> float:
-        """The value `share` of the way from `low` to `high`."""
-        low, high = (math.log(self.low), math.log(self.high)) if self.log else (self.low, self.high)
-        value = low + share * (high - low)
-        return self.fit(math.exp(value) if self.log else value)
+    def interpolate(self, fraction: float) -> float:
+        """The value `fraction` of the way from `low` to `high`."""
+        if self.log:
+            log_low, log_high = math.log(self.low), math.log(self.high)
+            return self.nearest(math.exp(log_low + fraction * (log_high - log_low)))
+        return self.nearest(self.low + fraction * (self.high - self.low))
 
-    def fit(self, value: float) -> float:
-        """The nearest value of the span."""
+    def nearest(self, value: float) -> float:
+        """`value`, rounded and clipped to the range."""
         if self.integer:
             return min(max(round(value), int(self.low)), int(self.high))
-        return min(max(_tidy(value), self.low), self.high)
+        return min(max(_round_to_six_digits(value), self.low), self.high)
 
-    def draw(self, random: Random) -> float:
+    def sample(self, random: Random) -> float:
         """A value at random. Only `random()` is used, whose sequence Python keeps from version to version."""
         if self.integer and not self.log:
             return int(self.low) + int(random.random() * (self.high - self.low + 1))
-        return self.at(random.random())
+        return self.interpolate(random.random())
 
 
-Dimension = list[Any] | Span
+Dimension = list[Any] | NumericRange
+"""The values of one searched setting."""
 
 
-def pick(options: Sequence[Any], random: Random) -> Any:
-    """One of `options`, in a way that no version of Python changes."""
+def choose(options: Sequence[Any], random: Random) -> Any:
+    """One of `options` at random. Unlike `Random.choice`, it is sure to be the same in every version of Python."""
     return options[int(random.random() * len(options))]
 
 
-def draw(dimension: Dimension, random: Random) -> Any:
+def sample(dimension: Dimension, random: Random) -> Any:
     """A value of `dimension` at random."""
-    return dimension.draw(random) if isinstance(dimension, Span) else pick(dimension, random)
+    return dimension.sample(random) if isinstance(dimension, NumericRange) else choose(dimension, random)
 
 
-def identity(value: Any) -> str:
-    """A key that is equal for equal values, lists and maps included."""
+def value_key(value: Any) -> str:
+    """A hashable key that is equal for equal values, lists and maps included."""
     return json.dumps(value, sort_keys=True)
 
 
-def _as_validated(recipe: TrainBlocks, key: str, value: Any) -> Any:
+def _validated_value(train_blocks: TrainBlocks, key: str, value: Any) -> Any:
     """`value` as the `train` block reads it, so that `1e5` and `100k` are the same number of steps."""
     try:
-        block = recipe.train({key: value}).plain()
+        setting: Any = train_blocks.train({key: value}).plain()
     except InputError as error:
         raise InputError(f"search.parameters.{key}: {value!r} does not fit. {error}") from None
-    return value if key == "task" or isinstance(value, Mapping) else reduce(dict.__getitem__, key.split("."), block)
+    if key == "task" or isinstance(value, Mapping):
+        return value
+    for part in key.split("."):
+        setting = setting[part]
+    return setting
 
 
-def _span(recipe: TrainBlocks, key: str, given: Range) -> Dimension:
-    low, high = (_as_validated(recipe, key, bound) for bound in (given.min, given.max))
-    integer = isinstance(low, int) if given.integer is None else given.integer
-    if (integer and (low % 1 or high % 1)) or (isinstance(low, int) and not integer):
+def _range_dimension(train_blocks: TrainBlocks, key: str, given: Range) -> Dimension:
+    """The range itself, or its evenly spaced `points` if it asks for those."""
+    low = _validated_value(train_blocks, key, given.min)
+    high = _validated_value(train_blocks, key, given.max)
+    setting_is_integer = isinstance(low, int)
+    integer = setting_is_integer if given.integer is None else given.integer
+    has_fractional_bound = integer and (low % 1 != 0 or high % 1 != 0)
+    if has_fractional_bound or (setting_is_integer and not integer):
         raise InputError(f"search.parameters.{key}: whole numbers need whole bounds and `integer: true`.")
-    span = Span(low, high, given.scale == "log", integer)
+    numbers = NumericRange(low, high, log=given.scale == "log", integer=integer)
     if given.points is None:
-        return span
-    return list(dict.fromkeys(span.at(index / (given.points - 1)) for index in range(given.points)))
+        return numbers
+    points = [numbers.interpolate(index / (given.points - 1)) for index in range(given.points)]
+    return list(dict.fromkeys(points))  # rounding can make neighbours equal
 
 
-def _choices(recipe: TrainBlocks, key: str, given: list[Any]) -> Dimension:
-    if key == "task" and not all(isinstance(task, str) for task in given):
-        raise InputError("search.parameters.task: give a list of task names.")
-    values = [_as_validated(recipe, key, value) for value in given]
-    if len(set(map(identity, values))) < len(values):
+def _list_dimension(train_blocks: TrainBlocks, key: str, given: list[Any]) -> Dimension:
+    values = [_validated_value(train_blocks, key, value) for value in given]
+    if len({value_key(value) for value in values}) < len(values):
         raise InputError(f"search.parameters.{key}: a value is listed twice. For more runs of it, raise `seeds`.")
     return values
 
 
-def _length(dimension: Dimension) -> float:
-    if isinstance(dimension, Span):
-        return int(dimension.high - dimension.low) + 1 if dimension.integer else math.inf
-    return len(dimension)
+def _dimension(train_blocks: TrainBlocks, key: str, given: list[Any] | Range) -> Dimension:
+    if key == "task" and (isinstance(given, Range) or not all(isinstance(task, str) for task in given)):
+        raise InputError("search.parameters.task: give a list of task names.")
+    if isinstance(given, Range):
+        return _range_dimension(train_blocks, key, given)
+    return _list_dimension(train_blocks, key, given)
 
 
-class Space:
-    """A search's parameters, each checked against the `train` block."""
+def _value_count(dimension: Dimension) -> float:
+    if not isinstance(dimension, NumericRange):
+        return len(dimension)
+    return int(dimension.high - dimension.low) + 1 if dimension.integer else math.inf
 
-    def __init__(self, search: SearchSpec | None, recipe: TrainBlocks) -> None:
+
+class SearchSpace:
+    """A search's parameters, each checked against the `train` block. With no search it has one, empty, point."""
+
+    def __init__(self, search: SearchSpec | None, train_blocks: TrainBlocks) -> None:
         self.dimensions: dict[str, Dimension] = {}
-        for key, given in search.parameters.items() if search else ():
-            if key == "task" and isinstance(given, Range):
-                raise InputError("search.parameters.task: give a list of task names.")
-            dimension = _span(recipe, key, given) if isinstance(given, Range) else _choices(recipe, key, given)
-            if search and search.method == "grid" and _length(dimension) == math.inf:
+        parameters = search.parameters if search else {}
+        for key, given in parameters.items():
+            dimension = _dimension(train_blocks, key, given)
+            if search and search.method == "grid" and _value_count(dimension) == math.inf:
                 raise InputError(f"search.parameters.{key}: a grid needs `points` in this range, or a list of values.")
             self.dimensions[key] = dimension
-        lengths = [_length(dimension) for dimension in self.dimensions.values()]
-        self.size = math.inf if math.inf in lengths else math.prod(lengths)
-        self.budget = int(min(self.size, (search and search.configurations) or self.size))
+        counts = [_value_count(dimension) for dimension in self.dimensions.values()]
+        self.size = math.inf if math.inf in counts else math.prod(counts)
+        """How many combinations there are."""
+        requested = search.configurations if search else None
+        self.budget = int(min(self.size, requested or self.size))
+        """How many of them the search tries. A population's copies come on top."""
 
     def point(self, index: int) -> dict[str, Any]:
         """Combination number `index` of a finite space. The last key changes fastest."""
         values = {}
         for key, dimension in reversed(self.dimensions.items()):
-            index, position = divmod(index, int(_length(dimension)))
-            values[key] = int(dimension.low) + position if isinstance(dimension, Span) else dimension[position]
+            index, position = divmod(index, int(_value_count(dimension)))
+            values[key] = int(dimension.low) + position if isinstance(dimension, NumericRange) else dimension[position]
         return dict(reversed(values.items()))
 
-    def draw(self, random: Random) -> dict[str, Any]:
+    def sample(self, random: Random) -> dict[str, Any]:
         """A combination at random."""
-        return {key: draw(dimension, random) for key, dimension in self.dimensions.items()}
+        return {key: sample(dimension, random) for key, dimension in self.dimensions.items()}

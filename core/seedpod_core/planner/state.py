@@ -1,19 +1,33 @@
-"""The fold of a ledger: where a study stands. Applying a result costs the same however many runs there are."""
+"""The state of a study, built by applying its ledger's entries in order.
+
+Applying a result costs the same however many runs there are.
+"""
 
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 
-from seedpod_core.planner import entries as e
-from seedpod_core.planner.configurations import ComparisonGroup, Configuration, Result, Run
-from seedpod_core.planner.decision_steps import next_gate
-from seedpod_core.planner.space import Space, identity
+from seedpod_core.planner.configurations import ComparisonGroup, Configuration, Run, SegmentResult
+from seedpod_core.planner.decision_steps import next_decision_step
+from seedpod_core.planner.entries import (
+    Confirming,
+    Edited,
+    Ended,
+    Entry,
+    Finished,
+    Opened,
+    Promoted,
+    Proposed,
+    RenderEnded,
+    RenderStarted,
+    Retried,
+    Started,
+    Stopped,
+)
+from seedpod_core.planner.retries import record_unfinished_segment, reset_retries
+from seedpod_core.planner.space import SearchSpace, value_key
 from seedpod_core.planner.train_blocks import TrainBlocks
 from seedpod_core.spec.base import number
-from seedpod_core.spec.pods import backoff
 from seedpod_core.spec.study import StudySpec
-
-_MAX_LOSSES = 3
-_FREE_STALLS = 3
 
 
 class LedgerState:
@@ -21,198 +35,241 @@ class LedgerState:
 
     spec: StudySpec
     """The recorded part of the spec: it has no output, parallelism or pod settings."""
-    recipe: TrainBlocks
-    space: Space
+    train_blocks: TrainBlocks
+    space: SearchSpace
 
     def __init__(self) -> None:
-        self.opened: e.Opened | None = None
-        self.recorded: dict[str, object] = {}
+        self.opened: Opened | None = None
+        self.spec_as_recorded: dict[str, object] = {}
+        """`spec` as the ledger holds it, to tell whether it has been edited."""
         self.length = 0
+        """How many entries have been applied."""
         self.configurations: dict[str, Configuration] = {}
-        self.tried: set[str] = set()
+        self.tried_values: set[str] = set()
+        """The `value_key` of each configuration's parameters."""
         self.runs: dict[str, Run] = {}
-        self.segments: dict[str, e.Started] = {}
-        """The segments that are owed now, by run."""
-        self.render_jobs: dict[int, e.RenderStarted] = {}
-        """The render jobs that are owed now, by number."""
+        self.segments: dict[str, Started] = {}
+        """The segments that have started and not ended, by run."""
+        self.render_jobs: dict[int, RenderStarted] = {}
+        """The render jobs that have started and not ended, by number."""
         self.ready: OrderedDict[str, Run] = OrderedDict()
-        """Runs that wait for a free place or for their back-off. Those that were cut short come first."""
-        self.unfilmed: dict[int, list[str]] = {}
-        """The runs that are owed a video on the way, by checkpoint."""
-        self.film_count = 0
+        """The queue of runs that wait for capacity or for their back-off. Those that were cut short come first."""
+        self.pending_videos: dict[int, list[str]] = {}
+        """The runs that still need a progress video (`render.every`), by the checkpoint's step."""
+        self.last_render_number = 0
         self.render_errors: dict[str, str] = {}
-        """The runs whose last video failed."""
-        self.finished: e.Finished | None = None
+        """The error of each run whose last video failed."""
+        self.finished: Finished | None = None
 
     def wake_at(self, now: float) -> float | None:
-        """When the next back-off ends, which is the only reason to plan again without news."""
+        """When the next back-off ends. Unless a job ends or the spec changes, there is nothing to plan before then."""
         return min((run.not_before for run in self.ready.values() if run.not_before > now), default=None)
 
-    def record(self, entries: Iterable[e.Entry]) -> list[e.Entry]:
-        """Apply `entries` in order, and hand them on to be stored."""
+    def record(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Apply `entries` in order, and return them for the caller to store."""
         applied = list(entries)
         for entry in applied:
             self._apply(entry)
             self.length += 1
         return applied
 
-    def _apply(self, entry: e.Entry) -> None:
+    def _apply(self, entry: Entry) -> None:
         match entry:
-            case e.Opened() | e.Edited():
-                self._adopt(entry)
-            case e.Proposed():
-                self._propose(entry)
-            case e.Promoted():
-                self.configurations[entry.name].passed = entry.step
-                self._review(self.configurations[entry.name].runs)
-            case e.Stopped():
-                self._stop(entry.name)
-            case e.Confirming():
+            case Opened():
+                self._open(entry)
+            case Edited():
+                self._edit(entry)
+            case Proposed():
+                self._add_configuration(entry)
+            case Promoted():
+                self._promote(self.configurations[entry.name], entry.step)
+            case Stopped():
+                self._stop(self.configurations[entry.name])
+            case Confirming():
                 self._add_runs(self.configurations[entry.name], entry.seeds, fresh=True)
-            case e.Started():
-                run = self.runs[entry.run]
-                run.segment = self.segments[run.name] = entry
-                run.tries, run.not_before = entry.number, 0.0
-                self._review([run])
-            case e.Ended():
-                self._end(entry)
-            case e.RenderStarted():
-                self._film(entry)
-            case e.RenderEnded():
-                for name in self.render_jobs.pop(entry.number).runs if entry.number in self.render_jobs else ():
-                    self.render_errors.pop(name, None)
-                    self.render_errors |= {name: entry.error} if entry.error else {}
-            case e.Retried():
-                self._retry()
-            case e.Finished():
+            case Started():
+                self._start_segment(entry)
+            case Ended():
+                self._end_segment(entry)
+            case RenderStarted():
+                self._start_render(entry)
+            case RenderEnded():
+                self._end_render(entry)
+            case Retried():
+                self._retry_failures()
+            case Finished():
                 self.finished = entry
 
-    def _adopt(self, entry: e.Opened | e.Edited) -> None:
-        spec = StudySpec.parse(entry.spec)
-        if isinstance(entry, e.Opened):
-            self.opened = entry
-        elif spec.render != self.spec.render:
-            self.unfilmed.clear()
+    def _open(self, entry: Opened) -> None:
+        self.opened = entry
+        self._set_spec(entry)
+        self.space = SearchSpace(self.spec.search, self.train_blocks)
+
+    def _edit(self, entry: Edited) -> None:
+        previous_render = self.spec.render
+        self._set_spec(entry)
+        if self.spec.render != previous_render:
+            self.pending_videos.clear()
             for run in self.runs.values():
-                run.filmed = False
-        assert self.opened, "a ledger starts with Opened"
-        self.spec, self.recorded, self.finished = spec, entry.spec, None
-        self.train_blocks = TrainBlocks(spec, self.opened.presets)
-        if isinstance(entry, e.Opened):
-            self.space = Space(spec.search, self.train_blocks)
+                run.final_video_started = False
         for configuration in self.configurations.values():
             if not configuration.stopped:
-                configuration.steps = int(number(self.train_blocks.block(configuration.parameters)["steps"]))
-                known = {run.seed for run in configuration.runs}
-                self._add_runs(configuration, [seed for seed in spec.seed_list() if seed not in known])
-                self._review(configuration.runs + configuration.fresh_runs)
+                self._extend(configuration)
 
-    def _propose(self, entry: e.Proposed) -> None:
+    def _set_spec(self, entry: Opened | Edited) -> None:
+        assert self.opened, "a ledger starts with Opened"
+        self.spec = StudySpec.parse(entry.spec)
+        self.spec_as_recorded = entry.spec
+        self.train_blocks = TrainBlocks(self.spec, self.opened.presets)
+        self.finished = None
+
+    def _extend(self, configuration: Configuration) -> None:
+        """Give a configuration the steps and seeds that an edit has added."""
+        block = self.train_blocks.block(configuration.parameters)
+        configuration.steps = int(number(block["steps"]))
+        known_seeds = {run.seed for run in configuration.runs}
+        self._add_runs(configuration, [seed for seed in self.spec.seed_list() if seed not in known_seeds])
+        self._update_queue(configuration.runs + configuration.fresh_runs)
+
+    def _add_configuration(self, entry: Proposed) -> None:
         block = self.train_blocks.block(entry.parameters)
-        configuration = self.configurations[entry.name] = Configuration(
-            entry.name,
-            entry.parameters,
-            ComparisonGroup(block["task"], block["evaluation"]["objective"], block["evaluation"]["goal"]),
-            int(number(block["steps"])),
+        evaluation = block["evaluation"]
+        configuration = Configuration(
+            name=entry.name,
+            parameters=entry.parameters,
+            comparison_group=ComparisonGroup(block["task"], evaluation["objective"], evaluation["goal"]),
+            steps=int(number(block["steps"])),
             parent=self.configurations[entry.parent] if entry.parent else None,
-            born=entry.step,
+            copied_at=entry.step,
             replaces=entry.replaces,
-            passed=entry.step,
+            promoted_past=entry.step,
             error=entry.error,
         )
-        self.tried.add(identity(entry.parameters))
+        self.configurations[entry.name] = configuration
+        self.tried_values.add(value_key(entry.parameters))
         self._add_runs(configuration, self.spec.seed_list())
         if entry.replaces:
-            self._stop(entry.replaces)
+            self._stop(self.configurations[entry.replaces])
 
     def _add_runs(self, configuration: Configuration, seeds: Sequence[int], fresh: bool = False) -> None:
+        siblings = configuration.fresh_runs if fresh else configuration.runs
         for seed in seeds:
             name = f"{configuration.name}-s{seed}" if self.spec.search else f"seed{seed}"
-            run = self.runs[name] = Run(name, configuration, seed, fresh)
-            run.failed = run.invalid = configuration.error is not None
-            run.error = configuration.error
+            run = Run(name, configuration, seed, fresh)
+            if configuration.error is not None:
+                run.failed = True
+                run.invalid = True
+                run.error = configuration.error
             if configuration.parent and not fresh:
-                # Each seed goes on from the same seed, so that seeds stay independent of each other where they can.
-                donors = [
-                    other for other in configuration.parent.runs if other.score_at(configuration.born) is not None
-                ]
-                run.parent = next((donor for donor in donors if donor.seed == seed), donors[seed % len(donors)])
-                run.reached, run.step = configuration.born, run.parent.results[configuration.born].step
-            (configuration.fresh_runs if fresh else configuration.runs).append(run)
-            self._review([run])
+                run.parent = _run_to_copy(configuration.parent, seed, configuration.copied_at)
+                run.reached = configuration.copied_at
+                run.step = run.inherited_steps
+            self.runs[name] = run
+            siblings.append(run)
+            self._update_queue([run])
 
-    def _stop(self, name: str) -> None:
-        self.configurations[name].stopped = True
-        self._review(self.configurations[name].runs)
+    def _promote(self, configuration: Configuration, step: int) -> None:
+        configuration.promoted_past = step
+        self._update_queue(configuration.runs)
 
-    def _review(self, runs: Iterable[Run]) -> None:
+    def _stop(self, configuration: Configuration) -> None:
+        configuration.stopped = True
+        self._update_queue(configuration.runs)
+
+    def _update_queue(self, runs: Iterable[Run]) -> None:
+        """After a change to `runs`: work out how far each may train, and put it in `ready` or take it out."""
         for run in runs:
             configuration = run.configuration
             search = None if run.fresh else self.spec.search
-            run.target = next_gate(search, configuration.passed, configuration.steps)
+            run.target = next_decision_step(search, configuration.promoted_past, configuration.steps)
             if run.phase in ("pending", "retrying"):
                 self.ready.setdefault(run.name, run)
             else:
                 self.ready.pop(run.name, None)
 
-    def _end(self, entry: e.Ended) -> None:
+    def _start_segment(self, entry: Started) -> None:
+        run = self.runs[entry.run]
+        self.segments[run.name] = entry
+        run.segment = entry
+        run.tries = entry.number
+        run.not_before = 0.0
+        self._update_queue([run])
+
+    def _end_segment(self, entry: Ended) -> None:
         segment = self.segments.get(entry.run)
         if segment is None or segment.number != entry.number:
-            return
+            return  # a repeat of an earlier entry
+        del self.segments[entry.run]
         run = self.runs[entry.run]
-        run.segment, run.invalid = None, entry.status == "invalid"
-        del self.segments[run.name]
+        run.segment = None
+        run.invalid = entry.status == "invalid"
         if entry.status == "complete":
-            self._complete(run, segment.until, Result(entry.step, entry.score))
+            self._record_result(run, segment.until, SegmentResult(entry.step, entry.score))
         else:
-            self._set_back(run, entry)
+            record_unfinished_segment(run, entry, self.spec.retries)
         run.step = max(run.step, entry.step)
-        self._review([run])
+        self._update_queue([run])
         if entry.status != "complete" and run.name in self.ready:
             self.ready.move_to_end(run.name, last=False)
 
-    def _complete(self, run: Run, until: int, result: Result) -> None:
-        run.results[until], run.reached = result, until
-        run.error, run.losses, run.stalls, run.filmed = None, 0, 0, False
-        if result.score is None and until == run.target < run.configuration.steps:
-            run.failed, run.error = True, f"It has no score at step {until:,}, so the search cannot judge it."
-        every = self.spec.render and self.spec.render.every
-        if every and until % every == 0 and until < run.configuration.steps:
-            self.unfilmed.setdefault(result.step, []).append(run.name)
+    def _record_result(self, run: Run, until: int, result: SegmentResult) -> None:
+        run.results[until] = result
+        run.reached = until
+        run.error = None
+        run.lost_outcomes = 0
+        run.stalls = 0
+        run.final_video_started = False
+        if until >= run.configuration.steps:
+            return
+        if until == run.target and result.score is None:
+            run.failed = True
+            run.error = f"It has no score at step {until:,}, so the search cannot judge it."
+        video_interval = self.spec.render.every if self.spec.render else None
+        if video_interval and until % video_interval == 0:
+            self.pending_videos.setdefault(result.step, []).append(run.name)
 
-    def _set_back(self, run: Run, entry: e.Ended) -> None:
-        run.error, waits = entry.error, 0
-        if entry.status == "interrupted":
-            run.disruptions += 1
-            run.stalls = 0 if entry.step > run.step else run.stalls + 1
-            waits = run.stalls - _FREE_STALLS
-        elif entry.status == "lost":
-            run.losses += 1
-            run.failed, run.error = run.losses > _MAX_LOSSES, "The job ended without reporting its outcome."
-        else:
-            run.failures = waits = run.failures + 1
-            run.failed = run.invalid or run.failures > self.spec.retries.failures
-        run.not_before = entry.at + backoff(self.spec.retries, waits)
-
-    def _film(self, entry: e.RenderStarted) -> None:
-        self.render_jobs[entry.number], self.film_count = entry, entry.number
+    def _start_render(self, entry: RenderStarted) -> None:
+        self.render_jobs[entry.number] = entry
+        self.last_render_number = entry.number
         if entry.step is None:
             for name in entry.runs:
-                self.runs[name].filmed = True
-        elif rest := [name for name in self.unfilmed.pop(entry.step) if name not in entry.runs]:
-            self.unfilmed[entry.step] = rest
+                self.runs[name].final_video_started = True
+            return
+        pending = self.pending_videos.pop(entry.step)
+        still_pending = [name for name in pending if name not in entry.runs]
+        if still_pending:
+            self.pending_videos[entry.step] = still_pending
 
-    def _retry(self) -> None:
+    def _end_render(self, entry: RenderEnded) -> None:
+        job = self.render_jobs.pop(entry.number, None)
+        if job is None:
+            return  # a repeat of an earlier entry
+        for name in job.runs:
+            self.render_errors.pop(name, None)
+            if entry.error:
+                self.render_errors[name] = entry.error
+
+    def _retry_failures(self) -> None:
         self.finished = None
         for run in self.runs.values():
-            given_up = run.configuration.error or (run.configuration.stopped and not run.fresh)
-            if run.reached < run.target and not given_up:
-                run.failed, run.failures, run.losses, run.stalls, run.not_before = False, 0, 0, 0, 0.0
-            run.filmed &= run.name not in self.render_errors
-        self._review(self.runs.values())
+            can_continue = not run.configuration.error and not run.stopped_by_search
+            if can_continue and run.reached < run.target:
+                reset_retries(run)
+            if run.name in self.render_errors:
+                run.final_video_started = False
+        self._update_queue(self.runs.values())
 
 
-def fold(entries: Iterable[e.Entry]) -> LedgerState:
+def _run_to_copy(parent: Configuration, seed: int, step: int) -> Run:
+    """The run of `parent` that a copy's `seed` starts from: the same seed if possible, to keep seeds independent."""
+    scored = [run for run in parent.runs if run.score_at(step) is not None]
+    for run in scored:
+        if run.seed == seed:
+            return run
+    return scored[seed % len(scored)]
+
+
+def fold(entries: Iterable[Entry]) -> LedgerState:
     """The state after `entries`."""
     state = LedgerState()
     state.record(entries)

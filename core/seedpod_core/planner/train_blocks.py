@@ -1,4 +1,4 @@
-"""From a study's spec and its frozen presets to the `train` block of each run."""
+"""Builds the `train` block of each run from the study's spec and the presets that its ledger froze."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,12 +8,12 @@ from seedpod_core.spec.settings import merge, with_settings
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.spec.train import TrainSpec
 
-_RECORDED = {"train", "seeds", "search", "confirm", "retries", "render", "code"}
+_RECORDED_FIELDS = {"train", "seeds", "search", "confirm", "retries", "render", "code"}
 
 
 def recorded(spec: StudySpec) -> dict[str, Any]:
     """What the ledger keeps of a spec. Pod settings stay out: they decide nothing, and may hold secrets."""
-    return spec.model_dump(mode="json", exclude_unset=True, include=_RECORDED)
+    return spec.model_dump(mode="json", exclude_unset=True, include=_RECORDED_FIELDS)
 
 
 def tasks_of(spec: StudySpec) -> list[str]:
@@ -23,12 +23,12 @@ def tasks_of(spec: StudySpec) -> list[str]:
 
 
 def freeze_presets(spec: StudySpec) -> dict[str, dict[str, Any]]:
-    """Today's preset and defaults for each task, so that an upgrade cannot change a study half-way."""
+    """Each task's current preset and defaults. The ledger keeps them, so an upgrade cannot change a study half-way."""
     return {task: resolve({"task": task}).plain() for task in tasks_of(spec)}
 
 
 class TrainBlocks:
-    """Lays a configuration's parameters over the study's `train` block, over the frozen preset."""
+    """Merges three layers: the task's frozen preset, then the study's `train` block, then a configuration's values."""
 
     def __init__(self, spec: StudySpec, presets: Mapping[str, dict[str, Any]]) -> None:
         given = spec.train.given()
@@ -38,7 +38,8 @@ class TrainBlocks:
     def block(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         """The whole block, not yet validated."""
         block = self._blocks[parameters.get("task", self._default_task)]
-        return with_settings(block, {key: value for key, value in parameters.items() if key != "task"})
+        settings = {key: value for key, value in parameters.items() if key != "task"}
+        return with_settings(block, settings)
 
     def train(self, parameters: Mapping[str, Any], **changes: Any) -> TrainSpec:
         """The validated block, with top-level `changes` such as the seed."""

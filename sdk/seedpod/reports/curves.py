@@ -1,66 +1,88 @@
-"""Learning curves over seeds, and runs that collapsed."""
+"""Combines the learning curves of a configuration's seeds, and finds runs whose score collapsed."""
 
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from seedpod.reports.records import ConfigResult, Point, RunResult
+from seedpod_core.statistics import trimmed_count
 
-Against = Literal["steps", "time"]
+XAxis = Literal["steps", "time"]
 
-_POINTS = 120
+_MAX_POINTS = 120
 
 
-class Band(NamedTuple):
-    """A configuration's curve: the IQM over seeds, and its lowest and highest seed."""
+class CurveBand(NamedTuple):
+    """A configuration's curve: at each `x`, the IQM over seeds, and the lowest and highest seed."""
 
     x: np.ndarray
-    centre: np.ndarray
+    iqm: np.ndarray
     low: np.ndarray
     high: np.ndarray
 
 
-def joined_curves(configs: list[ConfigResult]) -> dict[str, list[Point]]:
-    """Each run's curve by location. A copy's starts where it left its parent."""
+def curves_by_location(configs: list[ConfigResult]) -> dict[str, list[Point]]:
+    """Each run's curve. That of a population's copy begins with its parent's last point before the copy."""
     curves: dict[str, list[Point]] = {}
-    for config in sorted(configs, key=lambda config: config.born):
+    parents_first = sorted(configs, key=lambda config: config.copied_at)
+    for config in parents_first:
         for run in config.runs:
-            inherited = curves.get(f"{run.location.rpartition('/')[0]}/{run.parent}", []) if run.parent else []
-            fork = [point for point in inherited if point.step <= run.inherited][-1:]
-            curves[run.location] = fork + run.curve
+            parent_curve = curves.get(run.parent_location, []) if run.parent_location else []
+            before_copy = [point for point in parent_curve if point.step <= run.inherited]
+            curves[run.location] = before_copy[-1:] + run.curve
     return curves
 
 
-def band(config: ConfigResult, curves: dict[str, list[Point]], against: Against) -> Band | None:
-    """Over the steps that all its seeds share, so that no seed's end looks like a change in the rest.
+def _shared_steps(steps_of_seeds: list[np.ndarray]) -> np.ndarray:
+    """The evaluated steps within the stretch that every seed covers, thinned out if there are too many to draw."""
+    start = max(steps[0] for steps in steps_of_seeds)
+    end = min(steps[-1] for steps in steps_of_seeds)
+    evaluated = np.unique(np.concatenate(steps_of_seeds))
+    shared = evaluated[(evaluated >= min(start, end)) & (evaluated <= end)]
+    return np.linspace(start, end, _MAX_POINTS) if len(shared) > _MAX_POINTS else shared
 
-    Seeds are always compared at equal steps. Against time, each step stands where they reached it on average.
+
+def curve_band(config: ConfigResult, curves: dict[str, list[Point]], x_axis: XAxis) -> CurveBand | None:
+    """The band over the steps that all its seeds share, so that one seed ending does not look like a change in score.
+
+    Seeds are always compared at equal steps. On a time axis, a step is drawn at the mean time of reaching it.
     """
-    runs = [run for run in config.searched_runs if curves[run.location]]
-    arrays = [np.array(curves[run.location]) for run in [run for run in runs if run.score is not None] or runs]
-    if not arrays:
+    evaluated_runs = [run for run in config.searched_runs if curves[run.location]]
+    scored_runs = [run for run in evaluated_runs if run.score is not None]
+    seeds = [np.array(curves[run.location]).T for run in scored_runs or evaluated_runs]  # each [3, evaluations]
+    if not seeds:
         return None
-    start, end = max(array[0, 0] for array in arrays), min(array[-1, 0] for array in arrays)
-    steps = np.unique(np.concatenate([array[:, 0] for array in arrays]))
-    steps = steps[(steps >= min(start, end)) & (steps <= end)]
-    steps = np.linspace(start, end, _POINTS) if len(steps) > _POINTS else steps
-    seconds, scores = ([np.interp(steps, array[:, 0], array[:, column]) for array in arrays] for column in (1, 2))
-    ordered, cut = np.sort(scores, axis=0), len(scores) // 4
-    x = steps if against == "steps" else np.mean(seconds, axis=0)
-    return Band(x, ordered[cut : len(scores) - cut].mean(axis=0), ordered[0], ordered[-1])
+    shared = _shared_steps([steps for steps, _, _ in seeds])
+    seconds_of_seeds = [np.interp(shared, steps, seconds) for steps, seconds, _ in seeds]
+    scores_of_seeds = [np.interp(shared, steps, scores) for steps, _, scores in seeds]
+    ordered = np.sort(scores_of_seeds, axis=0)  # [seeds, shared steps]
+    trimmed = trimmed_count(len(seeds))
+    return CurveBand(
+        x=shared if x_axis == "steps" else np.mean(seconds_of_seeds, axis=0),
+        iqm=ordered[trimmed : len(seeds) - trimmed].mean(axis=0),
+        low=ordered[0],
+        high=ordered[-1],
+    )
 
 
 def flag_collapses(runs: list[RunResult], sign: int) -> None:
-    """Flag each run that gave up more than half of its rise.
+    """Flag each run that ended having lost more than half of its rise in score.
 
-    `runs` share a task. A rise counts only if it spans a quarter of all their scores, or else the wobble of a run
+    `runs` share a task. A rise counts only if it spans a quarter of all their scores, or else the noise of a run
     that never learnt would look like one.
     """
-    everything = [sign * point.score for run in runs for point in run.curve]
-    reach = max(everything) - min(everything) if everything else 0.0
+    all_scores = [sign * point.score for run in runs for point in run.curve]
+    if not all_scores:
+        return
+    lowest = min(all_scores)
+    spread = max(all_scores) - lowest
     for run in runs:
-        if scores := [sign * point.score for point in run.curve]:
-            peak = max(scores)
-            start = min(everything) if run.parent else min(scores[: scores.index(peak) + 1])
-            rise = peak - start
-            run.collapsed = rise > reach / 4 and peak - scores[-1] > rise / 2
+        scores = [sign * point.score for point in run.curve]
+        if not scores:
+            continue
+        peak = max(scores)
+        until_peak = scores[: scores.index(peak) + 1]
+        start = lowest if run.parent else min(until_peak)  # a copy's parent did the first part of its rise
+        rise = peak - start
+        fall = peak - scores[-1]
+        run.collapsed = rise > spread / 4 and fall > rise / 2

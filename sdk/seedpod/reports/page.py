@@ -1,37 +1,21 @@
-"""The report as one HTML page. Jinja escapes every value, and the page's own policy forbids it any request."""
+"""The report as HTML. Jinja escapes every value, and the page's content security policy forbids any request."""
 
 import base64
 import hashlib
-import re
 import shlex
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import jinja2
 
-from seedpod.reports import svg_charts as charts
-from seedpod.reports import tables, words
-from seedpod.reports.curves import joined_curves
-from seedpod.reports.ranking import verdict
-from seedpod.reports.records import ConfigResult, RunResult
+from seedpod.reports import svg_charts, tables, words
+from seedpod.reports.curves import curves_by_location
+from seedpod.reports.records import ConfigResult, StudyInfo
+from seedpod.reports.verdict import verdict
+from seedpod.reports.videos import EmbeddedVideo, embed_videos
 from seedpod_core import __version__
-from seedpod_core.store import open_store
-
-if TYPE_CHECKING:
-    from seedpod.reports.results import Results
-
-_VIDEO_BYTES = 30 * 2**20
-_MOST_VIDEOS = 48  # browsers allow a page only so many players
-
-
-class Clip(NamedTuple):
-    """A run's video, in base64."""
-
-    run: RunResult
-    caption: str
-    data: str
 
 
 @cache
@@ -43,79 +27,79 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (words.figure, words.short, words.between, words.counted, words.spelt, shlex.quote)
-    environment.filters |= {function.__name__: function for function in filters}
-    environment.globals["colours"] = charts.COLOURS
+    environment.filters |= {
+        "counted": words.counted,
+        "format_count": words.format_count,
+        "format_interval": words.format_interval,
+        "format_score": words.format_score,
+        "format_setting": words.format_setting,
+        "shell_quote": shlex.quote,
+    }
+    environment.globals["colours"] = svg_charts.COLOURS
     return environment
 
 
-def _asset(name: str) -> str:
+def _read_asset(name: str) -> str:
     return files("seedpod.reports").joinpath("templates", name).read_text(encoding="utf-8")
 
 
-def _caption(name: str) -> str:
-    step = re.search(r"step-(\d+)", name)
-    return f"filmed at {words.short(int(step[1]))}" if step else name.rpartition("/")[2]
-
-
-def _clips(results: "Results") -> dict[str, list[Clip]]:
-    """By configuration's label: each run's furthest video, the best configurations first, while there is room."""
-    clips: dict[str, list[Clip]] = {}
-    room, count = _VIDEO_BYTES, 0
-    for config in sorted(results.configs, key=lambda config: config.rank):
-        for run in (run for run in config.runs if run.videos):
-            if room <= 0 or count == _MOST_VIDEOS:
-                return clips
-            name = run.videos[-1].removeprefix(f"{run.location}/")
-            data = open_store(run.location).read(name)
-            room, count = room - len(data), count + 1
-            if len(data) <= _VIDEO_BYTES:
-                clip = Clip(run, _caption(name), base64.b64encode(data).decode())
-                clips.setdefault(config.label, []).append(clip)
-    return clips
-
-
-def _section(ranked: list[ConfigResult], clips: dict[str, list[Clip]]) -> dict[str, Any]:
-    curves = joined_curves(ranked)
+def _task_section(ranked: list[ConfigResult], videos: dict[str, list[EmbeddedVideo]]) -> dict[str, Any]:
+    """The values that the template needs for one task's part of the page."""
+    curves = curves_by_location(ranked)
     runs = [(config, run) for config in ranked for run in config.runs]
-    shown = [(config, clips[config.label]) for config in ranked if config.label in clips]
+    copies = [config for config in ranked if config.parent]
+    shown_videos = [(config, videos[config.label]) for config in ranked if config.label in videos]
+    shown_count = sum(len(config_videos) for _, config_videos in shown_videos)
+    runs_with_videos = [run for _, run in runs if run.videos]
     return {
         "comparison_group": ranked[0].comparison_group,
         "ranked": ranked,
         "verdict": verdict(ranked),
-        "columns": {key: end for key, end in tables.parameter_keys(ranked).items() if key != "task"},
-        "strip": charts.strip(ranked),
-        "charts": [charts.chart(ranked, curves, "steps"), charts.chart(ranked, curves, "time")],
-        "troubled": [(config, run) for config, run in runs if run.phase == "failed" or run.collapsed],
-        "copies": sorted((config for config in ranked if config.parent), key=lambda config: (config.born, config.name)),
-        "clips": shown,
-        "left_out": sum(bool(run.videos) for _, run in runs) - sum(len(found) for _, found in shown),
+        "columns": tables.headings_within_task(ranked),
+        "score_scale": svg_charts.ranking_scale(ranked),
+        "charts": [svg_charts.curve_chart(ranked, curves, "steps"), svg_charts.curve_chart(ranked, curves, "time")],
+        "failed_or_collapsed": [(config, run) for config, run in runs if run.phase == "failed" or run.collapsed],
+        "copies": sorted(copies, key=lambda config: (config.copied_at, config.name)),
+        "videos": shown_videos,
+        "videos_left_out": len(runs_with_videos) - shown_count,
     }
 
 
-def page(results: "Results", videos: bool) -> str:
-    """The whole page."""
-    clips, script = _clips(results) if videos else {}, _asset("page.js")
-    return (
-        _templates()
-        .get_template("page.html.j2")
-        .render(
-            results=results,
-            sections=[_section(ranked, clips) for ranked in results.rankings.values()],
-            trained=sum(run.trained for run in results.runs),
-            style=_asset("page.css"),
-            script=script,
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            made=f"seedpod {__version__}, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
-        )
+def render_page(
+    rankings: list[list[ConfigResult]],
+    *,
+    studies: list[StudyInfo],
+    status: str,
+    run_counts: str,
+    differences: dict[str, list[Any]],
+    with_videos: bool,
+) -> str:
+    """The whole page, with a section for each task's ranking."""
+    configs = [config for ranked in rankings for config in ranked]
+    videos = embed_videos(configs) if with_videos else {}
+    script = _read_asset("page.js")
+    script_hash = hashlib.sha256(script.encode()).digest()
+    template = _templates().get_template("page.html.j2")
+    return template.render(
+        studies=studies,
+        status=status,
+        config_count=len(configs),
+        run_counts=run_counts,
+        steps_trained=sum(run.trained for config in configs for run in config.runs),
+        differences=differences,
+        sections=[_task_section(ranked, videos) for ranked in rankings],
+        style=_read_asset("page.css"),
+        script=script,
+        script_hash=base64.b64encode(script_hash).decode(),
+        footer=f"seedpod {__version__}, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
     )
 
 
-def fragment(results: "Results") -> str:
-    """The rankings alone, for a notebook, whose own styles they leave alone."""
+def render_for_notebook(rankings: list[list[ConfigResult]], run_counts: str) -> str:
+    """Only the ranking tables, with no styles that could clash with the notebook's."""
     sections = [
-        {"ranked": ranked, "verdict": verdict(ranked), "columns": tables.parameter_keys(ranked)}
-        for ranked in results.rankings.values()
+        {"ranked": ranked, "verdict": verdict(ranked), "columns": tables.parameter_headings(ranked)}
+        for ranked in rankings
     ]
     template = _templates().get_template("notebook.html.j2")
-    return template.render(results=results, sections=sections, seed_scores=tables.seed_scores)
+    return template.render(sections=sections, run_counts=run_counts, seed_scores=tables.seed_scores)

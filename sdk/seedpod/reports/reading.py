@@ -1,4 +1,4 @@
-"""From an output to its runs' results. Reading executes nothing that a study names or carries."""
+"""Reads the results of a study or a single run from its output. This executes no code that the study names or ships."""
 
 import logging
 from collections import defaultdict
@@ -19,147 +19,184 @@ _REMOTE_READERS = 10  # as many connections as Google's client keeps
 _log = logging.getLogger("seedpod")
 
 
-def _fill(run: RunResult, store: RunStore, steps: int) -> None:
+def _add_stored_progress(run: RunResult, store: RunStore, final_step: int) -> None:
     """Add what the run itself has stored, which on a cluster is ahead of the stored ledger."""
     rows = store.metrics(having="eval/score")
     run.curve = [Point(row["step"], row.get("seconds", 0.0), row["eval/score"]) for row in rows]
-    if rows and rows[-1]["step"] - run.inherited > run.trained:
-        run.trained = rows[-1]["step"] - run.inherited
-        run.phase = "running" if run.phase in ("pending", "paused") else run.phase
     run.videos = [f"{store.url}/{name}" for name in store.renders()]
+    if run.curve:
+        trained = run.curve[-1].step - run.inherited
+        if trained > run.trained:
+            run.trained = trained
+            if run.phase in ("pending", "paused"):
+                run.phase = "running"
     if run.phase not in ("complete", "stopped", "failed"):
         run.scores |= {until: result.score for until, result in store.results().items() if result.status == "complete"}
-        run.phase = "complete" if steps in run.scores else run.phase
+        if final_step in run.scores:
+            run.phase = "complete"
 
 
-def _born(run: Run) -> int:
-    return run.parent.results[run.configuration.born].step if run.parent else 0
-
-
-def _planned(state: LedgerState, configuration: Configuration, name: str, url: str) -> ConfigResult:
-    runs = [
-        RunResult(
-            run.name,
-            f"{url}/runs/{run.name}",
-            run.seed,
-            run.phase,
-            fresh=run.fresh,
-            parent=run.parent.name if run.parent else None,
-            scores={until: result.score for until, result in run.results.items()},
-            inherited=_born(run),
-            trained=run.step - _born(run),
-            error=run.error,
-            invalid=run.failed and run.invalid,
-        )
-        for run in configuration.runs + configuration.fresh_runs
-    ]
-    return ConfigResult(
-        name,
-        configuration.name,
-        configuration.parameters,
-        configuration.comparison_group,
-        state.train_blocks.block(configuration.parameters),
-        stopped=configuration.stopped,
-        parent=configuration.parent.name if configuration.parent else None,
-        born=configuration.born,
-        runs=runs,
+def _run_from_ledger(run: Run, study_url: str) -> RunResult:
+    return RunResult(
+        name=run.name,
+        location=f"{study_url}/runs/{run.name}",
+        seed=run.seed,
+        phase=run.phase,
+        fresh=run.fresh,
+        parent=run.parent.name if run.parent else None,
+        scores={until: result.score for until, result in run.results.items()},
+        inherited=run.inherited_steps,
+        trained=run.step - run.inherited_steps,
+        error=run.error,
+        invalid=run.failed and run.invalid,
     )
 
 
-def _recorded(record: RunRecord, study: str, name: str) -> ConfigResult:
+def _config_from_ledger(state: LedgerState, configuration: Configuration, study: str, study_url: str) -> ConfigResult:
+    return ConfigResult(
+        study=study,
+        name=configuration.name,
+        parameters=configuration.parameters,
+        comparison_group=configuration.comparison_group,
+        train=state.train_blocks.block(configuration.parameters),
+        stopped=configuration.stopped,
+        parent=configuration.parent.name if configuration.parent else None,
+        copied_at=configuration.copied_at,
+        runs=[_run_from_ledger(run, study_url) for run in configuration.runs + configuration.fresh_runs],
+    )
+
+
+def _config_from_record(record: RunRecord, study: str, name: str) -> ConfigResult:
+    """A configuration, with no runs yet, from what one of its runs says about itself."""
     train = record.train
-    comparison_group = ComparisonGroup(train.task, train.evaluation.objective, train.evaluation.goal)
-    return ConfigResult(study, name, record.labels.parameters if record.labels else {}, comparison_group, train.plain())
-
-
-def _record(store: RunStore) -> RunRecord | None:
-    try:
-        return store.record()
-    except InputError as error:
-        _log.warning("%s", error)
-        return None
+    return ConfigResult(
+        study=study,
+        name=name,
+        parameters=record.labels.parameters if record.labels else {},
+        comparison_group=ComparisonGroup(train.task, train.evaluation.objective, train.evaluation.goal),
+        train=train.plain(),
+    )
 
 
 def _provenance(records: list[RunRecord]) -> dict[str, Any]:
     """Versions, commit and source hash. Where runs disagree, the value is the list of all that occur."""
-    values: dict[str, list[Any]] = defaultdict(list)
+    distinct: dict[str, list[Any]] = defaultdict(list)
     for record in records:
         for key, value in flatten(record.provenance).items():
-            values[key] += [] if value in values[key] else [value]
-    return {f"provenance.{key}": found[0] if len(found) == 1 else found for key, found in values.items()}
+            if value not in distinct[key]:
+                distinct[key].append(value)
+    return {f"provenance.{key}": values[0] if len(values) == 1 else values for key, values in distinct.items()}
 
 
-def _settings(state: LedgerState, records: list[RunRecord]) -> dict[str, Any]:
+def _study_settings(state: LedgerState) -> dict[str, Any]:
+    """The `train` block, seeds, code and search, by dotted key."""
     spec = state.spec
-    settings = flatten(state.train_blocks.block({})) | {
-        "seeds": spec.seed_list(),
-        "code": spec.code and spec.code.digest,
-    }
+    settings = flatten(state.train_blocks.block({}))
+    settings.pop("seed", None)
+    settings["seeds"] = spec.seed_list()
+    settings["code"] = spec.code.digest if spec.code else None
     if spec.search:
         search = spec.search.plain()
-        settings |= {key: {"searched": values} for key, values in search.pop("parameters").items()}
+        for key, values in search.pop("parameters").items():
+            settings[key] = {"searched": values}
         settings |= flatten(search, "search.")
-    return {key: value for key, value in settings.items() if key != "seed"} | _provenance(records)
+    return settings
 
 
 class _StudyReader:
+    """Starts from the stored ledger, and brings it up to date from the runs' own folders."""
+
     def __init__(self, output: StudyOutput) -> None:
-        self._output, self._name, self._url = output, output.name(), output.url
-        self._state = state = fold(output.ledger())
-        self._stored = set(output.run_names())
+        self._output = output
+        self._name = output.name()
+        self._state = fold(output.ledger())
+        self._stored_runs = set(output.run_names())
         self._configs = {
-            name: _planned(state, one, self._name, self._url) for name, one in state.configurations.items()
+            name: _config_from_ledger(self._state, configuration, self._name, output.url)
+            for name, configuration in self._state.configurations.items()
         }
 
     def read(self) -> tuple[StudyInfo, list[ConfigResult]]:
-        state = self._state
-        unplanned = sorted(self._stored - state.runs.keys())
-        ends = (run.name for config in self._configs.values() for run in (config.runs[0], config.runs[-1]))
-        samples = [name for name in dict.fromkeys(ends) if name in self._stored]  # enough to see code change midway
-        with ThreadPoolExecutor(1 if isinstance(self._output.files, FolderStore) else _REMOTE_READERS) as pool:
-            names = unplanned + samples
-            records = dict(zip(names, pool.map(_record, map(self._output.run, names)), strict=True))
-            for name in unplanned:
-                self._adopt(name, records[name])
-            list(pool.map(self._fill, [(config, run) for config in self._configs.values() for run in config.runs]))
-        settings = _settings(state, [record for record in records.values() if record])
-        finished = state.finished is not None and not unplanned
-        info = StudyInfo(self._name, self._url, finished, study_size(state).runs, settings, dict(state.render_errors))
+        not_in_ledger = sorted(self._stored_runs - self._state.runs.keys())
+        names = not_in_ledger + self._provenance_sample()
+        threads = 1 if isinstance(self._output.files, FolderStore) else _REMOTE_READERS
+        with ThreadPoolExecutor(threads) as pool:
+            records = dict(zip(names, pool.map(self._read_record, names), strict=True))
+            for name in not_in_ledger:
+                self._add_run_from_record(name, records[name])
+            reads = [
+                pool.submit(_add_stored_progress, run, self._output.run(run.name), config.train["steps"])
+                for config in self._configs.values()
+                for run in config.runs
+                if run.name in self._stored_runs
+            ]
+            try:
+                for read in reads:
+                    read.result()
+            finally:
+                pool.shutdown(cancel_futures=True)  # after an error or Ctrl-C, do not wait for the other runs
+        provenance = _provenance([record for record in records.values() if record])
+        info = StudyInfo(
+            name=self._name,
+            location=self._output.url,
+            finished=self._state.finished is not None and not not_in_ledger,
+            expected_runs=study_size(self._state).runs,
+            settings=_study_settings(self._state) | provenance,
+            video_errors=dict(self._state.render_errors),
+        )
         return info, list(self._configs.values())
 
-    def _adopt(self, name: str, record: RunRecord | None) -> None:
-        """A run that began after the ledger was last stored says itself where it belongs."""
+    def _provenance_sample(self) -> list[str]:
+        """The first and last run of each configuration, which is enough to notice that the code changed midway."""
+        names = [run.name for config in self._configs.values() for run in (config.runs[0], config.runs[-1])]
+        return [name for name in dict.fromkeys(names) if name in self._stored_runs]
+
+    def _read_record(self, name: str) -> RunRecord | None:
+        store = self._output.run(name)
+        try:
+            return store.record()
+        except InputError as error:
+            _log.warning("%s", error)
+            return None
+
+    def _add_run_from_record(self, name: str, record: RunRecord | None) -> None:
+        """Add a run that began after the ledger was last stored. Its labels name its configuration."""
         if record is None or record.labels is None:
             return
-        label, seed = record.labels.configuration, record.train.seed
-        config = self._configs.setdefault(label, _recorded(record, self._name, label))
-        fresh = self._state.spec.confirm is not None and seed not in self._state.spec.seed_list()
-        config.runs.append(RunResult(name, f"{self._url}/runs/{name}", seed, "running", fresh=fresh))
-        if record.parent and self._state.spec.search and self._state.spec.search.population and not fresh:
-            config.runs[-1].parent = record.parent.run.rpartition("/")[2]
-            config.parent, config.born = config.runs[-1].parent.rpartition("-s")[0], record.parent.step
-            config.runs[-1].inherited = record.parent.step
+        spec = self._state.spec
+        config_name = record.labels.configuration
+        if config_name not in self._configs:
+            self._configs[config_name] = _config_from_record(record, self._name, config_name)
+        config = self._configs[config_name]
+        seed = record.train.seed
+        fresh = spec.confirm is not None and seed not in spec.seed_list()
+        run = RunResult(name, f"{self._output.url}/runs/{name}", seed, "running", fresh=fresh)
+        if record.parent and spec.search and spec.search.population and not fresh:
+            run.parent = record.parent.run.rpartition("/")[2]
+            run.inherited = record.parent.step
+            config.parent = run.parent.rpartition("-s")[0]  # a run is named CONFIGURATION-sSEED
+            config.copied_at = record.parent.step
+        config.runs.append(run)
 
-    def _fill(self, pair: tuple[ConfigResult, RunResult]) -> None:
-        config, run = pair
-        if run.name in self._stored:
-            _fill(run, self._output.run(run.name), config.train["steps"])
 
-
-def _read_run(store: RunStore) -> tuple[StudyInfo, list[ConfigResult]]:
-    record, url = store.record(), store.url
-    name = url.rstrip("/").rpartition("/")[2]
-    config = _recorded(record, name, name)
-    config.runs.append(RunResult(name, url, record.train.seed, "running"))
-    _fill(config.runs[0], store, record.train.steps)
-    settings = flatten(config.train) | {"code": record.code and record.code.digest} | _provenance([record])
+def _read_single_run(store: RunStore) -> tuple[StudyInfo, list[ConfigResult]]:
+    record = store.record()
+    name = store.url.rstrip("/").rpartition("/")[2]
+    run = RunResult(name, store.url, record.train.seed, "running")
+    _add_stored_progress(run, store, record.train.steps)
+    config = _config_from_record(record, study=name, name=name)
+    config.runs.append(run)
+    settings = flatten(config.train)
+    settings["code"] = record.code.digest if record.code else None
+    settings |= _provenance([record])
     settings["seeds"] = [settings.pop("seed")]
-    return StudyInfo(name, url, config.runs[0].phase == "complete", 1, settings), [config]
+    return StudyInfo(name, store.url, finished=run.phase == "complete", expected_runs=1, settings=settings), [config]
 
 
 def read_output(location: Location) -> tuple[StudyInfo, list[ConfigResult]]:
     """A study's output, or a single run as a study of one."""
     output = StudyOutput(location)
-    if not output.exists() and (store := RunStore(output.files)).exists():
-        return _read_run(store)
+    single_run = RunStore(output.files)
+    if not output.exists() and single_run.exists():
+        return _read_single_run(single_run)
     return _StudyReader(output).read()

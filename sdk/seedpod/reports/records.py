@@ -1,6 +1,7 @@
-"""The parts of a study's results."""
+"""The objects inside `Results`: studies, configurations and runs. Users read them, so their attributes are public."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -39,10 +40,19 @@ class RunResult:
     """The steps that it trained itself, without those of its parent."""
     error: str | None = None
     invalid: bool = False
+    """Whether it failed on bad input, which no retry can fix."""
     collapsed: bool = False
     """Whether it ended having lost more than half of what it had learnt."""
     curve: list[Point] = field(default_factory=list, repr=False)
     videos: list[str] = field(default_factory=list, repr=False)
+
+    @property
+    def parent_location(self) -> str | None:
+        """The folder or URL of `parent`, which is next to its own."""
+        if not self.parent:
+            return None
+        runs_folder = self.location.rpartition("/")[0]
+        return f"{runs_folder}/{self.parent}"
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,7 @@ class Summary:
 
     @classmethod
     def of(cls, runs: list[RunResult]) -> "Summary":
+        """The summary of those `runs` that have a score."""
         scores = [run.score for run in runs if run.score is not None]
         return cls(scores, iqm(scores) if scores else None, interval(scores))
 
@@ -71,8 +82,8 @@ class ConfigResult:
     train: dict[str, Any] = field(repr=False)
     stopped: bool = False
     parent: str | None = None
-    """In a population, the configuration that it was copied from at step `born`."""
-    born: int = 0
+    """In a population, the configuration that it was copied from at step `copied_at`."""
+    copied_at: int = 0
     runs: list[RunResult] = field(default_factory=list, repr=False)
     label: str = ""
     """Its name, with its study's where several are compared."""
@@ -94,7 +105,18 @@ class ConfigResult:
     """The `seedpod train` command for its best seed."""
 
     @property
+    def arena(self) -> ComparisonGroup:
+        """Another name for `comparison_group`, which users' programs rely on."""
+        return self.comparison_group
+
+    @property
+    def born(self) -> int:
+        """Another name for `copied_at`, which users' programs rely on."""
+        return self.copied_at
+
+    @property
     def searched_runs(self) -> list[RunResult]:
+        """Its runs, without the fresh ones that confirm it."""
         return [run for run in self.runs if not run.fresh]
 
     @property
@@ -116,16 +138,25 @@ class ConfigResult:
     @property
     def flags(self) -> list[str]:
         """What a reader must know before trusting its scores."""
-        counts = {
-            "failed": sum(run.phase == "failed" for run in self.runs),
-            "collapsed": sum(run.collapsed for run in self.runs),
-        }
-        flags = [self.phase] if self.phase in ("stopped", "running") else []
-        return flags + [f"{count} {word}" for word, count in counts.items() if count]
+        failed = sum(run.phase == "failed" for run in self.runs)
+        collapsed = sum(run.collapsed for run in self.runs)
+        flags = []
+        if self.phase in ("stopped", "running"):
+            flags.append(self.phase)
+        if failed:
+            flags.append(f"{failed} failed")
+        if collapsed:
+            flags.append(f"{collapsed} collapsed")
+        return flags
+
+
+def searched_keys(configs: Iterable[ConfigResult]) -> list[str]:
+    """The dotted key of each setting that any of `configs` searched, in order."""
+    return list(dict.fromkeys(key for config in configs for key in config.parameters))
 
 
 def runs_that_count(configs: list[ConfigResult]) -> list[RunResult]:
-    """Those whose failure fails the study. One that the search has stopped or replaced is only a finding."""
+    """The runs whose failure fails the study: all but those of configurations that the search stopped or replaced."""
     return [run for config in configs if not config.stopped for run in config.runs]
 
 
@@ -137,16 +168,20 @@ class StudyInfo:
     location: str
     finished: bool
     expected_runs: int
+    """How many runs it will have at its end."""
     settings: dict[str, Any] = field(repr=False)
     """By dotted key: the `train` block, the search, the code and the versions."""
     video_errors: dict[str, str] = field(default_factory=dict, repr=False)
+    """The error of each run whose last video failed."""
 
     @property
     def warnings(self) -> list[str]:
-        """What is amiss with the study as a whole."""
+        """Problems with the study as a whole."""
         errors = Counter(self.video_errors.values())
         warnings = [f"No video of {counted(count, 'run')} of {self.name}: {error}" for error, count in errors.items()]
+        # In `settings`, a searched setting is a dict, and a provenance on which runs disagree is a list.
         searches_code = any(isinstance(self.settings.get(key), dict) for key in ("task", "environment.wrappers"))
-        if isinstance(self.settings.get("provenance.sourceHash"), list) and not searches_code:
+        sources_differ = isinstance(self.settings.get("provenance.sourceHash"), list)
+        if sources_differ and not searches_code:
             warnings.append(f"The environment's source changed during {self.name}, so its runs may not be comparable.")
         return warnings

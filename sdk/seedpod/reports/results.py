@@ -4,16 +4,18 @@ import json
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from seedpod.reports import tables
+from seedpod.reports import serialization, tables
 from seedpod.reports.commands import add_commands
-from seedpod.reports.ranking import rank, verdict
+from seedpod.reports.ranking import rank
 from seedpod.reports.reading import read_output
 from seedpod.reports.records import ConfigResult, RunResult, StudyInfo, runs_that_count
-from seedpod.reports.words import counted, printable, spelt
+from seedpod.reports.verdict import verdict
+from seedpod.reports.words import counted, printable
 from seedpod_core.errors import InputError
 from seedpod_core.planner.configurations import ComparisonGroup
 from seedpod_core.store import Location
@@ -26,13 +28,17 @@ if TYPE_CHECKING:
 File = str | os.PathLike[str]
 FigureKind = Literal["ranking", "curves", "time"]
 
-_FIGURES: tuple[FigureKind, ...] = ("ranking", "curves", "time")
+_FIGURE_KINDS: tuple[FigureKind, ...] = ("ranking", "curves", "time")
 
 
-def _local(file: File) -> Path:
+def _local_path(file: File) -> Path:
     if re.match(r"\w\w+:/", os.fspath(file)):
         raise InputError(f"{file}: a report is written to a file on this machine. Copy it from there.")
     return Path(file).expanduser()
+
+
+def _write_csv(path: Path, rows: Iterator[dict[str, Any]]) -> Path:
+    return write_file(path, serialization.csv_text(rows).encode(errors="replace"))
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,38 +79,50 @@ class Results:
     def differences(self) -> dict[str, list[Any]]:
         """Each setting, version or piece of code in which the studies differ, with a value for each study."""
         keys = dict.fromkeys(key for study in self.studies for key in study.settings)
-        values = {key: [study.settings.get(key) for study in self.studies] for key in keys}
-        return {key: found for key, found in values.items() if any(value != found[0] for value in found)}
+        differences = {}
+        for key in keys:
+            values = [study.settings.get(key) for study in self.studies]
+            if any(value != values[0] for value in values):
+                differences[key] = values
+        return differences
 
     @property
     def file_name(self) -> str:
         """A name for files about these results."""
-        return re.sub(r"[^\w.-]+", "-", self.studies[0].name)[:100] if len(self.studies) == 1 else "comparison"
+        if len(self.studies) != 1:
+            return "comparison"
+        return re.sub(r"[^\w.-]+", "-", self.studies[0].name)[:100]
 
     def tally(self) -> str:
         """How many runs are in each phase."""
         counts: Counter[str] = Counter(run.phase for run in self.runs)
-        counts += Counter(pending=sum(study.expected_runs for study in self.studies) - len(self.runs))
-        return f"{counted(counts.total(), 'run')}: {', '.join(f'{n:,} {phase}' for phase, n in counts.items())}"
+        not_yet_planned = sum(study.expected_runs for study in self.studies) - len(self.runs)
+        counts += Counter(pending=not_yet_planned)
+        phases = ", ".join(f"{count:,} {phase}" for phase, count in counts.items())
+        return f"{counted(counts.total(), 'run')}: {phases}"
 
     def table(self) -> str:
         """The rankings as text, with what they do and do not show."""
-        parts = [tables.ranking_text(ranked) for ranked in self.rankings.values()]
-        if differences := self.differences:
-            rows = [[key, *(spelt(value)[:60] for value in values)] for key, values in differences.items()]
-            parts.append("\n".join(tables.aligned([["differences", *(study.name for study in self.studies)], *rows])))
-        notes = [self.tally() + (". Not finished, so the order may change." if self.status == "running" else "")]
-        notes += [printable(warning) for study in self.studies for warning in study.warnings]
-        return "\n\n".join([*parts, "\n".join(notes)])
+        parts = [tables.ranking_table(ranked) for ranked in self.rankings.values()]
+        if self.differences:
+            parts.append(tables.differences_table(self.studies, self.differences))
+        progress = self.tally()
+        if self.status == "running":
+            progress += ". Not finished, so the order may change."
+        warnings = [printable(warning) for study in self.studies for warning in study.warnings]
+        parts.append("\n".join([progress, *warnings]))
+        return "\n\n".join(parts)
 
     def plain(self, curves: bool = True) -> dict[str, Any]:
         """Everything as camelCase JSON values."""
         return {
             "status": self.status,
-            "studies": [{key: getattr(s, key) for key in ("name", "location", "finished")} for s in self.studies],
+            "studies": [
+                {"name": study.name, "location": study.location, "finished": study.finished} for study in self.studies
+            ],
             "verdict": [sentence for ranked in self.rankings.values() for sentence in verdict(ranked)],
             "warnings": [warning for study in self.studies for warning in study.warnings],
-            "configs": [tables.plain_config(config, curves) for config in self.configs],
+            "configs": [serialization.plain_config(config, curves) for config in self.configs],
             "differences": self.differences,
         }
 
@@ -112,73 +130,104 @@ class Results:
         """A row for each run."""
         import pandas
 
-        return pandas.DataFrame(tables.run_rows(self.configs))
+        return pandas.DataFrame(serialization.run_rows(self.configs))
 
     def curves(self) -> "pandas.DataFrame":
         """A row for each evaluation of each run."""
         import pandas
 
-        return pandas.DataFrame(tables.curve_rows(self.configs))
+        return pandas.DataFrame(serialization.curve_rows(self.configs))
 
     def figure(self, kind: FigureKind = "curves", top: int = 8) -> "Figure":
         """The `ranking`, or `curves` against steps or `time`, of the `top` configurations. Each task gets a panel."""
-        from seedpod.reports.matplotlib_figures import draw
+        from seedpod.reports.matplotlib_figures import draw_figure
 
-        if kind not in _FIGURES:
-            raise InputError(f"There is no figure {kind!r}. Choose from {', '.join(_FIGURES)}.")
-        return draw(self.rankings, kind, top)
+        if kind not in _FIGURE_KINDS:
+            raise InputError(f"There is no figure {kind!r}. Choose from {', '.join(_FIGURE_KINDS)}.")
+        return draw_figure(self.rankings, kind, top)
 
     def html(self, videos: bool = True) -> str:
         """One page that needs nothing else, not even a network."""
-        from seedpod.reports.page import page
+        from seedpod.reports.page import render_page
 
-        return page(self, videos)
+        return render_page(
+            list(self.rankings.values()),
+            studies=self.studies,
+            status=self.status,
+            run_counts=self.tally(),
+            differences=self.differences,
+            with_videos=videos,
+        )
 
     def save(self, file: File) -> list[Path]:
         """Write by extension: .html, .json or .csv. A .pdf or .svg makes NAME-ranking, NAME-curves and NAME-time."""
-        path = _local(file)
-        match suffix := path.suffix.lower():
+        path = _local_path(file)
+        match path.suffix.lower():
             case ".html" | ".htm":
                 return [write_file(path, self.html().encode(errors="replace"))]
             case ".json":
                 return [write_file(path, json.dumps(self.plain(), allow_nan=False).encode())]
             case ".csv":
-                return [write_file(path, tables.csv_text(tables.run_rows(self.configs)).encode(errors="replace"))]
+                return [_write_csv(path, serialization.run_rows(self.configs))]
             case ".pdf" | ".svg":
-                from seedpod.reports.matplotlib_figures import encoded
-
-                names = {kind: path.with_stem(f"{path.stem}-{kind}") for kind in _FIGURES}
-                return [write_file(name, encoded(self.figure(kind), suffix[1:])) for kind, name in names.items()]
+                return self._save_figures(path)
         raise InputError(f"{path}: a report is written as .html, .json, .csv, .pdf or .svg.")
+
+    def _save_figures(self, path: Path) -> list[Path]:
+        from seedpod.reports.matplotlib_figures import figure_bytes
+
+        extension = path.suffix.lower().removeprefix(".")
+        written = []
+        for kind in _FIGURE_KINDS:
+            contents = figure_bytes(self.figure(kind), extension)
+            written.append(write_file(path.with_stem(f"{path.stem}-{kind}"), contents))
+        return written
 
     def save_curves(self, file: File) -> Path:
         """Write each run's evaluations as CSV."""
-        return write_file(_local(file), tables.csv_text(tables.curve_rows(self.configs)).encode(errors="replace"))
+        return _write_csv(_local_path(file), serialization.curve_rows(self.configs))
 
     def __repr__(self) -> str:
         return self.table()
 
     def _repr_html_(self) -> str:
-        from seedpod.reports.page import fragment
+        from seedpod.reports.page import render_for_notebook
 
-        return fragment(self)
+        return render_for_notebook(list(self.rankings.values()), self.tally())
+
+
+def _number_namesakes(studies: list[StudyInfo]) -> None:
+    """Tell studies of the same name apart by their position: `swing#1`, `swing#2`."""
+    name_counts = Counter(study.name for study in studies)
+    for position, study in enumerate(studies, start=1):
+        if name_counts[study.name] > 1:
+            study.name += f"#{position}"
+
+
+def _config_label(config: ConfigResult, several_studies: bool) -> str:
+    if not config.parameters:  # nothing was searched, so it is its study's only configuration
+        return config.study
+    if several_studies and config.study != config.name:
+        return f"{config.study}/{config.name}"
+    return config.name
 
 
 def report(*outputs: Location, to: File | None = None) -> Results:
     """Rank what is stored in one or more studies' outputs, finished or not, and write it to the file `to`."""
     if not outputs:
         raise InputError("Give the output of at least one study.")
-    read = [read_output(output) for output in outputs]
-    if len({study.location for study, _ in read}) < len(read):
+    loaded = [read_output(output) for output in outputs]
+    studies = [study for study, _ in loaded]
+    if len({study.location for study in studies}) < len(studies):
         raise InputError("An output is given twice, which would compare a study with itself.")
-    names = Counter(study.name for study, _ in read)
-    for number, (study, configs) in enumerate(read, start=1):
-        study.name += f"#{number}" if names[study.name] > 1 else ""
+    _number_namesakes(studies)
+    all_configs = []
+    for study, configs in loaded:
         for config in configs:
             config.study = study.name
-            prefix = f"{study.name}/" if len(read) > 1 and study.name != config.name else ""
-            config.label = prefix + config.name if config.parameters else study.name
-    results = Results([study for study, _ in read], rank([config for _, configs in read for config in configs]))
+            config.label = _config_label(config, several_studies=len(studies) > 1)
+            all_configs.append(config)
+    results = Results(studies, rank(all_configs))
     for ranked in results.rankings.values():
         add_commands(ranked)
     if to is not None:

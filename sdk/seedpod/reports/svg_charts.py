@@ -5,17 +5,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from seedpod.reports.curves import Against, band
+from seedpod.reports.curves import XAxis, curve_band
 from seedpod.reports.records import ConfigResult, Point
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with a violet and a brown for yellow and black.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#7b5fd0", "#9a7b4f")
 
-_MOST_LINES = 200
+_MAX_LINES = 200
+
+# Pixels, which must fit the viewBox of each SVG in templates/parts.html.j2.
+_RANKING_LEFT, _RANKING_RIGHT = 8, 312
+_CHART_LEFT, _CHART_RIGHT = 58, 548
+_CHART_BOTTOM, _CHART_TOP = 296, 10
 
 
 @dataclass(frozen=True)
-class Scale:
+class AxisScale:
     """Maps values from `low` to `high` onto pixels from `start` to `end`."""
 
     low: float
@@ -24,62 +29,82 @@ class Scale:
     end: float
 
     @classmethod
-    def around(cls, values: Iterable[float], start: float, end: float, margin: float) -> "Scale":
+    def around(cls, values: Iterable[float], start: float, end: float, margin: float) -> "AxisScale":
         """A scale for `values`, with `margin` of their spread to spare at each end."""
-        found = list(values) or [0.0]
-        low, high = min(found), max(found)
-        spare = (high - low) * margin if high - low > 1e-9 * abs(high) else abs(high) / 10 or 1.0
-        return cls(low - spare, high + spare, start, end)
+        numbers = list(values) or [0.0]
+        low, high = min(numbers), max(numbers)
+        has_spread = high - low > 1e-9 * abs(high)
+        padding_without_spread = abs(high) / 10 or 1.0  # a scale needs some width, even around a single value
+        padding = (high - low) * margin if has_spread else padding_without_spread
+        return cls(low - padding, high + padding, start, end)
 
     def __call__(self, value: float) -> float:
-        share = min(max((value - self.low) / (self.high - self.low), 0.0), 1.0)
-        return round(self.start + share * (self.end - self.start), 1)
+        """The pixel for `value`. One beyond the scale is drawn at its end."""
+        fraction = (value - self.low) / (self.high - self.low)
+        clipped = min(max(fraction, 0.0), 1.0)
+        return round(self.start + clipped * (self.end - self.start), 1)
 
-    def ticks(self, most: int) -> list[float]:
-        """Round values within it."""
-        rough = (self.high - self.low) / most
-        power = 10.0 ** math.floor(math.log10(rough))
-        step = next(power * multiple for multiple in (1, 2, 2.5, 5, 10, 20) if power * multiple >= rough)
-        return [index * step for index in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+    def ticks(self, count: int) -> list[float]:
+        """Round values within the scale, about `count` of them at most."""
+        smallest_step = (self.high - self.low) / count
+        power_of_ten = 10.0 ** math.floor(math.log10(smallest_step))
+        round_steps = [power_of_ten * multiple for multiple in (1, 2, 2.5, 5, 10, 20)]
+        step = min(candidate for candidate in round_steps if candidate >= smallest_step)
+        first = math.ceil(self.low / step)
+        last = math.floor(self.high / step)
+        return [index * step for index in range(first, last + 1)]
 
 
-class Line(NamedTuple):
-    """One configuration in a chart, as SVG points."""
+class ChartLine(NamedTuple):
+    """One configuration in a chart: the SVG points of its IQM and of its band's outline, and the IQM's last pixel."""
 
     config: ConfigResult
-    centre: str
-    area: str
+    iqm_points: str
+    band_points: str
     end: tuple[float, float]
 
 
-class Chart(NamedTuple):
+class CurveChart(NamedTuple):
     """Learning curves. `lines` has the best last, so that it is drawn on top."""
 
-    against: Against
-    x: Scale
-    y: Scale
-    lines: list[Line]
+    x_axis: XAxis
+    x: AxisScale
+    y: AxisScale
+    lines: list[ChartLine]
 
 
-def strip(ranked: list[ConfigResult]) -> Scale:
-    """The axis of a ranking. It follows the seeds, so an interval at 2 or 3 seeds may run off its end."""
-    scores = (run.score for config in ranked for run in config.runs if run.score is not None)
-    return Scale.around(scores, 8, 312, margin=0.15)
+def ranking_scale(ranked: list[ConfigResult]) -> AxisScale:
+    """The score axis of a ranking. It fits the seeds' scores, so an interval at 2 or 3 seeds may run off its end."""
+    scores = [run.score for config in ranked for run in config.runs if run.score is not None]
+    return AxisScale.around(scores, _RANKING_LEFT, _RANKING_RIGHT, margin=0.15)
 
 
-def chart(ranked: list[ConfigResult], curves: dict[str, list[Point]], against: Against) -> Chart:
+def curve_chart(ranked: list[ConfigResult], curves: dict[str, list[Point]], x_axis: XAxis) -> CurveChart:
     """The curves of the best configurations."""
-    bands = [(config, found) for config in ranked[:_MOST_LINES] if (found := band(config, curves, against))]
-    x = Scale.around([0.0, *(found.x[-1] for _, found in bands)], 58, 548, margin=0)
-    extremes = (value for _, found in bands for value in (found.low.min(), found.high.max()))
-    y = Scale.around(extremes, 296, 10, margin=0.04)
+    bands = []
+    x_extremes = [0.0]
+    y_extremes = []
+    for config in ranked[:_MAX_LINES]:
+        band = curve_band(config, curves, x_axis)
+        if band is not None:
+            bands.append((config, band))
+            x_extremes.append(band.x[-1])
+            y_extremes += [band.low.min(), band.high.max()]
+    x_scale = AxisScale.around(x_extremes, _CHART_LEFT, _CHART_RIGHT, margin=0)
+    y_scale = AxisScale.around(y_extremes, _CHART_BOTTOM, _CHART_TOP, margin=0.04)
 
-    def points(xs: Iterable[float], ys: Iterable[float]) -> list[str]:
-        return [f"{x(a)},{y(b)}" for a, b in zip(xs, ys, strict=True)]
+    def svg_points(xs: Iterable[float], ys: Iterable[float]) -> str:
+        return " ".join(f"{x_scale(x)},{y_scale(y)}" for x, y in zip(xs, ys, strict=True))
 
     lines = []
-    for config, found in reversed(bands):
-        outline = points(found.x, found.high) + points(found.x, found.low)[::-1]
-        end = (x(found.x[-1]), y(found.centre[-1]))
-        lines.append(Line(config, " ".join(points(found.x, found.centre)), " ".join(outline), end))
-    return Chart(against, x, y, lines)
+    for config, band in reversed(bands):
+        upper_edge = svg_points(band.x, band.high)
+        lower_edge_backwards = svg_points(band.x[::-1], band.low[::-1])
+        line = ChartLine(
+            config,
+            iqm_points=svg_points(band.x, band.iqm),
+            band_points=f"{upper_edge} {lower_edge_backwards}",
+            end=(x_scale(band.x[-1]), y_scale(band.iqm[-1])),
+        )
+        lines.append(line)
+    return CurveChart(x_axis, x_scale, y_scale, lines)

@@ -1,46 +1,57 @@
-"""Numbers and users' values as text."""
+"""Formats numbers and users' values as text."""
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
 
-def figure(value: float | None) -> str:
-    """A score to about four digits."""
+def format_score(value: float | None) -> str:
+    """A score to about four digits, or a dash if there is none."""
     if value is None:
         return "-"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
+    if 1000 <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.4g}"  # adding 0.0 turns -0.0 into 0.0
 
 
-def short(count: float) -> str:
-    """Steps as people say them: 20k, 1.5M."""
+figure = format_score
+
+
+def format_count(count: float) -> str:
+    """A large number in brief: 20k, 1.5M."""
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(count) >= size:
             return f"{count / size:.4g}{suffix}"
     return f"{count:.4g}"
 
 
-def between(interval: tuple[float, float] | None) -> str:
-    """An interval. Scores are often negative, so a dash would not do."""
-    return f"{figure(interval[0])} to {figure(interval[1])}" if interval else "-"
+def format_interval(interval: tuple[float, float] | None) -> str:
+    """`low to high`. Scores are often negative, so a dash between them would be misread."""
+    if interval is None:
+        return "-"
+    low, high = interval
+    return f"{format_score(low)} to {format_score(high)}"
 
 
-def counted(count: int, noun: str) -> str:
-    """1 run, 2 runs."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def some(names: Sequence[str], most: int = 3) -> str:
-    """A list within a sentence."""
-    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else list(names)
-    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
-
-
-def spelt(value: Any) -> str:
+def format_setting(value: Any) -> str:
     """A setting's value as it would be written in a study."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def format_names(names: Sequence[str], limit: int = 3) -> str:
+    """Names for a sentence: `a, b and c`, or `a, b, c and 5 more`."""
+    shown = list(names)
+    if len(names) > limit + 1:
+        shown = [*names[:limit], f"{len(names) - limit} more"]
+    *others, last = shown
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: 1 run, 2 runs."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def printable(text: str) -> str:
-    """`text` with nothing that a terminal would obey."""
+    """`text` with its control characters escaped, so that it cannot send commands to a terminal."""
     return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)

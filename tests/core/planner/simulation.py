@@ -11,10 +11,12 @@ ROLLOUT = 64
 
 
 def study(**fields):
+    """The spec of a short study on Pendulum."""
     return StudySpec.parse({**fields, "train": {"task": "pendulum", "steps": 9000, **fields.get("train", {})}})
 
 
 def rates(*values, **search):
+    """A search over these learning rates."""
     return {"parameters": {"ppo.learningRate": list(values)}, **search}
 
 
@@ -27,8 +29,12 @@ class Simulation:
     """`score(run, until)` gives a number, or an Outcome for a segment that does not complete."""
 
     def __init__(self, spec, score=lambda run, until: 0.0, seed=0):
-        self.spec, self.score, self.random = spec, score, Random(seed)
-        self.state, self.ledger, self.now = LedgerState(), [], 0.0
+        self.spec = spec
+        self.score = score
+        self.random = Random(seed)
+        self.state = LedgerState()
+        self.ledger = []
+        self.now = 0.0
         self.plan()
 
     def plan(self):
@@ -45,7 +51,7 @@ class Simulation:
         self.record(Ended.of(segment, outcome, self.now))
 
     def step(self):
-        """End one of the owed jobs, at random, or else let a back-off pass."""
+        """End one of the running jobs, at random, or else let a back-off pass."""
         state = self.state
         jobs = [*state.segments.values(), *state.render_jobs.values()]
         job = self.random.choice(jobs) if jobs else None
@@ -68,11 +74,15 @@ class Simulation:
         self.spec = StudySpec.parse({**self.spec.given(), **fields, "train": train})
         return self.plan()
 
+    def phases(self):
+        return [run.phase for run in self.state.runs.values()]
+
     def entries(self, kind):
         return [entry for entry in self.ledger if entry.kind == kind]
 
     def finalists(self):
-        return [one for one in self.state.configurations.values() if not one.stopped]
+        """The configurations that the search has not stopped."""
+        return [configuration for configuration in self.state.configurations.values() if not configuration.stopped]
 
     def steps_trained(self):
-        return sum(run.reached - (run.configuration.born if run.parent else 0) for run in self.state.runs.values())
+        return sum(run.reached - (run.configuration.copied_at if run.parent else 0) for run in self.state.runs.values())

@@ -36,11 +36,12 @@ def random_study(random):
     )
 
 
-def unreliable(random):
-    trouble = random.choice([0, 0.1, 0.5])
+def unreliable_scores(random):
+    """A score function whose jobs sometimes fail, are interrupted or lose their outcome."""
+    failure_rate = random.choice([0, 0.1, 0.5])
 
     def score(run, until):
-        if random.random() >= trouble:
+        if random.random() >= failure_rate:
             return random.choice([random.random(), 0.5])
         status = random.choice(["failed", "failed", "interrupted", "interrupted", "invalid", "lost", "complete"])
         return None if status == "lost" else Outcome(status=status, step=until if status == "complete" else run.step)
@@ -48,7 +49,8 @@ def unreliable(random):
     return score
 
 
-def meddle(simulation, random):
+def edit_at_random(simulation, random):
+    """Do one of the things that a user or a restarted operator may do while a study runs."""
     spec = simulation.spec
     match random.choice(["steps", "seeds", "parallelism", "suspend", "repeat", "retry"]):
         case "steps" if spec.train.steps < 15_000:
@@ -70,66 +72,66 @@ def meddle(simulation, random):
             simulation.plan()
 
 
-def play(seed, meddling):
+def simulate_random_study(seed, with_edits):
     random = Random(seed)
-    simulation = Simulation(random_study(random), unreliable(random), seed)
+    simulation = Simulation(random_study(random), unreliable_scores(random), seed)
     while not simulation.state.finished:
         if any(entry.kind in ("started", "filming") for entry in simulation.step()):
             assert len(simulation.state.segments) + len(simulation.state.render_jobs) <= simulation.spec.parallelism
         if random.random() < 0.03:
             simulation.state = fold(decode(encode(simulation.ledger)))
             assert simulation.plan() == [], "a restart decides nothing new"
-        if meddling and random.random() < 0.04:
-            meddle(simulation, random)
+        if with_edits and random.random() < 0.04:
+            edit_at_random(simulation, random)
     return simulation
 
 
-def audit_segments(ledger):
+def check_segments(ledger):
     """Replay the ledger without the planner's fold, and return each run's completed ends."""
-    owed, numbers, reached = {}, Counter(), {}
+    running, numbers, reached = {}, Counter(), {}
     for entry in ledger:
         if entry.kind == "started":
-            assert entry.run not in owed, "a run never has two segments at once"
+            assert entry.run not in running, "a run never has two segments at once"
             assert entry.number == numbers[entry.run] + 1
             assert entry.until > max(reached.get(entry.run, [0])), "a finished segment never trains again"
-            owed[entry.run], numbers[entry.run] = entry, entry.number
-        elif entry.kind == "ended" and entry.run in owed and owed[entry.run].number == entry.number:
-            until = owed.pop(entry.run).until
+            running[entry.run], numbers[entry.run] = entry, entry.number
+        elif entry.kind == "ended" and entry.run in running and running[entry.run].number == entry.number:
+            until = running.pop(entry.run).until
             reached.setdefault(entry.run, []).extend([until] if entry.status == "complete" else [])
             reached[entry.run] = reached[entry.run] or [0]
-    assert not owed
+    assert not running
     return reached
 
 
-@pytest.mark.parametrize("meddling", [False, True])
+@pytest.mark.parametrize("with_edits", [False, True])
 @pytest.mark.parametrize("batch", range(4))
-def test_no_run_is_lost_or_doubled(batch, meddling):
+def test_no_run_is_lost_or_doubled(batch, with_edits):
     for seed in range(batch * 25, batch * 25 + 25):
-        simulation = play(seed, meddling)
-        state, spec, reached = simulation.state, simulation.spec, audit_segments(simulation.ledger)
+        simulation = simulate_random_study(seed, with_edits)
+        state, spec, reached = simulation.state, simulation.spec, check_segments(simulation.ledger)
         names = [entry.name for entry in simulation.entries("proposed")]
         assert len(names) == len(set(names))
         assert sum(entry.parent is None for entry in simulation.entries("proposed")) == state.space.budget
         for configuration in simulation.finalists():
             assert sorted(run.seed for run in configuration.runs) == sorted(spec.seed_list())
             assert not {run.seed for run in configuration.fresh_runs} & set(spec.seed_list())
-        filmed = {name for entry in simulation.entries("filming") if entry.step is None for name in entry.runs}
+        rendered = {name for entry in simulation.entries("filming") if entry.step is None for name in entry.runs}
         for run in state.runs.values():
             assert run.phase in ("complete", "stopped", "failed"), (seed, run)
             assert max(reached.get(run.name, [0])) <= spec.train.steps
             if run.phase == "complete":
                 assert max(reached[run.name]) == run.configuration.steps
-                assert (run.name in filmed) == (spec.render is not None)
+                assert (run.name in rendered) == (spec.render is not None)
 
 
 @pytest.mark.parametrize("batch", range(4))
 def test_no_budget_is_exceeded(batch):
     for seed in range(1000 + batch * 25, 1025 + batch * 25):
-        simulation = play(seed, meddling=False)
+        simulation = simulate_random_study(seed, with_edits=False)
         spec, state = simulation.spec, simulation.state
-        promised = study_size(fold(simulation.ledger[:1]))
-        assert len(state.configurations) <= promised.configurations
-        assert len(state.runs) <= promised.runs
+        planned = study_size(fold(simulation.ledger[:1]))
+        assert len(state.configurations) <= planned.configurations
+        assert len(state.runs) <= planned.runs
         ends = Counter((entry.run, entry.status) for entry in simulation.entries("ended"))
         assert all(ends[run, "failed"] <= spec.retries.failures + 1 and ends[run, "invalid"] <= 1 for run in state.runs)
         fresh = sum(run.fresh for run in state.runs.values())
@@ -144,7 +146,7 @@ def test_no_budget_is_exceeded(batch):
 @pytest.mark.parametrize("seed", range(2000, 2010))
 def test_the_same_results_in_the_same_order_give_the_same_decisions(seed):
     random = Random(seed)
-    simulation = Simulation(random_study(random), unreliable(random), seed)
+    simulation = Simulation(random_study(random), unreliable_scores(random), seed)
     assert plan(simulation.spec, []) == simulation.ledger
     for _ in range(40):
         if simulation.state.finished:

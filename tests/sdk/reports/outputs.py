@@ -4,16 +4,19 @@ from seedpod_core.orders import Outcome
 from seedpod_core.planner import segment_order
 from seedpod_core.runs import Parent, RunStore
 from seedpod_core.study_output import StudyOutput
-from tests.core.planner.simulation import Simulation
+from tests.core.planner.simulation import Simulation, study
 
-MEASURES = {f"ppo/measure{index}": 1 / (index + 3) for index in range(18)}
+OTHER_METRICS = {f"ppo/measure{index}": 1 / (index + 3) for index in range(18)}
 
 
 class StoredStudy(Simulation):
     """`curve(run, step)` gives a score, or an Outcome that ends the segment. There are ten evaluations in all."""
 
     def __init__(self, location, spec, curve, name="study", rows=10, provenance=None):
-        self.output, self.name, self.curve, self.rows = StudyOutput(location), name, curve, rows
+        self.output = StudyOutput(location)
+        self.name = name
+        self.curve = curve
+        self.rows = rows
         self.provenance = provenance or {"versions": {"seedpod": "0.1.0"}}
         self.output.claim(name, spec)
         super().__init__(spec, self._train)
@@ -23,14 +26,17 @@ class StoredStudy(Simulation):
         return self
 
     def _train(self, run, until):
-        if isinstance(score := self.curve(run, until), Outcome):
+        score = self.curve(run, until)
+        if isinstance(score, Outcome):
             return score
         order = segment_order(self.state, run.segment, self.name, self.spec, self.output.url)
-        store, origin = RunStore(order.output), order.train.init_from
+        store = RunStore(order.output)
+        origin = order.train.init_from
         store.create(order.train, order.labels, parent=origin and Parent(run=origin.run, step=origin.checkpoint))
-        attempt, stride = store.begin_attempt(order.train, run.step, self.provenance), order.train.steps // self.rows
+        attempt = store.begin_attempt(order.train, run.step, self.provenance)
+        stride = order.train.steps // self.rows
         for step in range(run.step + stride, until + 1, stride):
-            row = {"step": step, "seconds": step / (900 + 50 * (run.seed % 5)), **MEASURES}
+            row = {"step": step, "seconds": step / (900 + 50 * (run.seed % 5)), **OTHER_METRICS}
             if step % (order.train.steps // 10) == 0:
                 attempt.add_metrics(row | {"eval/score": self.curve(run, step)})
                 attempt.save_checkpoint(step, {"policy.npz": b""}, pinned=step == until)
@@ -40,3 +46,13 @@ class StoredStudy(Simulation):
         attempt.save_result(until, outcome)
         attempt.close()
         return outcome
+
+
+def rising(run, step):
+    """The learning rate, in thousandths, is the final score of seed 0. Each further seed adds 1."""
+    return (1000 * run.configuration.parameters.get("ppo.learningRate", 0.01) + run.seed % 100) * step / 9000
+
+
+def stored(location, curve=rising, name="study", **fields):
+    """Write a finished study to `location`, and return its URL."""
+    return StoredStudy(location, study(**fields), curve, name).finish().output.url

@@ -25,18 +25,14 @@ class Browser:
     def __init__(self, profile):
         flags = [*FLAGS.split(), f"--user-data-dir={profile}", "--host-resolver-rules=MAP * ~NOTFOUND"]
         flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-        command = [
-            "sh",
-            "-c",
-            'exec "$@" 3<&0 4>&1 <&- >&2',
-            "sh",
-            CHROMIUM,
-            *flags,
-        ]  # it listens on 3, and answers on 4
+        # Chromium reads commands from descriptor 3 and answers on 4, so a shell moves stdin and stdout there.
+        command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 <&- >&2', "sh", CHROMIUM, *flags]
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
-        self.events, self.session, self.unread = [], {}, b""
+        self.events = []
+        self.session = {}
+        self.unread = b""
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Runtime", "Log", "Network"):
@@ -53,7 +49,8 @@ class Browser:
                 assert chunk, "the browser has exited"
                 self.unread += chunk
             message, _, self.unread = self.unread.partition(b"\0")
-            if "id" in (message := json.loads(message)):
+            message = json.loads(message)
+            if "id" in message:
                 return message["result"]
             self.events.append(message)
 
@@ -68,7 +65,7 @@ class Browser:
         self.call("Page.navigate", url=file.as_uri())
         self.wait_for(f"location.href.endsWith('{file.name}') && document.readyState === 'complete'")
 
-    def complaints(self):
+    def console_errors(self):
         kinds = ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
         return [event["params"] for event in self.events if event["method"] in kinds]
 
@@ -76,7 +73,7 @@ class Browser:
         self.process.communicate(timeout=60)  # the end of its input closes it
 
 
-def video(file):
+def encode_video(file):
     with closing(imageio_ffmpeg.write_frames(file, (32, 32))) as writer:
         writer.send(None)
         for shade in range(0, 250, 10):
@@ -93,7 +90,7 @@ def test_the_page_works_offline_with_no_console_errors(tmp_path):
     spec = study(seeds=3, search=search | {"population": {"intervalSteps": 4500}}, confirm={"seeds": 2})
     output = StoredStudy(tmp_path / "out", spec, curve).finish().output
     for name in output.run_names()[:2]:
-        output.run(name).save_render("step-000000009000.mp4", video(tmp_path / "clip.mp4"))
+        output.run(name).save_render("step-000000009000.mp4", encode_video(tmp_path / "clip.mp4"))
     report(output.files, to=tmp_path / "report.html")
     (tmp_path / "broken.html").write_text("<script>boom()</script>")
 
@@ -104,9 +101,11 @@ def test_the_page_works_offline_with_no_console_errors(tmp_path):
         assert browser.value("document.querySelectorAll('.focused .chart .chosen').length") == 2
         browser.value("document.querySelector('[data-play]').click()")
         browser.wait_for("[...document.querySelectorAll('video')].filter(one => one.currentTime > 0).length === 2")
-        assert browser.complaints() == []
-        asked = [e["params"]["request"]["url"] for e in browser.events if e["method"] == "Network.requestWillBeSent"]
-        assert [url for url in asked if not url.startswith("data:")] == [(tmp_path / "report.html").as_uri()]
+        assert browser.console_errors() == []
+        requested = [
+            e["params"]["request"]["url"] for e in browser.events if e["method"] == "Network.requestWillBeSent"
+        ]
+        assert [url for url in requested if not url.startswith("data:")] == [(tmp_path / "report.html").as_uri()]
 
         browser.open(tmp_path / "broken.html")
-        assert browser.complaints(), "an error would have been seen"
+        assert browser.console_errors(), "an error would have been seen"

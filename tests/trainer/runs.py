@@ -9,7 +9,7 @@ import numpy as np
 
 import seedpod
 from seedpod_core.runs import RunStore
-from seedpod_trainer.algorithms.ppo.state import decode_states
+from seedpod_trainer.algorithms.ppo.state import PpoState
 from seedpod_trainer.run.checkpoint_files import CheckpointContents
 
 SMALL = {
@@ -34,7 +34,7 @@ def train(toy, out, updates, settings=None, **args):
 def state_of(run, checkpoint="latest"):
     """The step of a PPO run's checkpoint, and the state of each of its policies."""
     contents = CheckpointContents.from_files(RunStore(run).load(checkpoint)[1])
-    policies = decode_states(contents.snapshot.actors, contents.state)
+    policies = {name: PpoState.decode(actor, contents.states[name]) for name, actor in contents.snapshot.actors.items()}
     return SimpleNamespace(step=contents.snapshot.step, policies=policies)
 
 

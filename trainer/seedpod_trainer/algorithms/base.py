@@ -1,12 +1,13 @@
-"""The interface between the training loop and a learning algorithm."""
+"""The interface between the training loop and a learning algorithm. A run has one instance for each of its policies."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.observations import Arrays
-from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
@@ -16,65 +17,63 @@ Metrics = dict[str, float]
 
 
 @dataclass(frozen=True)
-class LearnerState:
-    """What an algorithm needs to resume, besides its policies: critics, optimiser moments, counters."""
+class AlgorithmSetup:
+    """What an algorithm is made with."""
+
+    spec: TrainSpec
+    team: Team
+    """The agents that share the policy, and their spaces."""
+    rng: np.random.Generator
+    """For the first weights. It follows from the run's seed."""
+
+
+@dataclass(frozen=True)
+class AlgorithmState:
+    """What an algorithm needs to resume, besides its policy: critics, optimiser moments, counters."""
 
     values: dict[str, Any] = field(default_factory=dict)
     """Stored as JSON."""
     arrays: Arrays = field(default_factory=dict)
 
 
-class Algorithm(ABC):
+class StatefulAlgorithm(ABC):
     """Owns its settings, networks, state and update. The loop does everything else.
 
-    The constructor makes the untrained state with NumPy alone, since some callers want only the first policies.
+    The constructor takes an `AlgorithmSetup`. It should not import TensorFlow, since some callers want only the first
+    policy. The arrays that `policy` and `state` return must never change afterwards: if a later update fails, the run
+    saves them.
     """
 
+    name: str
+    """The first part of its metrics' tags."""
     rollout_steps: int
     """The steps that each environment takes between two updates."""
     overlap = False
-    """Whether the next rollout is collected during the update, by policies that are one update old."""
-
-    def __init__(self, spec: TrainSpec, teams: dict[str, Team]) -> None:
-        """`teams` has, for each policy's name, its agents and their spaces."""
-        self.spec = spec
-        self.teams = teams
+    """Whether the next rollout is collected during the update, by a policy that is one update old."""
 
     @abstractmethod
     def start_learning(self, group: Group, environments: range) -> None:
         """Build the update. It will be given the trajectories of `environments`; the rest of `group` has the others."""
 
     @abstractmethod
-    def policies(self) -> dict[str, Actor]:
-        """The current policies by name. They are all that collection, evaluation and export need."""
+    def policy(self) -> Actor:
+        """The current policy. It is all that collection, evaluation and export need."""
 
     @abstractmethod
-    def update(self, trajectories: dict[str, Trajectories], step: int) -> Metrics:
-        """Learn from a rollout that began at the run's `step`, and return the metrics to log.
-
-        If this raises, the state must be as it was before, because the run then saves it.
-        """
+    def update(self, trajectories: Trajectories, step: int) -> Metrics:
+        """Learn from a rollout that began at the run's `step`, and return the metrics to log."""
 
     @abstractmethod
-    def state(self) -> LearnerState:
-        """What a checkpoint stores besides the policies."""
+    def state(self) -> AlgorithmState:
+        """What a checkpoint stores besides the policy."""
 
     @abstractmethod
-    def restore(self, policies: dict[str, Actor], state: LearnerState, weights_only: bool) -> None:
+    def restore(self, policy: Actor, state: AlgorithmState, weights_only: bool) -> None:
         """Go on from a checkpoint. With `weights_only`, take its networks and normalisers but not its optimiser.
 
         Raises CheckpointMismatchError if the checkpoint's networks are not this run's.
         """
 
-    def histograms(self) -> Arrays:
-        """The arrays that `logging.histograms` shows, by tag."""
+    def histograms(self) -> dict[str, Arrays]:
+        """The arrays that `logging.histograms` shows, in groups such as `weights` and `gradients`."""
         return {}
-
-    def snapshot(self, step: int) -> Snapshot:
-        """The current policies with the agents that use each, labelled with the run's `step`."""
-        policy_of_agent = {agent: name for name, team in self.teams.items() for agent in team.agents}
-        return Snapshot(step, self.policies(), policy_of_agent)
-
-    def tag_prefix(self, policy: str) -> str:
-        """What sets one policy's metrics apart from the others'. A lone policy needs nothing."""
-        return f"{policy}/" if len(self.teams) > 1 else ""

@@ -1,6 +1,6 @@
 """Whether a checkpoint's networks can take the place of a run's new ones."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from seedpod_core.errors import InputError
 from seedpod_core.policy.actor import Actor
@@ -25,11 +25,6 @@ def describe_policy(actor: Actor) -> dict[str, object]:
 def matrix_shapes(weights: Arrays) -> dict[str, tuple[int, ...]]:
     """A network's shape in brief: its biases follow from its matrices."""
     return {name: array.shape for name, array in weights.items() if array.ndim > 1}
-
-
-def require_policy(name: str, stored_names: Collection[str]) -> None:
-    if name not in stored_names:
-        raise CheckpointMismatchError(f"the checkpoint has no policy {name!r}, only {', '.join(stored_names)}.")
 
 
 def require_same(stored: Mapping[str, object], new: Mapping[str, object]) -> None:

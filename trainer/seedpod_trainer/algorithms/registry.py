@@ -1,11 +1,22 @@
 """Which algorithm a run uses."""
 
+import numpy as np
+
+from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.algorithms.base import Algorithm
+from seedpod_trainer.algorithms.base import AlgorithmSetup, StatefulAlgorithm
 from seedpod_trainer.algorithms.ppo.algorithm import PPO
 from seedpod_trainer.environments.batch import Team
 
 
-def make_algorithm(spec: TrainSpec, teams: dict[str, Team]) -> Algorithm:
-    """The run's algorithm, untrained."""
-    return PPO(spec, teams)
+def make_algorithms(spec: TrainSpec, teams: dict[str, Team]) -> dict[str, StatefulAlgorithm]:
+    """An untrained algorithm for each policy, by the policy's name."""
+    rng = np.random.default_rng(spec.seed)
+    return {name: PPO(AlgorithmSetup(spec, team, rng)) for name, team in teams.items()}
+
+
+def take_snapshot(algorithms: dict[str, StatefulAlgorithm], teams: dict[str, Team], step: int) -> Snapshot:
+    """The current policies with the agents that use each, labelled with the run's `step`."""
+    policies = {name: algorithm.policy() for name, algorithm in algorithms.items()}
+    policy_of_agent = {agent: name for name, team in teams.items() for agent in team.agents}
+    return Snapshot(step, policies, policy_of_agent)

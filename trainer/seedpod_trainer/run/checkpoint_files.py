@@ -4,28 +4,36 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from seedpod_core.policy.archive import pack, unpack
+from seedpod_core.policy.archive import nest, pack, under, unpack
+from seedpod_core.policy.observations import Arrays
 from seedpod_core.policy.snapshot import SNAPSHOT_FILE, Snapshot
-from seedpod_trainer.algorithms.base import LearnerState
+from seedpod_trainer.algorithms.base import AlgorithmState
 
 LEARNER_FILE = "learner.npz"
 
 
 @dataclass(frozen=True)
 class CheckpointContents:
-    """The snapshot has a file of its own, so that acting never has to read the learner's state."""
+    """The snapshot has a file of its own, so that acting never has to read the algorithm's state."""
 
     snapshot: Snapshot
-    state: LearnerState
-    seconds: float
+    states: dict[str, AlgorithmState]
+    """By policy."""
+    seconds: float = 0.0
     """The run's wall time so far, over all its attempts."""
 
     def to_files(self) -> dict[str, bytes]:
-        header = {"seconds": self.seconds, **self.state.values}
-        return {SNAPSHOT_FILE: self.snapshot.to_bytes(), LEARNER_FILE: pack(header, self.state.arrays)}
+        header = {"seconds": self.seconds, "policies": {name: state.values for name, state in self.states.items()}}
+        arrays: Arrays = {}
+        for index, state in enumerate(self.states.values()):
+            arrays |= nest(str(index), state.arrays)  # by position, since a policy's name may be any text
+        return {SNAPSHOT_FILE: self.snapshot.to_bytes(), LEARNER_FILE: pack(header, arrays)}
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes]) -> Self:
-        values, arrays = unpack(files[LEARNER_FILE])
-        seconds = values.pop("seconds")
-        return cls(Snapshot.from_bytes(files[SNAPSHOT_FILE]), LearnerState(values, arrays), seconds)
+        header, arrays = unpack(files[LEARNER_FILE])
+        states = {
+            name: AlgorithmState(values, under(str(index), arrays))
+            for index, (name, values) in enumerate(header["policies"].items())
+        }
+        return cls(Snapshot.from_bytes(files[SNAPSHOT_FILE]), states, header["seconds"])

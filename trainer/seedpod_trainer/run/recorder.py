@@ -158,7 +158,7 @@ class ChiefRecorder(Recorder):
         score = fmean(scoring.scores(episodes, evaluation.objective))
         self._reporter.add(scoring.means(episodes, "eval", "eval/info") | {"eval/score": score})
         if self._spec.logging.histograms:
-            self._reporter.write_histograms(self._learner.step, self._learner.algorithm.histograms())
+            self._reporter.write_histograms(self._learner.step, self._learner.histograms())
         self._stopwatch.lap("evaluate")
         return score
 

@@ -14,9 +14,9 @@ class RolloutSource:
 
     def __init__(self, simulators: SimulatorPool, learner: Learner, until: int) -> None:
         self._simulators = simulators
-        self._steps_per_environment = learner.algorithm.rollout_steps
+        self._steps_per_environment = learner.rollout_steps
         self._steps_per_update = learner.steps_per_update
-        self._most_pending = 2 if learner.algorithm.overlap else 1
+        self._most_pending = 2 if learner.overlap else 1
         self._until = until
         self._pending: deque[Callable[[], Rollout]] = deque()
 

@@ -9,7 +9,6 @@ from seedpod_core.errors import InputError
 from seedpod_core.orders import Outcome, SegmentOrder
 from seedpod_core.runs import RunStore
 from seedpod_core.store import open_store
-from seedpod_trainer.algorithms.registry import make_algorithm
 from seedpod_trainer.collection.workers.pool import SimulatorPool, share_of
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.distributed.joining import join_group
@@ -75,7 +74,7 @@ class Segment:
             closing(SimulatorPool(spec, len(environments), self._heartbeat)) as simulators,
         ):
             teams = simulators.start(environments, start.step)
-            learner = Learner(make_algorithm(spec, teams), group, order.sharing, environments)
+            learner = Learner(spec, teams, group, order.sharing, environments)
             rollouts = RolloutSource(simulators, learner, order.until)
             recorder = Recorder(learner)
             if group.is_chief:

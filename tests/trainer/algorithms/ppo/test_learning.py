@@ -9,7 +9,8 @@ from seedpod_core.policy.network import forward
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
-from seedpod_trainer.algorithms.ppo.algorithm import PPO
+from seedpod_trainer.algorithms.ppo.state import PpoState
+from seedpod_trainer.algorithms.registry import make_algorithms, take_snapshot
 from seedpod_trainer.collection.simulator import Simulator
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.networks.architecture import value_network
@@ -129,7 +130,7 @@ def test_absent_agents_add_nothing_to_any_loss_or_statistic():
     spec = resolve(with_settings({"task": "tests.toys:Rivals"}, settings | {"ppo.entropyWeight": 0.1}))
     simulator = Simulator(spec, lambda: None)
     teams = simulator.start(range(8), 0)
-    seen = simulator.collect(PPO(spec, teams).snapshot(0), 0, 32).trajectories["policy"]
+    seen = simulator.collect(take_snapshot(make_algorithms(spec, teams), teams, 0), 0, 32).trajectories["policy"]
     observation = seen.observation["vector"].copy()
     observation[:-1][~seen.valid] = 7
     spoilt = replace(
@@ -140,10 +141,10 @@ def test_absent_agents_add_nothing_to_any_loss_or_statistic():
     )
 
     def learn_from(trajectories):
-        ppo = PPO(spec, teams)
+        ppo = make_algorithms(spec, teams)["policy"]
         ppo.start_learning(Group(), range(8))
-        metrics = ppo.update({"policy": trajectories}, 0)
-        return SimpleNamespace(step=0, policies=ppo.states), metrics
+        metrics = ppo.update(trajectories, 0)
+        return SimpleNamespace(step=0, policies={"policy": PpoState.decode(ppo.policy(), ppo.state())}), metrics
 
     clean, dirty = learn_from(seen), learn_from(spoilt)
     assert not seen.valid.all()

@@ -8,18 +8,18 @@ from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.algorithms.compatibility import describe_policy, matrix_shapes, require_same
-from seedpod_trainer.algorithms.ppo.state import PolicyState
+from seedpod_trainer.algorithms.ppo.state import PpoState
 from seedpod_trainer.environments.batch import Team
 from seedpod_trainer.networks.architecture import policy_design, value_network
 from seedpod_trainer.networks.initializers import initial_normalizers, initial_policy_weights, initial_weights
 
 
-def initial_state(spec: TrainSpec, team: Team, rng: np.random.Generator) -> PolicyState:
+def initial_state(spec: TrainSpec, team: Team, rng: np.random.Generator) -> PpoState:
     design = policy_design(spec.network, team.observations, team.actions)
     policy_weights = initial_policy_weights(spec.network, design, rng)
     value_weights = initial_weights(value_network(spec.network, team.observations), 1.0, rng)
     weight_count = sum(array.size for array in (*policy_weights.values(), *value_weights.values()))
-    return PolicyState(
+    return PpoState(
         actor=Actor(design, policy_weights, initial_normalizers(spec.network, team.observations)),
         value_weights=value_weights,
         first_moment=np.zeros(weight_count, np.float32),
@@ -30,7 +30,7 @@ def initial_state(spec: TrainSpec, team: Team, rng: np.random.Generator) -> Poli
     )
 
 
-def continued_state(new: PolicyState, stored: PolicyState, weights_only: bool) -> PolicyState:
+def continued_state(new: PpoState, stored: PpoState, weights_only: bool) -> PpoState:
     """`stored` in the place of `new`. With `weights_only`, the optimiser and the return statistics stay new."""
     require_same(_describe(stored), _describe(new))
     # The design is the new run's, whose action bounds may differ from the checkpoint's.
@@ -39,5 +39,5 @@ def continued_state(new: PolicyState, stored: PolicyState, weights_only: bool) -
     return replace(base, actor=actor, value_weights=stored.value_weights)
 
 
-def _describe(state: PolicyState) -> dict[str, object]:
+def _describe(state: PpoState) -> dict[str, object]:
     return describe_policy(state.actor) | {"value network": matrix_shapes(state.value_weights)}

@@ -10,7 +10,7 @@ from seedpod_trainer.algorithms.ppo import schedules
 from seedpod_trainer.algorithms.ppo.losses import Losses
 from seedpod_trainer.algorithms.ppo.minibatches import Minibatches, deal, minibatch_count
 from seedpod_trainer.algorithms.ppo.samples import SampleBuilder
-from seedpod_trainer.algorithms.ppo.state import PolicyState
+from seedpod_trainer.algorithms.ppo.state import PpoState
 from seedpod_trainer.algorithms.ppo.update import cached_update
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
@@ -19,7 +19,7 @@ from seedpod_trainer.networks.architecture import value_network
 from seedpod_trainer.networks.runtime import device_name
 
 
-class PolicyLearner:
+class PpoLearner:
     """Learns one policy from `own_slots`, which are some of its `total_slots`. The rest of `group` has the others.
 
     A slot is one agent of one environment.
@@ -35,7 +35,7 @@ class PolicyLearner:
         self._update = cached_update(Losses(spec.ppo, design, critic), device_name(spec.device))
         self.parameters = self._update.parameters
 
-    def learn(self, state: PolicyState, rollout: Trajectories, step: int) -> tuple[PolicyState, Metrics]:
+    def learn(self, state: PpoState, rollout: Trajectories, step: int) -> tuple[PpoState, Metrics]:
         ppo = self._spec.ppo
         progress = step / self._spec.steps
         samples = self._samples.build(state, rollout, schedules.discount(ppo, progress))
@@ -73,7 +73,7 @@ class PolicyLearner:
             part: moments.updated(rollout.observation[part][:-1][rollout.valid], self._group.sum)
             for part, moments in state.actor.normalizers.items()
         }
-        new_state = PolicyState(
+        new_state = PpoState(
             actor=Actor(state.actor.design, policy_weights, normalizers),
             value_weights=value_weights,
             first_moment=adam.first_moment,

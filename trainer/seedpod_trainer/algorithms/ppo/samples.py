@@ -10,7 +10,7 @@ from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.algorithms.ppo import advantages
 from seedpod_trainer.algorithms.ppo.minibatches import as_sequences
-from seedpod_trainer.algorithms.ppo.state import PolicyState
+from seedpod_trainer.algorithms.ppo.state import PpoState
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
 
@@ -37,7 +37,7 @@ class SampleBuilder:
         self._running_return = np.zeros(slots)
         self._value_memory = np.zeros((slots, value_network.state_size), np.float32)
 
-    def build(self, state: PolicyState, rollout: Trajectories, discount: float) -> Samples:
+    def build(self, state: PpoState, rollout: Trajectories, discount: float) -> Samples:
         continues = rollout.continues
         reward, returns = self._learning_rewards(state.returns, rollout, discount)
 

@@ -1,4 +1,4 @@
-"""The ceiling: every core does nothing but set random torques and call `stepSimulation` on its share of 16 Ants."""
+"""An upper bound on speed: each core only sets random torques and calls `stepSimulation` on its share of 16 Ants."""
 
 import json
 import multiprocessing
@@ -10,26 +10,33 @@ import numpy as np
 from seedpod_core.quota import cpu_quota
 from seedpod_trainer.tasks.bullet.engine import bullet
 from seedpod_trainer.tasks.walkers.robots import ROBOTS
-from seedpod_trainer.tasks.walkers.simulation import WalkerWorld
+from seedpod_trainer.tasks.walkers.simulation import WalkerSimulation
 
 ANTS = 16
 
 
 def simulate(ants: int, steps: Any) -> None:
+    """Step `ants` Ants for ever, counting in the shared value `steps`."""
     robot = ROBOTS["AntBulletEnv-v0"]
-    worlds = [WalkerWorld(robot) for _ in range(ants)]
+    simulations = [WalkerSimulation(robot) for _ in range(ants)]
     # About as strong as a new policy's actions, and held as long as its noise is.
-    actions = np.random.default_rng(0).normal(0, 0.6, (250, ants, len(robot.gears))).clip(-1, 1).repeat(4, axis=0)
-    episode = (actions * robot.power * np.array(list(robot.gears.values()))).tolist()
+    draws = np.random.default_rng(0).normal(0, 0.6, (250, ants, len(robot.gears)))
+    actions = draws.clip(-1, 1).repeat(4, axis=0)
+    gears = np.array(list(robot.gears.values()))
+    episode = (actions * robot.power * gears).tolist()
     while True:
-        for world in worlds:
-            world.reset(None)
+        for simulation in simulations:
+            simulation.reset(None)
         for torques in episode:
-            for world, forces in zip(worlds, torques, strict=True):
+            for simulation, forces in zip(simulations, torques, strict=True):
                 bullet.setJointMotorControlArray(
-                    world.body, world.joints, bullet.TORQUE_CONTROL, forces=forces, physicsClientId=world.client
+                    simulation.body,
+                    simulation.joints,
+                    bullet.TORQUE_CONTROL,
+                    forces=forces,
+                    physicsClientId=simulation.client,
                 )
-                bullet.stepSimulation(world.client)
+                bullet.stepSimulation(simulation.client)
             steps.value += ants
 
 

@@ -19,7 +19,9 @@ class Counter(gymnasium.Env):
     action_space = spaces.Box(-0.1, 0.1, (1,))
 
     def __init__(self, length=3, endings=("terminated", "truncated")):
-        self.length, self.endings, self.episode = length, endings, -1
+        self.length = length
+        self.endings = endings
+        self.episode = -1
         self.buffer = np.zeros(1, np.float32)
 
     def reset(self, *, seed=None, options=None):
@@ -56,32 +58,38 @@ class Doorstep(gymnasium.Env):
 
 
 class Aim(gymnasium.Env):
-    """Say the number that is shown. `hint` repeats it, for the value network."""
+    """Say the number that is shown. `hint` repeats it, for the value network.
+
+    Each call of the progress hook is logged to the file `diary`.
+    """
 
     action_space = spaces.Box(-1, 1, (1,))
     observation_space = spaces.Dict({"target": spaces.Box(-1, 1, (1,)), "hint": spaces.Box(-1, 1, (1,))})
 
     def __init__(self, scale=1.0, sign=1, diary=None):
-        self.scale, self.sign, self.diary = scale, sign, diary
+        self.scale = scale
+        self.sign = sign
+        self.diary = diary
 
     def on_training_progress(self, step, steps):
         if self.diary:
             with Path(self.diary).open("a") as file:
                 print(step, steps, file=file)
 
-    def show(self):
+    def observe(self):
         self.target = self.np_random.uniform(-0.8, 0.8, 1).astype(np.float32)
         return {"target": self.target, "hint": self.target}
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.time = 0
-        return self.show(), {}
+        return self.observe(), {}
 
     def step(self, action):
         self.time += 1
         miss = float(abs(action[0] - self.sign * self.target[0]))
-        return self.show(), -miss * self.scale, self.time == 4, False, {"miss": miss, "note": "text", "hit": miss < 0.2}
+        info = {"miss": miss, "note": "text", "hit": miss < 0.2}
+        return self.observe(), -miss * self.scale, self.time == 4, False, info
 
 
 class Laggard(Aim):
@@ -126,7 +134,7 @@ class Bonus(gymnasium.RewardWrapper):
 
 
 class Signal(gymnasium.Env):
-    """Shows one of three cues, and pays 1 for naming it, plus `shift`, after `delay` steps in the dark.
+    """Shows one of three cues, and pays 1 for naming it, plus `shift`, after `delay` steps in which it is hidden.
 
     With `pixels` the cue is a bar in an image. With `masks` one wrong answer is illegal, and giving it raises.
     """
@@ -135,45 +143,63 @@ class Signal(gymnasium.Env):
     action_space = spaces.Discrete(3, start=5)
 
     def __init__(self, delay=0, pixels=False, masks=None, shift=0, render_mode=None):
-        self.delay, self.pixels, self.masks, self.shift, self.render_mode = delay, pixels, masks, shift, render_mode
+        self.delay = delay
+        self.pixels = pixels
+        self.masks = masks
+        self.shift = shift
+        self.render_mode = render_mode
         cue = spaces.Box(0, 255, (9, 9, 1), np.uint8) if pixels else spaces.Box(0, 1, (3,))
         parts = {"cue": cue, "asked": spaces.Discrete(2)}
-        self.observation_space = spaces.Dict(parts | ({"action_mask": spaces.MultiBinary(3)} if masks == "key" else {}))
+        if masks == "key":
+            parts["action_mask"] = spaces.MultiBinary(3)
+        self.observation_space = spaces.Dict(parts)
 
-    def show(self):
-        lit = np.eye(3, dtype=np.float32)[self.cue] * (self.time == 0)
-        cue = np.tile(np.repeat(lit * 255, 3), (9, 1))[..., None].astype(np.uint8) if self.pixels else lit
+    def observe(self):
+        cue = np.zeros(3, np.float32)
+        if self.time == 0:
+            cue[self.cue] = 1
+        if self.pixels:
+            row = np.repeat(cue * 255, 3)
+            cue = np.tile(row, (9, 1))[..., None].astype(np.uint8)
         self.allowed = np.ones(3, np.int8)
         if self.masks:
             self.allowed[(self.cue + self.shift + self.np_random.integers(1, 3)) % 3] = 0
-        observation, mask = {"asked": int(self.time == self.delay), "cue": cue}, {"action_mask": self.allowed}
-        return observation | (mask if self.masks == "key" else {}), mask if self.masks == "info" else {}
+        observation = {"asked": int(self.time == self.delay), "cue": cue}
+        info = {}
+        if self.masks == "key":
+            observation["action_mask"] = self.allowed
+        elif self.masks == "info":
+            info["action_mask"] = self.allowed
+        return observation, info
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.cue, self.time = int(self.np_random.integers(3)), 0
-        return self.show()
+        self.cue = int(self.np_random.integers(3))
+        self.time = 0
+        return self.observe()
 
     def step(self, action):
         assert self.allowed[action - 5], "an illegal action was taken"
         asked = self.time == self.delay
         self.time += 1
-        observation, info = self.show()
-        return observation, float(asked and action - 5 == (self.cue + self.shift) % 3), asked, False, info
+        observation, info = self.observe()
+        correct = action - 5 == (self.cue + self.shift) % 3
+        return observation, float(asked and correct), asked, False, info
 
     def render(self):
         return np.full((15, 21, 3), 60 * self.cue + 5 * self.time, np.uint8)
 
 
 class Rivals:
-    """Two agents at Signal who owe different answers. Blue joins a step late, and so red leaves a step early."""
+    """Two agents play Signal, with different right answers. Blue joins a step late, and red leaves a step early."""
 
     metadata = Signal.metadata
     possible_agents = ["red_0", "blue_0"]
 
     def __init__(self, **options):
         self.games = {agent: Signal(shift=shift, **options) for shift, agent in enumerate(self.possible_agents)}
-        self.render, self.close = self.games["red_0"].render, lambda: None
+        self.render = self.games["red_0"].render
+        self.close = lambda: None
 
     def observation_space(self, agent):
         return self.games[agent].observation_space
@@ -184,14 +210,16 @@ class Rivals:
     def reset(self, seed=None, options=None):
         self.agents = ["red_0"]
         observation, info = self.games["red_0"].reset(seed=seed)
-        self.late = self.games["blue_0"].reset(seed=seed and seed + 1)
+        self.blue_start = self.games["blue_0"].reset(seed=seed and seed + 1)
         return {"red_0": observation}, {"red_0": info}
 
     def step(self, actions):
         assert sorted(actions) == sorted(self.agents), "exactly the live agents must act"
         results = {agent: self.games[agent].step(action) for agent, action in actions.items()}
-        if self.late:
-            results["blue_0"], self.late = (self.late[0], 0.0, False, False, self.late[1]), None
+        if self.blue_start:
+            observation, info = self.blue_start
+            results["blue_0"] = (observation, 0.0, False, False, info)
+            self.blue_start = None
         self.agents = [agent for agent, result in results.items() if not result[2]]
         return tuple({agent: result[index] for agent, result in results.items()} for index in range(5))
 
@@ -233,13 +261,16 @@ class AnySpace(gymnasium.Env):
 
 
 class Faulty(gymnasium.Env):
-    """Goes wrong in the way of `fault` at its step `at`. It may also take `pause` seconds a step, and chatter."""
+    """Goes wrong in the way of `fault` at its step `at`. `pause` slows each step, and `chatter` prints."""
 
     observation_space = spaces.Box(-1, 1, (2,))
     action_space = spaces.Discrete(2)
 
     def __init__(self, fault=None, at=3, pause=0.0, chatter=False):
-        self.fault, self.at, self.pause, self.steps = fault, at, pause, 0
+        self.fault = fault
+        self.at = at
+        self.pause = pause
+        self.steps = 0
         if chatter:
             print("hello from Python")
             os.write(1, b"hello from C\n")
@@ -256,7 +287,8 @@ class Faulty(gymnasium.Env):
         self.misbehave(fault)
         observation = {"nan": [np.nan, 0], "shape": [0, 0, 0]}.get(fault, self.np_random.uniform(-1, 1, 2))
         info = {"action_mask": [0, 0]} if fault == "mask" else {}
-        return observation, np.inf if fault == "reward" else float(action), self.steps % 10 == 0, False, info
+        reward = np.inf if fault == "reward" else float(action)
+        return observation, reward, self.steps % 10 == 0, False, info
 
     def misbehave(self, fault):
         if fault == "raise":

@@ -1,4 +1,4 @@
-"""From the networks' actions to the ones that an environment takes."""
+"""Converting *raw* actions, as the network gives them, to the ones that an environment takes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,10 @@ UNBOUNDED = 1e6  # people write float32's largest value for "no bound"
 
 @dataclass(frozen=True)
 class ActionLayout:
-    """A Box (`low` and `high`), or independent choices (`sizes` and `starts`). All four are flat."""
+    """An action space: a Box with bounds `low` and `high`, or independent discrete choices.
+
+    Choice i has `sizes[i]` options, numbered from `starts[i]`. All four lists are flat.
+    """
 
     shape: list[int]
     dtype: str
@@ -22,6 +25,7 @@ class ActionLayout:
 
     @property
     def dimensions(self) -> int:
+        """How many numbers one action holds."""
         return len(self.sizes or self.low or ())
 
     @property
@@ -32,24 +36,32 @@ class ActionLayout:
     @cached_property
     def groups(self) -> list[slice]:
         """Where each choice's logits lie."""
-        ends = np.cumsum(self.sizes or [])
-        return [slice(int(end - size), int(end)) for end, size in zip(ends, self.sizes or [], strict=True)]
+        sizes = self.sizes or []
+        ends = np.cumsum(sizes)
+        return [slice(int(end - size), int(end)) for end, size in zip(ends, sizes, strict=True)]
 
     @cached_property
     def scaling(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """(centre, radius, low, high): a raw action of -1 to 1 spans a bounded range, or starts at a lone bound."""
-        low, high = np.array(self.low, np.float64), np.array(self.high, np.float64)
-        has_low, has_high = low > -UNBOUNDED, high < UNBOUNDED
-        start = np.where(has_low, low, np.where(has_high, high - 2, -1))
-        radius = (np.where(has_low & has_high, high, start + 2) - start) / 2
+        """(centre, radius, low, high) of a Box, whose action is `centre + radius * raw`, clipped to the bounds.
+
+        Raw actions from -1 to 1 span a bounded range. With one bound, they span the 2 units beside it.
+        """
+        low = np.array(self.low, np.float64)
+        high = np.array(self.high, np.float64)
+        has_low = low > -UNBOUNDED
+        has_high = high < UNBOUNDED
+        start = np.select([has_low, has_high], [low, high - 2], default=-1)
+        end = np.where(has_low & has_high, high, start + 2)
+        radius = (end - start) / 2
         return start + radius, radius, low, high
 
     @cached_property
     def raw_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The raw actions beyond which `decode` clips: -1 and 1, or infinity where there is no such bound."""
         _, _, low, high = self.scaling
-        has_low, has_high = low > -UNBOUNDED, high < UNBOUNDED
-        return np.where(has_low, -1, -np.inf).astype(np.float32), np.where(has_high, 1, np.inf).astype(np.float32)
+        raw_low = np.where(low > -UNBOUNDED, -1, -np.inf)
+        raw_high = np.where(high < UNBOUNDED, 1, np.inf)
+        return raw_low.astype(np.float32), raw_high.astype(np.float32)
 
     def decode(self, raw: np.ndarray) -> np.ndarray:
         """Raw actions [B, dimensions] as the environment's [B, *shape]."""

@@ -27,15 +27,16 @@ class PolicyDesign:
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The shape of each weight."""
         shapes = {name: shape for layer in self.network.layers for name, shape in layer.shapes().items()}
-        if self.distribution != "categorical":
-            per_feature = (self.network.head.inputs,) if self.distribution == "stateDependent" else ()
-            shapes[LOG_STD] = (*per_feature, self.actions.dimensions)
+        if self.distribution == "gaussian":
+            shapes[LOG_STD] = (self.actions.dimensions,)
+        elif self.distribution == "stateDependent":
+            shapes[LOG_STD] = (self.network.head.inputs, self.actions.dimensions)
         return shapes
 
 
 @dataclass(frozen=True)
 class Actor:
-    """A design with its weights, and the statistics of each normalised part."""
+    """A design with its weights, and the running statistics of each part of the observation that is normalised."""
 
     design: PolicyDesign
     weights: Arrays
@@ -46,20 +47,25 @@ class Actor:
         return np.exp(self.weights[LOG_STD])
 
     def initial_state(self, rows: int) -> np.ndarray:
+        """The recurrent state at the start of an episode. A feed-forward network's has no columns."""
         return np.zeros((rows, self.design.network.state_size), np.float32)
 
     def normalize(self, observation: Arrays) -> Arrays:
-        known = self.normalizers
-        return {part: known[part].normalize(x) if part in known else x for part, x in observation.items()}
+        normalizers = self.normalizers
+        return {part: normalizers[part].normalize(x) if part in normalizers else x for part, x in observation.items()}
 
     def forward(
         self, observation: Arrays, state: np.ndarray, mask: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The means or masked logits [B, outputs], the last hidden layer, and the next state."""
         output, hidden, state = forward(self.design.network, self.weights, self.normalize(observation), state)
-        return output if mask is None else np.where(mask, output, np.float32(FORBIDDEN)), hidden, state
+        if mask is not None:
+            output = np.where(mask, output, np.float32(FORBIDDEN))
+        return output, hidden, state
 
-    def likeliest(self, output: np.ndarray) -> np.ndarray:
-        """The raw action [B, dimensions] at the peak of the distribution."""
+    def mode(self, output: np.ndarray) -> np.ndarray:
+        """The most likely raw action [B, dimensions]: the means, or the best option of each choice."""
         groups = self.design.actions.groups
-        return np.stack([output[:, group].argmax(axis=1) for group in groups], axis=1) if groups else output
+        if not groups:
+            return output
+        return np.stack([output[:, group].argmax(axis=1) for group in groups], axis=1)

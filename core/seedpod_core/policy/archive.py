@@ -15,23 +15,32 @@ _HEADER = "header.json"
 def pack(header: Any, arrays: Arrays) -> bytes:
     """The same header and arrays always give the same bytes."""
     buffer = io.BytesIO()
+    encoded_header = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    # Not `np.savez`, which cannot be told to refuse pickles before NumPy 2.2.
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, array in {_HEADER: np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}.items():
+        for name, array in {_HEADER: encoded_header, **arrays}.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
     return buffer.getvalue()
 
 
 def unpack(data: bytes) -> tuple[Any, Arrays]:
+    """The header and the arrays that `pack` was given."""
     with np.load(io.BytesIO(data), allow_pickle=False) as archive:
         arrays = dict(archive)
-    return json.loads(arrays.pop(_HEADER).tobytes()), arrays
+    header = json.loads(arrays.pop(_HEADER).tobytes())
+    return header, arrays
 
 
-def nest(prefix: str, arrays: Arrays) -> Arrays:
+def add_prefix(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays, each named `prefix/NAME`, so that several groups can share one archive."""
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 
 
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    """What `nest` put under `prefix`."""
-    return {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(prefix + "/")}
+def strip_prefix(prefix: str, arrays: Arrays) -> Arrays:
+    """Only the arrays named `prefix/NAME`, each under its NAME. The inverse of `add_prefix`."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
+
+
+nest, under = add_prefix, strip_prefix  # alias

@@ -1,4 +1,4 @@
-"""The one description of a network, and its NumPy form."""
+"""A network described as plain data, and its forward pass in NumPy. TensorFlow and ONNX use the same data."""
 
 from dataclasses import dataclass
 
@@ -22,15 +22,22 @@ class Layer:
     stride: int = 0
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each of its weights."""
         width = self.outputs * GATES.get(self.kind, 1)
         window = (self.kernel, self.kernel) if self.kind == "conv" else ()
         shapes = {f"{self.name}.w": (*window, self.inputs, width), f"{self.name}.b": (width,)}
-        return shapes | ({f"{self.name}.u": (self.outputs, width)} if self.kind in GATES else {})
+        if self.kind in GATES:
+            shapes[f"{self.name}.u"] = (self.outputs, width)
+        return shapes
 
 
 @dataclass(frozen=True)
 class Network:
-    """Each part goes through its encoder. The hidden layers read the joined result and, beside it, the memory of it."""
+    """Encoders, an optional recurrent layer (`memory`), hidden layers, and an output layer (`head`).
+
+    Each part of the observation goes through its encoder, which for a vector is empty, and the results are joined.
+    The hidden layers read those features and, beside them, the recurrent layer's output.
+    """
 
     encoders: dict[str, list[Layer]]
     memory: Layer | None
@@ -40,19 +47,22 @@ class Network:
     @property
     def layers(self) -> list[Layer]:
         encoding = [layer for layers in self.encoders.values() for layer in layers]
-        return [*encoding, *([self.memory] if self.memory else []), *self.hidden, self.head]
+        recurrent = [self.memory] if self.memory else []
+        return [*encoding, *recurrent, *self.hidden, self.head]
 
     @property
     def state_size(self) -> int:
-        """An LSTM's state is its output followed by its cell."""
-        return 0 if self.memory is None else self.memory.outputs * (2 if self.memory.kind == "lstm" else 1)
+        """The width of the recurrent state. An LSTM's is its output followed by its cell."""
+        if self.memory is None:
+            return 0
+        return 2 * self.memory.outputs if self.memory.kind == "lstm" else self.memory.outputs
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:
-    return 0.5 * np.tanh(0.5 * x) + 0.5
+    return 0.5 * np.tanh(0.5 * x) + 0.5  # unlike the form with exp, this cannot overflow
 
 
-def feed(layer: Layer, weights: Arrays, x: np.ndarray) -> np.ndarray:
+def apply_layer(layer: Layer, weights: Arrays, x: np.ndarray) -> np.ndarray:
     """A dense layer, which flattens images, or a convolution without padding over [B, height, width, channels]."""
     w = weights[f"{layer.name}.w"]
     if layer.kind == "conv":
@@ -63,22 +73,31 @@ def feed(layer: Layer, weights: Arrays, x: np.ndarray) -> np.ndarray:
     y += weights[f"{layer.name}.b"]
     if layer.activation == "linear":
         return y
-    return np.tanh(y, out=y) if layer.activation == "tanh" else np.maximum(y, 0, out=y)
+    if layer.activation == "tanh":
+        return np.tanh(y, out=y)
+    return np.maximum(y, 0, out=y)  # relu
 
 
-def recur(layer: Layer, weights: Arrays, x: np.ndarray, state: np.ndarray) -> np.ndarray:
+def recurrent_step(layer: Layer, weights: Arrays, x: np.ndarray, state: np.ndarray) -> np.ndarray:
     """The next state. LSTM gates are ordered input, forget, output, candidate; a GRU's update, reset, candidate."""
     n = layer.outputs
-    new = x @ weights[f"{layer.name}.w"] + weights[f"{layer.name}.b"]
-    old = state[:, :n] @ weights[f"{layer.name}.u"]
+    from_input = x @ weights[f"{layer.name}.w"] + weights[f"{layer.name}.b"]
+    from_state = state[:, :n] @ weights[f"{layer.name}.u"]
     if layer.kind == "gru":
-        gates = _sigmoid(new[:, : 2 * n] + old[:, : 2 * n])
-        candidate = np.tanh(new[:, 2 * n :] + gates[:, n:] * old[:, 2 * n :])
-        return candidate + gates[:, :n] * (state - candidate)
-    new += old
-    gates = _sigmoid(new[:, : 3 * n])
-    cell = gates[:, n : 2 * n] * state[:, n:] + gates[:, :n] * np.tanh(new[:, 3 * n :])
-    return np.concatenate([gates[:, 2 * n :] * np.tanh(cell), cell], axis=1)
+        gates = _sigmoid(from_input[:, : 2 * n] + from_state[:, : 2 * n])
+        update_gate = gates[:, :n]
+        reset_gate = gates[:, n:]
+        candidate = np.tanh(from_input[:, 2 * n :] + reset_gate * from_state[:, 2 * n :])
+        return candidate + update_gate * (state - candidate)
+    summed = from_input
+    summed += from_state  # in place, to save an allocation
+    gates = _sigmoid(summed[:, : 3 * n])
+    input_gate = gates[:, :n]
+    forget_gate = gates[:, n : 2 * n]
+    output_gate = gates[:, 2 * n :]
+    candidate = np.tanh(summed[:, 3 * n :])
+    cell = forget_gate * state[:, n:] + input_gate * candidate
+    return np.concatenate([output_gate * np.tanh(cell), cell], axis=1)
 
 
 def forward(
@@ -87,14 +106,19 @@ def forward(
     """One step over a batch of normalised inputs: the output, the last hidden layer, and the next state."""
     encoded = []
     for part, layers in network.encoders.items():
-        x = inputs[part].astype(np.float32) / 255 if layers else inputs[part]
+        x = inputs[part]
+        if layers:  # only images have an encoder
+            x = x.astype(np.float32) / 255
         for layer in layers:
-            x = feed(layer, weights, x)
+            x = apply_layer(layer, weights, x)
         encoded.append(x)
     x = encoded[0] if len(encoded) == 1 else np.concatenate(encoded, axis=1)
     if network.memory:
-        state = recur(network.memory, weights, x, state)
+        state = recurrent_step(network.memory, weights, x, state)
         x = np.concatenate([x, state[:, : network.memory.outputs]], axis=1)
     for layer in network.hidden:
-        x = feed(layer, weights, x)
-    return feed(network.head, weights, x), x, state
+        x = apply_layer(layer, weights, x)
+    return apply_layer(network.head, weights, x), x, state
+
+
+feed, recur = apply_layer, recurrent_step  # alias

@@ -22,7 +22,10 @@ def is_image(part: str) -> bool:
 
 @dataclass(frozen=True)
 class Leaf:
-    """One array inside an observation. With `sizes`, its entries are choices, and are encoded one-hot."""
+    """One array inside an observation: the keys that lead to it, and the part that it is encoded into.
+
+    With `sizes`, entry i is one of `sizes[i]` options numbered from `starts[i]`, and is encoded one-hot.
+    """
 
     path: list[str | int]
     part: str
@@ -33,15 +36,21 @@ class Leaf:
 
     @property
     def name(self) -> str:
+        """For messages, as in `observation['camera']`."""
         return "observation" + "".join(f"[{key!r}]" for key in self.path)
 
     @property
     def encoded_shape(self) -> tuple[int, ...]:
+        """The shape of one encoded frame: (width,) for a vector, and (height, width, channels) for an image."""
         if not is_image(self.part):
-            return (sum(self.sizes) if self.sizes else math.prod(self.shape),)
-        return (*self.shape[1:], self.shape[0]) if self.channels_first else (*self.shape, 1)[:3]
+            width = sum(self.sizes) if self.sizes else math.prod(self.shape)
+            return (width,)
+        if self.channels_first:
+            return (*self.shape[1:], self.shape[0])
+        return (*self.shape, 1) if len(self.shape) == 2 else tuple(self.shape)
 
-    def _stack(self, observations: Sequence[Any]) -> np.ndarray:
+    def _extract(self, observations: Sequence[Any]) -> np.ndarray:
+        """This leaf of each observation, as one array [B, *shape]."""
         try:
             for key in self.path:
                 observations = [observation[key] for observation in observations]
@@ -53,7 +62,8 @@ class Leaf:
         return values
 
     def encode(self, observations: Sequence[Any]) -> np.ndarray:
-        values = self._stack(observations)
+        """This leaf of each observation, checked and encoded: [B, *encoded_shape]."""
+        values = self._extract(observations)
         if is_image(self.part):
             return np.moveaxis(values, 1, -1) if self.channels_first else values.reshape(-1, *self.encoded_shape)
         values = values.reshape(len(values), -1)
@@ -65,7 +75,8 @@ class Leaf:
         if ((choices < 0) | (choices >= self.sizes)).any():
             raise ValueError(f"{self.name} is outside its space")
         one_hot = np.zeros((len(values), sum(self.sizes)), np.float32)
-        np.put_along_axis(one_hot, choices + np.cumsum([0, *self.sizes[:-1]]), 1, axis=1)
+        first_columns = np.cumsum([0, *self.sizes[:-1]])
+        np.put_along_axis(one_hot, choices + first_columns, 1, axis=1)
         return one_hot
 
 
@@ -84,33 +95,43 @@ class ObservationLayout:
         """Each part's shape once frames are stacked along its last axis."""
         shapes: dict[str, tuple[int, ...]] = {}
         for leaf in self.leaves:
-            *image, width = leaf.encoded_shape
-            shapes[leaf.part] = (*image, shapes.get(leaf.part, (0,))[-1] + width * self.frames)
+            *sides, width = leaf.encoded_shape
+            width_so_far = shapes[leaf.part][-1] if leaf.part in shapes else 0
+            shapes[leaf.part] = (*sides, width_so_far + width * self.frames)
         return shapes
 
     def blank(self, rows: int) -> Arrays:
         """One frame of zeros in each row."""
-        shapes = ObservationLayout(self.leaves).shapes().items()
-        return {part: np.zeros((rows, *shape), np.uint8 if is_image(part) else np.float32) for part, shape in shapes}
+        frame = {}
+        for part, shape in ObservationLayout(self.leaves, frames=1).shapes().items():
+            frame[part] = np.zeros((rows, *shape), np.uint8 if is_image(part) else np.float32)
+        return frame
 
     def encode(self, observations: Sequence[Any]) -> Arrays:
         """One frame of each observation."""
         parts: Arrays = {}
         for leaf in self.leaves:
             encoded = leaf.encode(observations)
-            parts[leaf.part] = np.concatenate([parts[leaf.part], encoded], -1) if leaf.part in parts else encoded
+            if leaf.part in parts:
+                encoded = np.concatenate([parts[leaf.part], encoded], -1)
+            parts[leaf.part] = encoded
         return parts
 
-    def stack(self, earlier: Arrays | None, frame: Arrays, fresh: np.ndarray | None = None) -> Arrays:
-        """Shift `frame` into `earlier`, oldest first. A `fresh` row, or one with no past, repeats its frame."""
+    def stack(self, earlier: Arrays | None, frame: Arrays, restarted: np.ndarray | None = None) -> Arrays:
+        """Frame stacking: drop the oldest frame of `earlier`, and append `frame`.
+
+        A row that `restarted` its episode, or every row if there is no `earlier`, is filled with copies of its frame.
+        """
         if self.frames == 1:
             return frame
         if earlier is None:
             return {part: np.tile(new, self.frames) for part, new in frame.items()}
-        stacked = {part: np.concatenate([earlier[part][..., new.shape[-1] :], new], -1) for part, new in frame.items()}
-        if fresh is not None:
-            for part, new in frame.items():
-                stacked[part][fresh] = np.tile(new[fresh], self.frames)
+        stacked = {}
+        for part, new in frame.items():
+            kept = earlier[part][..., new.shape[-1] :]
+            stacked[part] = np.concatenate([kept, new], -1)
+            if restarted is not None:
+                stacked[part][restarted] = np.tile(new[restarted], self.frames)
         return stacked
 
 

@@ -13,7 +13,8 @@ class Policy:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self._pasts: dict[str, tuple[Arrays, np.ndarray]] = {}
+        # By agent: the stacked frames, and the recurrent state.
+        self._histories: dict[str, tuple[Arrays, np.ndarray]] = {}
 
     @property
     def step(self) -> int:
@@ -23,9 +24,9 @@ class Policy:
     def reset(self, agent: Any = None) -> None:
         """Forget the episode so far, of every agent or of one. Call it whenever the environment is reset."""
         if agent is None:
-            self._pasts.clear()
+            self._histories.clear()
         else:
-            self._pasts.pop(str(agent), None)
+            self._histories.pop(str(agent), None)
 
     def act(self, observation: Any, mask: Any = None, agent: Any = None) -> Any:
         """The action for `env.step`.
@@ -33,18 +34,27 @@ class Policy:
         `mask` marks the allowed options, and defaults to the observation's `action_mask`. `agent` is needed only
         where there are several.
         """
+        name = self._agent_name(agent)
+        actor = self.snapshot.actors[self.snapshot.agents[name]]
+        layout = actor.design.observations.public()
+        actions = actor.design.actions
+        earlier_frames, state = self._histories.get(name) or (None, actor.initial_state(1))
+        frames = layout.stack(earlier_frames, layout.encode([observation]))
+        if mask is None:
+            mask = mask_in(observation)
+        if mask is not None:
+            mask = actions.flat_mask(mask)
+        output, _, next_state = actor.forward(frames, state, mask)
+        self._histories[name] = (frames, next_state)
+        return actions.decode(actor.mode(output))[0]
+
+    def _agent_name(self, agent: Any) -> str:
         agents = self.snapshot.agents
-        agent = next(iter(agents)) if agent is None and len(agents) == 1 else str(agent)
-        if agent not in agents:
-            raise ValueError(f"agent must be one of {', '.join(agents)}, not {agent}")
-        actor = self.snapshot.actors[agents[agent]]
-        layout, actions = actor.design.observations.public(), actor.design.actions
-        earlier, state = self._pasts.get(agent) or (None, actor.initial_state(1))
-        frames = layout.stack(earlier, layout.encode([observation]))
-        mask = mask_in(observation) if mask is None else mask
-        output, _, state = actor.forward(frames, state, None if mask is None else actions.flat_mask(mask))
-        self._pasts[agent] = frames, state
-        return actions.decode(actor.likeliest(output))[0]
+        if agent is None and len(agents) == 1:
+            return next(iter(agents))
+        if str(agent) not in agents:
+            raise ValueError(f"agent must be one of {', '.join(agents)}, not {agent!s}")
+        return str(agent)
 
     def __repr__(self) -> str:
         return f"<Policy after {self.step:,} steps>"

@@ -5,7 +5,7 @@ from typing import Any
 
 from seedpod_core.policy.actions import ActionLayout
 from seedpod_core.policy.actor import Actor, PolicyDesign
-from seedpod_core.policy.archive import nest, pack, under, unpack
+from seedpod_core.policy.archive import add_prefix, pack, strip_prefix, unpack
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Layer, Network
 from seedpod_core.policy.observations import Arrays, Leaf, ObservationLayout
@@ -14,19 +14,18 @@ SNAPSHOT_FILE = "policy.npz"
 SNAPSHOT_FORMAT = 1
 
 
-def _design_from(data: dict[str, Any]) -> PolicyDesign:
-    network, observations = data["network"], data["observations"]
-    return PolicyDesign(
-        ObservationLayout([Leaf(**leaf) for leaf in observations["leaves"]], observations["frames"]),
-        ActionLayout(**data["actions"]),
-        Network(
-            {part: [Layer(**layer) for layer in layers] for part, layers in network["encoders"].items()},
-            network["memory"] and Layer(**network["memory"]),
-            [Layer(**layer) for layer in network["hidden"]],
-            Layer(**network["head"]),
-        ),
-        data["distribution"],
+def _design_from_json(data: dict[str, Any]) -> PolicyDesign:
+    """The inverse of `asdict(design)`."""
+    leaves = [Leaf(**leaf) for leaf in data["observations"]["leaves"]]
+    observations = ObservationLayout(leaves, data["observations"]["frames"])
+    stored = data["network"]
+    network = Network(
+        encoders={part: [Layer(**layer) for layer in layers] for part, layers in stored["encoders"].items()},
+        memory=Layer(**stored["memory"]) if stored["memory"] else None,
+        hidden=[Layer(**layer) for layer in stored["hidden"]],
+        head=Layer(**stored["head"]),
     )
+    return PolicyDesign(observations, ActionLayout(**data["actions"]), network, data["distribution"])
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,11 @@ class Snapshot:
         for index, (name, actor) in enumerate(self.actors.items()):
             counts = {part: moments.count for part, moments in actor.normalizers.items()}
             policies[name] = {"design": asdict(actor.design), "samples": counts}
-            arrays |= nest(f"{index}/weights", actor.weights)
+            arrays |= add_prefix(f"{index}/weights", actor.weights)
             for part, moments in actor.normalizers.items():
-                arrays |= nest(f"{index}/{part}", {"mean": moments.mean, "variance": moments.variance})
-        return pack({"format": SNAPSHOT_FORMAT, "step": self.step, "agents": self.agents, "policies": policies}, arrays)
+                arrays |= add_prefix(f"{index}/{part}", {"mean": moments.mean, "variance": moments.variance})
+        header = {"format": SNAPSHOT_FORMAT, "step": self.step, "agents": self.agents, "policies": policies}
+        return pack(header, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Snapshot":
@@ -55,7 +55,10 @@ class Snapshot:
             raise ValueError(f"this policy has format {header['format']}, which needs a newer seedpod")
         actors = {}
         for index, (name, policy) in enumerate(header["policies"].items()):
-            counts = policy["samples"].items()
-            normalizers = {part: RunningMoments(count, **under(f"{index}/{part}", arrays)) for part, count in counts}
-            actors[name] = Actor(_design_from(policy["design"]), under(f"{index}/weights", arrays), normalizers)
+            normalizers = {}
+            for part, count in policy["samples"].items():
+                stored = strip_prefix(f"{index}/{part}", arrays)
+                normalizers[part] = RunningMoments(count, stored["mean"], stored["variance"])
+            weights = strip_prefix(f"{index}/weights", arrays)
+            actors[name] = Actor(_design_from_json(policy["design"]), weights, normalizers)
         return cls(header["step"], actors, header["agents"])

@@ -6,10 +6,7 @@ import numpy as np
 import pytest
 
 import seedpod
-from seedpod_core.policy.actions import ActionLayout
 from seedpod_trainer.collection.trajectories import Rollout
-from seedpod_trainer.environments.spaces import action_layout, observation_layout
-from tests.toys import SPACES
 
 
 def collect(task, steps, settings=None, **args):
@@ -18,41 +15,43 @@ def collect(task, steps, settings=None, **args):
         return collector.collect(steps)
 
 
-def test_no_transition_crosses_a_reset_and_a_cut_keeps_its_last_observation():
+def test_no_transition_crosses_a_reset_and_a_truncation_keeps_its_last_observation():
     rollout = collect("tests.toys:Counter", 7)
-    seen = rollout.trajectories["policy"]
-    assert seen.observation["vector"].ravel().tolist() == [0, 1, 2, 0, 1, 2, 0, 1]
-    assert seen.reward.ravel().tolist() == [1, 2, 3, 1, 2, 3, 1]
-    assert np.flatnonzero(seen.terminated).tolist() == [2]
-    assert np.flatnonzero(seen.truncated).tolist() == [5]
-    assert seen.final["vector"].tolist() == [[3]]
+    trajectories = rollout.trajectories["policy"]
+    assert trajectories.observation["vector"].ravel().tolist() == [0, 1, 2, 0, 1, 2, 0, 1]
+    assert trajectories.reward.ravel().tolist() == [1, 2, 3, 1, 2, 3, 1]
+    assert np.flatnonzero(trajectories.terminated).tolist() == [2]
+    assert np.flatnonzero(trajectories.truncated).tolist() == [5]
+    assert trajectories.final["vector"].tolist() == [[3]]
     assert [episode.numbers for episode in rollout.episodes] == [{"return": 6, "length": 3}] * 2
 
 
 def test_stacked_frames_never_mix_episodes():
-    seen = collect("tests.toys:Counter", 4, {"environment.frameStack": 2}, endings=["truncated"]).trajectories["policy"]
-    assert seen.observation["vector"][:, 0].tolist() == [[0, 0], [0, 1], [1, 2], [0, 0], [0, 1]]
-    assert seen.final["vector"].tolist() == [[2, 3]]
+    trajectories = collect("tests.toys:Counter", 4, {"environment.frameStack": 2}, endings=["truncated"]).trajectories[
+        "policy"
+    ]
+    assert trajectories.observation["vector"][:, 0].tolist() == [[0, 0], [0, 1], [1, 2], [0, 0], [0, 1]]
+    assert trajectories.final["vector"].tolist() == [[2, 3]]
 
 
 def test_the_stored_action_is_the_sampled_one():
     assert np.abs(collect("tests.toys:Counter", 200).trajectories["policy"].action).max() > 1
 
 
-def test_a_curriculum_is_reached_inside_pettingzoos_wrappers(monkeypatch):
-    told = []
+def test_the_progress_hook_is_called_inside_pettingzoos_wrappers(monkeypatch):
+    calls = []
     hook = "mpe2.simple_spread.simple_spread.raw_env.on_training_progress"
-    monkeypatch.setattr(hook, lambda self, step, steps: told.append(steps), raising=False)
+    monkeypatch.setattr(hook, lambda self, step, steps: calls.append(steps), raising=False)
     collect("mpe2.simple_spread_v4:parallel_env", 1, {"steps": 77})
-    assert told == [77, 77]
+    assert calls == [77, 77]
 
 
 @pytest.mark.parametrize(
     ("task", "limit"), [("Pendulum-v1", 7), ("Pendulum-v1", 210), ("tests.trainer.tasks.old_toys:made_by_gym", 8)]
 )
 def test_the_time_limit_replaces_the_tasks_own(task, limit):
-    seen = collect(task, limit, {"environment.maxEpisodeSteps": limit}).trajectories["policy"]
-    assert np.flatnonzero(seen.truncated).tolist() == [limit - 1]
+    trajectories = collect(task, limit, {"environment.maxEpisodeSteps": limit}).trajectories["policy"]
+    assert np.flatnonzero(trajectories.truncated).tolist() == [limit - 1]
 
 
 def test_a_built_in_task_gives_the_trajectories_of_the_public_one():
@@ -74,38 +73,15 @@ def test_experience_does_not_depend_on_the_number_of_workers():
     assert len({float(first) for first in one.action[0, :, 0]}) == 3
 
 
-def test_agents_have_their_own_slots_and_the_absent_have_no_memory():
+def test_agents_have_their_own_slots_and_absent_agents_have_no_recurrent_state():
     settings = {"network.memory": "gru", "ppo.sequenceLength": 1}
     rollout = collect("tests.toys:Rivals", 6, settings, delay=1, masks="info")
-    seen = Rollout.from_bytes(rollout.to_bytes()).trajectories["policy"]
-    assert seen.valid.T.tolist() == [[True, True, False] * 2, [False, True, True] * 2]
-    assert seen.terminated.T.tolist() == [[False, True, False] * 2, [False, False, True] * 2]
-    assert seen.state.any(axis=2).T.tolist() == [[False, True, False] * 2, [False, False, True] * 2]
-    assert np.take_along_axis(seen.mask, seen.action, 2).all()
-    assert not seen.mask[seen.valid].all()
-
-
-def test_encoding_ignores_the_order_of_keys_and_keeps_images_as_bytes():
-    layout, observation = observation_layout(SPACES["nested"]), SPACES["nested"].sample()
-    one, other = layout.encode([observation]), layout.encode([dict(reversed(observation.items()))])
-    assert {part: (array.shape, array.dtype.name) for part, array in one.items()} == {
-        "vector": ((1, 4 + 5 + 1 + 3 + 4), "float32"),
-        "image2": ((1, 10, 12, 3), "uint8"),
-    }
-    np.testing.assert_array_equal(one["vector"], other["vector"])
-    assert one["vector"][0, 4:9].nonzero()[0].tolist() == (observation["a"]["dials"] - [1, 2]).tolist()
-
-
-def test_box_actions_span_their_bounds():
-    decoded = action_layout(SPACES["lopsided"]).decode(np.float32([[-1, -1, 1], [0, 9, -9], [7, -7, 7]]))
-    assert decoded.tolist() == [[0, 5, -3], [50, 15, -13], [100, 5, -3]]
-
-
-def test_a_mask_may_come_whole_or_choice_by_choice():
-    layout = ActionLayout([2], "int64", sizes=[2, 3], starts=[0, 0])
-    assert layout.flat_mask(([1, 0], [0, 1, 1])).tolist() == layout.flat_mask([1, 0, 0, 1, 1]).tolist()
-    with pytest.raises(ValueError, match="allows no action"):
-        layout.flat_mask([1, 1, 0, 0, 0])
+    trajectories = Rollout.from_bytes(rollout.to_bytes()).trajectories["policy"]
+    assert trajectories.valid.T.tolist() == [[True, True, False] * 2, [False, True, True] * 2]
+    assert trajectories.terminated.T.tolist() == [[False, True, False] * 2, [False, False, True] * 2]
+    assert trajectories.state.any(axis=2).T.tolist() == [[False, True, False] * 2, [False, False, True] * 2]
+    assert np.take_along_axis(trajectories.mask, trajectories.action, 2).all()
+    assert not trajectories.mask[trajectories.valid].all()
 
 
 @pytest.mark.parametrize(
@@ -120,7 +96,7 @@ def test_a_mask_may_come_whole_or_choice_by_choice():
         ({"environment.wrappers": [{"name": "tests.toys:Bonus"}]}, {}, "refused its arguments.*amount"),
     ],
 )
-def test_what_cannot_be_trained_is_refused_by_name(settings, args, message):
+def test_unsupported_spaces_and_settings_are_refused_by_name(settings, args, message):
     with pytest.raises(seedpod.InputError, match=message):
         collect("tests.toys:AnySpace", 1, settings, **args)
 

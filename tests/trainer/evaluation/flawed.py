@@ -10,12 +10,15 @@ from seedpod_trainer.tasks.bullet.engine import asset, bullet
 
 
 class Walk(gymnasium.Env):
+    """A walk along a line, in which standing still is masked. It is correct unless it is given a `flaw`."""
+
     metadata = {"render_modes": ["rgb_array"]}
     observation_space = spaces.Box(-100, 100, (1,), np.float32)
     action_space = spaces.Discrete(3, start=-1)
 
     def __init__(self, flaw=None, render_mode=None):
-        self.flaw, self.render_mode = flaw, render_mode
+        self.flaw = flaw
+        self.render_mode = render_mode
         if flaw == "text":
             self.observation_space = spaces.Text(3)
 
@@ -26,7 +29,7 @@ class Walk(gymnasium.Env):
         return np.array([self.x]), self.info()
 
     def info(self):
-        return {"action_mask": np.array([1, 0, self.flaw != "mask"]) * (self.flaw != "mask")}
+        return {"action_mask": np.array([0, 0, 0] if self.flaw == "mask" else [1, 0, 1])}
 
     def step(self, action):
         assert action != 0, "a masked action was taken"
@@ -34,7 +37,9 @@ class Walk(gymnasium.Env):
             print("stepping")
         if self.flaw == "raises":
             raise KeyError("the wheels came off")
-        self.x, self.steps = np.clip(self.x + action, -99, 600) if self.flaw != "endless" else self.x, self.steps + 1
+        self.steps += 1
+        if self.flaw != "endless":
+            self.x = np.clip(self.x + action, -99, 600)
         observation = np.array([self.x] * (2 if self.flaw == "shape" else 1))
         reward = np.nan if self.flaw == "nan" else 1.0
         return observation, reward, self.steps == 10 and self.flaw != "endless", False, self.info()

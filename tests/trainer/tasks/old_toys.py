@@ -20,16 +20,16 @@ class Echo21(gym.Env):
 
     def reset(self):
         self.steps, self.start = 0, random.random()
-        return self.show()
+        return self.observe()
 
-    def show(self):
+    def observe(self):
         self.bit = int(self.random.integers(2))
         return np.array([self.bit, self.start])
 
     def step(self, action):
         self.steps += 1
         reward, done = int(action == self.bit), self.steps == self.length
-        return self.show(), reward, done, {"TimeLimit.truncated": True} if done and self.by_limit else {}
+        return self.observe(), reward, done, {"TimeLimit.truncated": True} if done and self.by_limit else {}
 
     def render(self, mode="human"):
         return np.full((16, 16, 3), 255 * self.bit, np.uint8) if mode == "rgb_array" else None
@@ -45,15 +45,15 @@ class Echo26(gym.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        return self.show(), {"fresh": True}
+        return self.observe(), {"fresh": True}
 
-    def show(self):
+    def observe(self):
         self.bit = int(self.np_random.integers(2))
         return {"bit": self.bit}
 
     def step(self, action):
         reward = self.pay * (action == self.bit)
-        return self.show(), reward, False, False, {}
+        return self.observe(), reward, False, False, {}
 
     def render(self):
         return np.full((16, 16, 3), 255 * self.bit, np.uint8) if self.render_mode == "rgb_array" else None

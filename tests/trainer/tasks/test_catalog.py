@@ -34,7 +34,7 @@ def test_every_preset_names_a_registered_task():
     assert {preset["task"] for preset in PRESETS.values()} <= set(gymnasium.registry)
 
 
-def test_a_callable_or_an_id_from_the_current_folder(own_folder):
+def test_a_callable_or_an_id_is_found_in_the_current_folder(own_folder):
     assert make_environment("my_tasks:make", {"g": 3.0}).unwrapped.g == 3
     assert make_environment("my_tasks:Mine-v0").spec.max_episode_steps == 7
 

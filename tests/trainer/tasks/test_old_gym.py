@@ -13,12 +13,13 @@ from seedpod_trainer.tasks.old_gym import convert_space
 TOYS = "tests.trainer.tasks.old_toys"
 
 
-def endings(environment):
+def first_ending(environment):
+    """The first episode's length, and its last (terminated, truncated)."""
     environment.reset(seed=0)
-    seen = [environment.step(0)[2:4]]
-    while not any(seen[-1]):
-        seen.append(environment.step(0)[2:4])
-    return len(seen), seen[-1]
+    flags = [environment.step(0)[2:4]]
+    while not any(flags[-1]):
+        flags.append(environment.step(0)[2:4])
+    return len(flags), flags[-1]
 
 
 @pytest.mark.parametrize(
@@ -30,8 +31,8 @@ def endings(environment):
         ("Echo26-v0", {}, (5, (False, True))),
     ],
 )
-def test_a_time_limit_is_told_from_an_end(task, args, expected):
-    assert endings(make_environment(f"{TOYS}:{task}", args)) == expected
+def test_truncation_and_termination_are_told_apart(task, args, expected):
+    assert first_ending(make_environment(f"{TOYS}:{task}", args)) == expected
 
 
 @pytest.mark.parametrize("task", ["Echo21", "Echo26-v0"])
@@ -48,7 +49,8 @@ def test_toys_are_seeded_and_render(task):
 
 
 def test_the_global_generator_is_left_as_it_was():
-    environment, before = make_environment(f"{TOYS}:Echo21"), random.getstate()
+    environment = make_environment(f"{TOYS}:Echo21")
+    before = random.getstate()
     environment.reset(seed=0)
     assert random.getstate() == before
 

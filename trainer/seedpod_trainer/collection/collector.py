@@ -1,4 +1,4 @@
-"""The one pathway by which a policy meets environments, for training, evaluation and rendering alike."""
+"""Stepping environments with a policy. Training, evaluation and rendering all use this one loop."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -10,89 +10,120 @@ from seedpod_core.policy.actor import PolicyDesign
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_trainer.collection.exploration import Exploration, log_probability
 from seedpod_trainer.collection.trajectories import Rollout, Trajectories
-from seedpod_trainer.environments.batch import Batch, Episode, Feedback, Heartbeat, View
+from seedpod_trainer.environments.batch import Batch, Episode, Heartbeat, PolicyInput, StepResult
 
 
-class Move(NamedTuple):
-    """One step of one team."""
+class TeamStep(NamedTuple):
+    """One step of one team: what its policy was given, what it chose, and what came of that."""
 
-    view: View
+    policy_input: PolicyInput
     state: np.ndarray
+    """The recurrent state before the step."""
     action: np.ndarray
     distribution: np.ndarray
-    feedback: Feedback
+    result: StepResult
 
 
-class Collector:
-    """Steps a started batch with a snapshot, and carries the policies' memory from call to call.
+class BatchCollector:
+    """Steps a started batch with a snapshot's policies, and carries their recurrent state from call to call.
 
     With no `exploration`, actions are deterministic.
     """
 
     def __init__(self, batch: Batch, heartbeat: Heartbeat, exploration: dict[str, Exploration] | None = None) -> None:
-        self.batch, self._heartbeat, self._exploration = batch, heartbeat, exploration
+        self.batch = batch
+        self._heartbeat = heartbeat
+        self._exploration = exploration
         self._states: dict[str, np.ndarray] = {}
-        self._simulating = 0.0
+        self._simulation_seconds = 0.0
 
-    def step(self, snapshot: Snapshot) -> dict[str, Move]:
+    def step(self, snapshot: Snapshot) -> dict[str, TeamStep]:
+        """Choose every team's actions, and step the batch once."""
         self._heartbeat()
-        chosen, actions = {}, {}
-        for name, view in self.batch.views.items():
+        decisions = {}
+        env_actions = {}
+        for name, policy_input in self.batch.inputs.items():
             actor = snapshot.actors[name]
-            state = self._states[name] if name in self._states else actor.initial_state(len(view.present))
-            output, hidden, self._states[name] = actor.forward(view.observation, state, view.mask)
+            state = self._states.get(name)
+            if state is None:
+                state = actor.initial_state(len(policy_input.present))
+            output, hidden, next_state = actor.forward(policy_input.observation, state, policy_input.mask)
+            self._states[name] = next_state
             if self._exploration:
                 action, distribution = self._exploration[name].sample(actor, output, hidden)
             else:
-                action, distribution = actor.likeliest(output), output
-            chosen[name] = view, state, action, distribution
-            actions[name] = actor.design.actions.decode(action)
-        began = time.perf_counter()
-        feedbacks = self.batch.step(actions)
-        self._simulating += time.perf_counter() - began
-        moves = {name: Move(*chosen[name], feedback) for name, feedback in feedbacks.items()}
-        for name, move in moves.items():
-            if move.state.size:
-                self._states[name][move.feedback.terminated | move.feedback.truncated | ~move.view.present] = 0
-        return moves
+                action = actor.mode(output)
+                distribution = output
+            decisions[name] = (policy_input, state, action, distribution)
+            env_actions[name] = actor.design.actions.decode(action)
+
+        started = time.perf_counter()
+        results = self.batch.step(env_actions)
+        self._simulation_seconds += time.perf_counter() - started
+
+        team_steps = {name: TeamStep(*decisions[name], result) for name, result in results.items()}
+        for name, step in team_steps.items():
+            if step.state.size:  # a recurrent policy starts each episode from zeros
+                between_episodes = step.result.terminated | step.result.truncated | ~step.policy_input.present
+                self._states[name][between_episodes] = 0
+        return team_steps
 
     def play(self, snapshot: Snapshot) -> Iterator[None]:
-        """Step a batch that does not repeat until its episodes are over, pausing before each step."""
-        while any(view.present.any() for view in self.batch.views.values()):
+        """Step a batch without auto-reset until its episodes are over. Yields before each step, for rendering."""
+        while any(policy_input.present.any() for policy_input in self.batch.inputs.values()):
             yield
             self.step(snapshot)
 
     def take_episodes(self) -> list[Episode]:
-        """Those that have finished since the last call."""
-        episodes, self.batch.episodes = self.batch.episodes, []
+        """The episodes that have finished since the last call."""
+        episodes = self.batch.episodes
+        self.batch.episodes = []
         return episodes
 
     def collect(self, snapshot: Snapshot, steps: int, sequence_length: int) -> Rollout:
-        began, self._simulating = time.perf_counter(), 0.0
+        """Take `steps` steps. The recurrent state is kept once for every `sequence_length` of them."""
+        started = time.perf_counter()
+        self._simulation_seconds = 0.0
         history = [self.step(snapshot) for _ in range(steps)]
-        trajectories = {
-            name: _assemble(snapshot.actors[name].design, [moves[name] for moves in history], last, sequence_length)
-            for name, last in self.batch.views.items()
-        }
-        seconds = {"simulate": self._simulating, "act": time.perf_counter() - began - self._simulating}
+        trajectories = {}
+        for name, next_input in self.batch.inputs.items():
+            team_steps = [step[name] for step in history]
+            trajectories[name] = _stack_steps(snapshot.actors[name].design, team_steps, next_input, sequence_length)
+        elapsed = time.perf_counter() - started
+        seconds = {"simulate": self._simulation_seconds, "act": elapsed - self._simulation_seconds}
         return Rollout(snapshot.step, trajectories, self.take_episodes(), seconds)
 
 
-def _assemble(design: PolicyDesign, moves: Sequence[Move], last: View, sequence_length: int) -> Trajectories:
-    views, states, actions, distributions, feedbacks = zip(*moves, strict=True)
-    action, distribution = np.array(actions), np.array(distributions)
-    finals = [feedback.final for feedback in feedbacks if feedback.final]
-    parts = last.observation
+def _stack_steps(
+    design: PolicyDesign, steps: Sequence[TeamStep], next_input: PolicyInput, sequence_length: int
+) -> Trajectories:
+    """One team's steps as arrays over time. `next_input` gives the observation after the last step."""
+    inputs, states, actions, distributions, results = zip(*steps, strict=True)
+    action = np.array(actions)
+    distribution = np.array(distributions)
+    if next_input.mask is None:
+        mask = np.zeros((*action.shape[:2], 0), bool)
+    else:
+        mask = np.array([each.mask for each in inputs])
+
+    observation = {}
+    final = {}
+    for part, last in next_input.observation.items():
+        observation[part] = np.array([each.observation[part] for each in (*inputs, next_input)])
+        final_rows = [result.final[part] for result in results if result.final]
+        no_rows = last[:0]  # gives the shape and type when nothing was truncated
+        final[part] = np.concatenate([no_rows, *final_rows])
+
     return Trajectories(
-        observation={part: np.array([view.observation[part] for view in (*views, last)]) for part in parts},
+        observation=observation,
         action=action,
         log_probability=log_probability(design, distribution, action),
         distribution=distribution,
-        mask=np.zeros((*action.shape[:2], 0), bool) if last.mask is None else np.array([view.mask for view in views]),
-        reward=np.array([feedback.reward for feedback in feedbacks], np.float64),
-        terminated=np.array([feedback.terminated for feedback in feedbacks]),
-        truncated=np.array([feedback.truncated for feedback in feedbacks]),
-        valid=np.array([view.present for view in views]),
+        mask=mask,
+        reward=np.array([result.reward for result in results], np.float64),
+        terminated=np.array([result.terminated for result in results]),
+        truncated=np.array([result.truncated for result in results]),
+        valid=np.array([each.present for each in inputs]),
         state=np.array(states[::sequence_length]),
-        final={part: np.concatenate([empty[:0], *(final[part] for final in finals)]) for part, empty in parts.items()},
+        final=final,
     )

@@ -11,45 +11,58 @@ _NUMBERS_PER_BLOCK = 16_384
 
 
 class Exploration:
-    """The noise of one team's slots."""
+    """Samples one team's actions. `seeds` has one entry for each environment, which has `agents` of its slots."""
 
-    def __init__(self, seeds: Sequence[np.random.SeedSequence], agents: int, interval: int) -> None:
+    def __init__(self, seeds: Sequence[np.random.SeedSequence], agents: int, noise_interval: int) -> None:
         self._generators = [np.random.default_rng(seed) for seed in seeds]
-        self._agents, self._interval = agents, interval
-        self._block: list[np.ndarray] = []
-        self._held, self._uses = np.empty(0), 0
+        self._agents = agents
+        self._noise_interval = noise_interval
+        self._unused_noise: list[np.ndarray] = []
+        self._noise_matrix = np.empty(0)
+        self._steps = 0
 
-    def _draw(self, shape: tuple[int, ...], gumbel: bool = False) -> np.ndarray:
-        """Noise [slots, *shape]. It is drawn in blocks, because a call costs more than its numbers."""
-        if not self._block:
-            size = (max(1, _NUMBERS_PER_BLOCK // math.prod(shape)), self._agents, *shape)
-            blocks = [g.gumbel(size=size) if gumbel else g.standard_normal(size, np.float32) for g in self._generators]
-            self._block = list(np.concatenate(blocks, axis=1))
-        return self._block.pop()
+    def _next_noise(self, shape: tuple[int, ...], gumbel: bool = False) -> np.ndarray:
+        """Noise [slots, *shape]. Many steps' worth is drawn at once, because a call costs more than its numbers."""
+        if not self._unused_noise:
+            steps = max(1, _NUMBERS_PER_BLOCK // math.prod(shape))
+            size = (steps, self._agents, *shape)
+            blocks: list[np.ndarray]
+            if gumbel:
+                blocks = [generator.gumbel(size=size) for generator in self._generators]
+            else:
+                blocks = [generator.standard_normal(size, np.float32) for generator in self._generators]
+            self._unused_noise = list(np.concatenate(blocks, axis=1))
+        return self._unused_noise.pop()
 
     def sample(self, actor: Actor, output: np.ndarray, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Raw actions, and their distribution: logits, or means followed by standard deviations."""
         if actor.design.distribution == "categorical":
-            return actor.likeliest(output + self._draw(output.shape[1:], gumbel=True)), output
+            # The Gumbel-max trick: the largest of the noisy logits is a sample of their softmax.
+            noisy_logits = output + self._next_noise(output.shape[1:], gumbel=True)
+            return actor.mode(noisy_logits), output
         scale = actor.noise_scale
         if actor.design.distribution == "gaussian":
-            noise, std = scale * self._draw(scale.shape), np.broadcast_to(scale, output.shape)
-        else:  # Raffin et al. 2021: a random linear function of the last hidden layer, held for a few steps
-            if self._uses % self._interval == 0:
-                self._held = self._draw(scale.shape)
-            self._uses += 1
-            noise = (hidden[:, None] @ (self._held * scale))[:, 0]
+            noise = scale * self._next_noise(scale.shape)
+            std = np.broadcast_to(scale, output.shape)
+        else:
+            # gSDE (Raffin et al. 2021): a random linear function of the last hidden layer, kept for a few steps.
+            if self._steps % self._noise_interval == 0:
+                self._noise_matrix = self._next_noise(scale.shape)
+            self._steps += 1
+            noise = (hidden[:, None] @ (self._noise_matrix * scale))[:, 0]
             std = np.sqrt(np.square(hidden) @ np.square(scale) + VARIANCE_FLOOR)
         return output + noise, np.concatenate([output, std], axis=1)
 
 
 def log_probability(design: PolicyDesign, distribution: np.ndarray, action: np.ndarray) -> np.ndarray:
-    """Of raw actions [..., dimensions] under their distributions [..., parameters]."""
+    """The log probability of raw actions [..., dimensions] under their distributions [..., parameters]."""
     if design.distribution != "categorical":
         mean, std = np.split(distribution, 2, axis=-1)
-        return np.sum(-0.5 * np.square((action - mean) / std) - np.log(std) - 0.5 * math.log(2 * math.pi), axis=-1)
+        per_dimension = -0.5 * np.square((action - mean) / std) - np.log(std) - 0.5 * math.log(2 * math.pi)
+        return np.sum(per_dimension, axis=-1)
     total = np.zeros(action.shape[:-1], np.float32)
     for index, group in enumerate(design.actions.groups):
         logits = distribution[..., group] - distribution[..., group].max(axis=-1, keepdims=True)
-        total += np.take_along_axis(logits, action[..., index, None], -1)[..., 0] - np.log(np.exp(logits).sum(-1))
+        chosen_logit = np.take_along_axis(logits, action[..., index, None], -1)[..., 0]
+        total += chosen_logit - np.log(np.exp(logits).sum(-1))
     return total

@@ -5,16 +5,30 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from seedpod_core.policy.archive import nest, pack, under, unpack
+from seedpod_core.policy.archive import add_prefix, pack, strip_prefix, unpack
 from seedpod_core.policy.observations import Arrays
 from seedpod_trainer.environments.batch import Episode
 
-_DENSE = ("action", "log_probability", "distribution", "mask", "reward", "terminated", "truncated", "valid", "state")
+# The fields of `Trajectories` that are single arrays, with slots along axis 1.
+_ARRAY_FIELDS = (
+    "action",
+    "log_probability",
+    "distribution",
+    "mask",
+    "reward",
+    "terminated",
+    "truncated",
+    "valid",
+    "state",
+)
 
 
 @dataclass(frozen=True)
 class Trajectories:
-    """T steps of the S slots of one policy. Row t holds what was seen, the action taken, and what that led to."""
+    """T steps of one policy in S slots, one for each of its agents in each environment.
+
+    Row t holds what was seen, the action taken, and what that led to.
+    """
 
     observation: Arrays
     """Each part [T + 1, S, ...], not normalised. After an ending, the next row starts a new episode."""
@@ -33,11 +47,11 @@ class Trajectories:
     truncated: np.ndarray
     """[T, S]: the episode was cut off, and its true last observation is in `final`."""
     valid: np.ndarray
-    """[T, S]: the slot's agent was there and acted. Everything else in an invalid place is filler."""
+    """[T, S]: the slot's agent was there and acted. Where it is false, the other arrays hold padding."""
     state: np.ndarray
-    """[T / sequence length, S, size]: the policy's memory at the start of each sequence."""
+    """[T / sequence length, S, size]: the policy's recurrent state at the start of each sequence."""
     final: Arrays
-    """Each part [cuts, ...], in the order of `numpy.nonzero(truncated)`."""
+    """Each part [truncations, ...], in the order of `numpy.nonzero(truncated)`."""
 
     @property
     def continues(self) -> np.ndarray:
@@ -48,11 +62,13 @@ class Trajectories:
     def join(cls, pieces: Sequence["Trajectories"]) -> "Trajectories":
         """Side by side: the slots of each piece after those of the one before."""
         parts = pieces[0].observation
-        by_time = np.argsort(np.concatenate([np.nonzero(piece.truncated)[0] for piece in pieces]), kind="stable")
+        # `final` is ordered by time and then by slot, so the pieces' rows must be interleaved.
+        truncation_times = np.concatenate([np.nonzero(piece.truncated)[0] for piece in pieces])
+        by_time = np.argsort(truncation_times, kind="stable")
         return cls(
             observation={part: np.concatenate([piece.observation[part] for piece in pieces], 1) for part in parts},
             final={part: np.concatenate([piece.final[part] for piece in pieces])[by_time] for part in parts},
-            **{name: np.concatenate([getattr(piece, name) for piece in pieces], 1) for name in _DENSE},
+            **{name: np.concatenate([getattr(piece, name) for piece in pieces], 1) for name in _ARRAY_FIELDS},
         )
 
 
@@ -71,32 +87,36 @@ class Rollout:
 
     @classmethod
     def join(cls, pieces: Sequence["Rollout"]) -> "Rollout":
+        """One rollout from those that several simulators collected with the same snapshot."""
         first = pieces[0]
         if len(pieces) == 1:
             return first
-        return cls(
-            first.version,
-            {name: Trajectories.join([piece.trajectories[name] for piece in pieces]) for name in first.trajectories},
-            [episode for piece in pieces for episode in piece.episodes],
-            {part: sum(piece.seconds[part] for piece in pieces) / len(pieces) for part in first.seconds},
-        )
+        trajectories = {
+            name: Trajectories.join([piece.trajectories[name] for piece in pieces]) for name in first.trajectories
+        }
+        episodes = [episode for piece in pieces for episode in piece.episodes]
+        seconds = {part: sum(piece.seconds[part] for piece in pieces) / len(pieces) for part in first.seconds}
+        return cls(first.version, trajectories, episodes, seconds)
 
     def to_bytes(self) -> bytes:
         arrays: Arrays = {}
-        for index, one in enumerate(self.trajectories.values()):
-            dense = {name: getattr(one, name) for name in _DENSE}
-            arrays |= nest(str(index), dense | nest("observation", one.observation) | nest("final", one.final))
-        return pack([self.version, list(self.trajectories), list(map(asdict, self.episodes)), self.seconds], arrays)
+        for index, trajectories in enumerate(self.trajectories.values()):
+            arrays |= {f"{index}/{name}": getattr(trajectories, name) for name in _ARRAY_FIELDS}
+            arrays |= add_prefix(f"{index}/observation", trajectories.observation)
+            arrays |= add_prefix(f"{index}/final", trajectories.final)
+        episodes = [asdict(episode) for episode in self.episodes]
+        header = [self.version, list(self.trajectories), episodes, self.seconds]
+        return pack(header, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Rollout":
-        (version, names, episodes, seconds), arrays = unpack(data)
-        trajectories = {
-            name: Trajectories(
-                observation=under(f"{index}/observation", arrays),
-                final=under(f"{index}/final", arrays),
-                **{key: arrays[f"{index}/{key}"] for key in _DENSE},
+        header, arrays = unpack(data)
+        version, policies, episodes, seconds = header
+        trajectories = {}
+        for index, policy in enumerate(policies):
+            trajectories[policy] = Trajectories(
+                observation=strip_prefix(f"{index}/observation", arrays),
+                final=strip_prefix(f"{index}/final", arrays),
+                **{name: arrays[f"{index}/{name}"] for name in _ARRAY_FIELDS},
             )
-            for index, name in enumerate(names)
-        }
         return cls(version, trajectories, [Episode(**episode) for episode in episodes], seconds)

@@ -1,6 +1,7 @@
-"""What the collector sees of environments: arrays with one *slot* for each agent of each environment.
+"""The `Batch` interface: several environments, stepped together and seen as arrays.
 
-The agents that share a policy form a team. A team's slots are ordered by environment, then by agent.
+The agents that share a policy form a *team*. A team's arrays have one row, called a *slot*, for each of its agents in
+each environment, ordered by environment and then by agent. A single-agent task has one team of one agent.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,28 +13,32 @@ import numpy as np
 from seedpod_core.policy.actions import ActionLayout
 from seedpod_core.policy.observations import Arrays, ObservationLayout
 
-SOLE_AGENT = "agent"
-SHARED_POLICY = "policy"
+SOLE_AGENT = "agent"  # the name of the agent in a single-agent task
+SHARED_POLICY = "policy"  # the name of the policy when `environment.policies` is not set
 
 
 @dataclass(frozen=True)
 class Team:
+    """The agents that share one policy, and their common spaces."""
+
     agents: list[str]
     observations: ObservationLayout
     actions: ActionLayout
 
 
 @dataclass(frozen=True)
-class View:
-    """What a team's slots see now. An absent slot's observation is filler."""
+class PolicyInput:
+    """What a team's policy needs to choose its next actions."""
 
     observation: Arrays
     present: np.ndarray
+    """[slots]: the slot's agent is in an episode. The observation of any other slot is padding."""
     mask: np.ndarray | None
+    """[slots, options]: the options that are allowed. None for Box actions."""
 
 
 @dataclass(frozen=True)
-class Feedback:
+class StepResult:
     """What a team's actions led to. `final` holds the last observation of each truncated slot, in slot order."""
 
     reward: np.ndarray
@@ -51,29 +56,35 @@ class Episode:
 
 
 class Batch(Protocol):
-    """Several copies of one task. Stepping gives new `views`, and never changes the arrays of earlier ones."""
+    """Several copies of one task. Every dictionary here is keyed by the name of a team's policy."""
 
     teams: dict[str, Team]
-    views: dict[str, View]
+    inputs: dict[str, PolicyInput]
+    """Each step replaces these with new arrays, so a caller may keep the earlier ones without copying."""
     episodes: list[Episode]
+    """Each step appends the episodes that it finished."""
     fps: float
+    """Steps in one second of simulated time."""
 
-    def start(self, seeds: Sequence[int], repeat: bool) -> None:
-        """Reset every environment. With `repeat`, one that ends starts again; without, its slots become absent."""
+    def start(self, seeds: Sequence[int], auto_reset: bool) -> None:
+        """Reset every environment. With `auto_reset`, one that ends starts again; without, its slots become absent."""
 
-    def step(self, actions: Arrays) -> dict[str, Feedback]: ...
+    def step(self, actions: Arrays) -> dict[str, StepResult]:
+        """Apply each team's actions, which have one row for each slot."""
 
-    def tell_progress(self, step: int, steps: int) -> None: ...
+    def set_progress(self, step: int, steps: int) -> None:
+        """Tell environments with a curriculum that training is at `step` of `steps`."""
 
     def render(self) -> list[np.ndarray]:
-        """Pictures of the first environment: any that it took during its last step, then one of now."""
+        """Frames of the first environment: any that it recorded inside its last step, then the current one."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close every environment."""
 
 
-# Called between pieces of slow work, to show life. It may raise to abandon the work.
+# Called between pieces of slow work, to show that the process has not hung. It may raise to abandon the work.
 Heartbeat = Callable[[], None]
 
 
-def take(arrays: Arrays, rows: np.ndarray | list[int]) -> Arrays:
+def select_rows(arrays: Arrays, rows: np.ndarray | list[int]) -> Arrays:
     return {part: array[rows] for part, array in arrays.items()}

@@ -1,4 +1,4 @@
-"""A built-in batched task as a batch of environments."""
+"""The `Batch` for a built-in task that steps all its copies at once."""
 
 from collections.abc import Sequence
 
@@ -6,61 +6,73 @@ import numpy as np
 
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import EnvironmentSpec
-from seedpod_trainer.environments.batch import SOLE_AGENT, Episode, Feedback, Team, View, take
+from seedpod_trainer.environments.batch import SOLE_AGENT, Episode, PolicyInput, StepResult, Team, select_rows
 from seedpod_trainer.environments.spaces import action_layout, observation_layout
-from seedpod_trainer.environments.teams import policy_of
-from seedpod_trainer.tasks import NativeBatch
+from seedpod_trainer.environments.teams import policy_name_for
+from seedpod_trainer.tasks import BatchedTask
 
 
 class BuiltInBatch:
     """Adds time limits, resets and episode totals to a task that steps all its copies at once."""
 
-    def __init__(self, task: NativeBatch, spec: EnvironmentSpec) -> None:
+    def __init__(self, task: BatchedTask, spec: EnvironmentSpec) -> None:
         self._task = task
-        self._limit = spec.max_episode_steps or task.max_episode_steps
-        self._policy = policy_of(SOLE_AGENT, spec.policies)
+        self._time_limit = spec.max_episode_steps or task.max_episode_steps
+        self._policy = policy_name_for(SOLE_AGENT, spec.policies)
         self._layout = observation_layout(task.observation_space, spec.value_only, spec.frame_stack)
         self.teams = {self._policy: Team([SOLE_AGENT], self._layout, action_layout(task.action_space))}
-        self.views: dict[str, View] = {}
+        self.inputs: dict[str, PolicyInput] = {}
         self.episodes: list[Episode] = []
         self.fps = float(task.fps)
 
-    def start(self, seeds: Sequence[int], repeat: bool) -> None:
-        self._repeat = repeat
-        self._returns, self._lengths = np.zeros(len(seeds)), np.zeros(len(seeds), np.int64)
+    def start(self, seeds: Sequence[int], auto_reset: bool) -> None:
+        self._auto_reset = auto_reset
+        self._returns = np.zeros(len(seeds))
+        self._lengths = np.zeros(len(seeds), np.int64)
         frame = self._layout.encode([self._task.reset(index, seed) for index, seed in enumerate(seeds)])
-        self.views = {self._policy: View(self._layout.stack(None, frame), np.ones(len(seeds), bool), None)}
+        present = np.ones(len(seeds), bool)
+        self.inputs = {self._policy: PolicyInput(self._layout.stack(None, frame), present, None)}
 
-    def _advance(self, actions: np.ndarray, present: np.ndarray) -> Sequence[np.ndarray]:
-        if self._repeat:
+    def _step_task(self, actions: np.ndarray, present: np.ndarray) -> Sequence[np.ndarray]:
+        """Observations, rewards and terminations. Environments that have finished are not stepped, and get zeros."""
+        if self._auto_reset:
             return self._task.step(actions)
         results = self._task.step(actions[present], np.flatnonzero(present).tolist())
-        filled = [np.zeros((len(present), *result.shape[1:]), result.dtype) for result in results]
-        for array, result in zip(filled, results, strict=True):
+        padded = [np.zeros((len(present), *result.shape[1:]), result.dtype) for result in results]
+        for array, result in zip(padded, results, strict=True):
             array[present] = result
-        return filled
+        return padded
 
-    def step(self, actions: Arrays) -> dict[str, Feedback]:
-        view = self.views[self._policy]
-        observation, reward, terminated = self._advance(actions[self._policy], view.present)
+    def step(self, actions: Arrays) -> dict[str, StepResult]:
+        previous = self.inputs[self._policy]
+        present = previous.present
+        observation, reward, terminated = self._step_task(actions[self._policy], present)
         self._returns += reward
-        self._lengths += view.present
-        truncated = (self._lengths >= self._limit) & ~terminated
+        self._lengths += present
+        truncated = (self._lengths >= self._time_limit) & ~terminated
         ended = terminated | truncated
-        frame, final, present = {"vector": observation}, None, view.present
+        frame = {"vector": observation}
+        final = None
         if ended.any():
-            final = take(self._layout.stack(view.observation, frame), truncated) if truncated.any() else None
-            present = present if self._repeat else present & ~ended
+            if truncated.any():  # before the resets overwrite these rows
+                final = select_rows(self._layout.stack(previous.observation, frame), truncated)
             for index in np.flatnonzero(ended).tolist():
-                numbers = {"return": float(self._returns[index]), "length": float(self._lengths[index])}
-                self.episodes.append(Episode(index, numbers))
-                self._returns[index] = self._lengths[index] = 0
-                if self._repeat:
+                self._record_episode(index)
+                if self._auto_reset:
                     observation[index] = self._task.reset(index, None)
-        self.views = {self._policy: View(self._layout.stack(view.observation, frame, ended), present, None)}
-        return {self._policy: Feedback(reward, terminated, truncated, final)}
+            if not self._auto_reset:
+                present = present & ~ended
+        stacked = self._layout.stack(previous.observation, frame, ended)
+        self.inputs = {self._policy: PolicyInput(stacked, present, None)}
+        return {self._policy: StepResult(reward, terminated, truncated, final)}
 
-    def tell_progress(self, step: int, steps: int) -> None:
+    def _record_episode(self, index: int) -> None:
+        numbers = {"return": float(self._returns[index]), "length": float(self._lengths[index])}
+        self.episodes.append(Episode(index, numbers))
+        self._returns[index] = 0
+        self._lengths[index] = 0
+
+    def set_progress(self, step: int, steps: int) -> None:
         """The built-in tasks have no curriculum."""
 
     def render(self) -> list[np.ndarray]:

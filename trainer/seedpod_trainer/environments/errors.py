@@ -1,4 +1,4 @@
-"""An environment's own failure, reported whole."""
+"""Reporting an exception that an environment raised, with the task's name and the traceback."""
 
 import traceback
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from seedpod_core.errors import SeedpodError
 
 
 @contextmanager
-def blamed_on(task: str) -> Iterator[None]:
+def reporting_environment_errors(task: str) -> Iterator[None]:
     """Turn whatever the environment raises, `sys.exit` included, into an error that holds its traceback."""
     try:
         yield

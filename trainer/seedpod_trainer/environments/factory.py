@@ -1,23 +1,27 @@
-"""The batch for a spec: the built-in fast path where it is the same task, else the general one."""
+"""Choosing and making the `Batch` for a task."""
 
 from seedpod_core.spec.train import EnvironmentSpec
 from seedpod_trainer.environments.batch import Batch, Heartbeat
 from seedpod_trainer.environments.built_in import BuiltInBatch
-from seedpod_trainer.environments.parallel_api import make_world
-from seedpod_trainer.environments.sequential import WorldBatch
-from seedpod_trainer.tasks import make_native_batch, silenced
+from seedpod_trainer.environments.parallel_api import make_parallel_env
+from seedpod_trainer.environments.sequential import SequentialBatch
+from seedpod_trainer.system.streams import silenced
+from seedpod_trainer.tasks import make_batched_task
 
 
 def make_batch(
     task: str, spec: EnvironmentSpec, count: int, heartbeat: Heartbeat, render_mode: str | None = None
 ) -> Batch:
-    if not (spec.args or spec.wrappers or render_mode == "human"):
+    """`count` environments: the task's fast batched form if it can be used, and otherwise separate copies."""
+    # A batched task takes no arguments or wrappers, and opens no window.
+    needs_separate_copies = spec.args or spec.wrappers or render_mode == "human"
+    if not needs_separate_copies:
         with silenced():
-            built_in = make_native_batch(task, count)
-        if built_in is not None:
-            return BuiltInBatch(built_in, spec)
-    worlds = []
+            batched_task = make_batched_task(task, count)
+        if batched_task is not None:
+            return BuiltInBatch(batched_task, spec)
+    envs = []
     for _ in range(count):
         heartbeat()
-        worlds.append(make_world(task, spec, render_mode))
-    return WorldBatch(worlds, spec, heartbeat)
+        envs.append(make_parallel_env(task, spec, render_mode))
+    return SequentialBatch(envs, spec, heartbeat)

@@ -1,207 +1,189 @@
-"""Any Gymnasium or PettingZoo environments as a batch, stepped one after another."""
+"""The `Batch` for any Gymnasium or PettingZoo task: separate environments, stepped one after another."""
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from seedpod_core.policy.observations import MASK_KEY, Arrays, mask_in
+from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import EnvironmentSpec
-from seedpod_trainer.environments.batch import Episode, Feedback, Heartbeat, Team, View, take
-from seedpod_trainer.environments.parallel_api import layers_of, time_limits
+from seedpod_trainer.environments.batch import Episode, Heartbeat, PolicyInput, StepResult
+from seedpod_trainer.environments.parallel_api import time_limit_wrappers, wrapper_chain
+from seedpod_trainer.environments.team_buffer import TeamBuffer
 from seedpod_trainer.environments.teams import form_teams
+from seedpod_trainer.tasks.client_output import without_argv_lines
 
 PROGRESS_HOOK = "on_training_progress"
-ENDLESS_EPISODE = 10_000
-_NUMBERS = (int, float, np.integer, np.floating, np.bool_)
+FALLBACK_TIME_LIMIT = 10_000  # steps, for evaluating a task that has no limit of its own
+_NUMBER_TYPES = (int, float, np.integer, np.floating, np.bool_)
 
 
 @dataclass
-class _Tally:
-    """The episode that one environment is in."""
+class _RunningEpisode:
+    """The episode that one environment is in. `returns` and `infos` are by agent."""
 
-    live: list[Any] = field(default_factory=list)
+    active_agents: list[Any] = field(default_factory=list)
     returns: dict[Any, float] = field(default_factory=dict)
     infos: dict[Any, dict[str, Any]] = field(default_factory=dict)
     length: int = 0
 
 
-class _Gathering:
-    """One team's results of one step, filled in slot by slot."""
+class SequentialBatch:
+    """A batch of parallel environments. Agents may join late and leave early; an episode ends when none is left."""
 
-    def __init__(self, team: Team, environments: int, earlier: View | None) -> None:
-        self.team, self.earlier = team, earlier
-        slots = environments * len(team.agents)
-        self.reward = np.zeros(slots)
-        self.terminated, self.truncated = np.zeros(slots, bool), np.zeros(slots, bool)
-        self.mask = np.ones((slots, team.actions.outputs), bool) if team.actions.sizes else None
-        self.seen: dict[int, Any] = {}
-        self.finals: dict[int, Arrays] = {}
-
-    def see(self, slot: int, observation: Any, info: Mapping[str, Any]) -> None:
-        self.seen[slot] = observation
-        mask = info[MASK_KEY] if MASK_KEY in info else mask_in(observation)
-        if mask is not None:
-            flat = self.team.actions.flat_mask(mask)
-            if self.mask is not None:
-                self.mask[slot] = flat
-
-    def cut(self, slot: int, observation: Any) -> None:
-        # Encoded at once: the reset that follows may write into the same array.
-        layout = self.team.observations
-        self.truncated[slot] = True
-        earlier = take(self.earlier.observation, [slot]) if self.earlier else None
-        self.finals[slot] = layout.stack(earlier, layout.encode([observation]))
-
-    def feedback(self) -> Feedback:
-        finals = [self.finals[slot] for slot in sorted(self.finals)]
-        final = {part: np.concatenate([one[part] for one in finals]) for part in finals[0]} if finals else None
-        return Feedback(self.reward, self.terminated, self.truncated, final)
-
-    def view(self) -> View:
-        layout, slots = self.team.observations, sorted(self.seen)
-        present = np.zeros(len(self.reward), bool)
-        present[slots] = True
-        frame = layout.encode([self.seen[slot] for slot in slots]) if slots else {}
-        if len(slots) < len(present):
-            filled = layout.blank(len(present))
-            for part, array in frame.items():
-                filled[part][slots] = array
-            frame = filled
-        if self.earlier is None or layout.frames == 1:
-            return View(layout.stack(None, frame), present, self.mask)
-        fresh = self.terminated | self.truncated | ~self.earlier.present
-        return View(layout.stack(self.earlier.observation, frame, fresh), present, self.mask)
-
-
-class WorldBatch:
-    """Agents may join late and leave early. An episode ends when its environment has none left."""
-
-    def __init__(self, worlds: list[Any], spec: EnvironmentSpec, heartbeat: Heartbeat) -> None:
-        self._worlds, self._limit, self._heartbeat = worlds, spec.max_episode_steps or math.inf, heartbeat
-        self.teams = form_teams(worlds[0], spec)
-        self.views: dict[str, View] = {}
+    def __init__(self, envs: list[Any], spec: EnvironmentSpec, heartbeat: Heartbeat) -> None:
+        self._envs = envs
+        self._time_limit = spec.max_episode_steps or math.inf
+        self._heartbeat = heartbeat
+        self.teams = form_teams(envs[0], spec)
+        self.inputs: dict[str, PolicyInput] = {}
         self.episodes: list[Episode] = []
-        self.fps = float(getattr(worlds[0], "metadata", {}).get("render_fps") or 30)
-        agents = {str(agent): agent for agent in worlds[0].possible_agents}
-        self._places = [
-            {
-                agents[agent]: (name, index * len(team.agents) + rank)
-                for name, team in self.teams.items()
-                for rank, agent in enumerate(team.agents)
-            }
-            for index in range(len(worlds))
-        ]
-        self._tallies = [_Tally() for _ in worlds]
+        metadata = getattr(envs[0], "metadata", {})
+        self.fps = float(metadata.get("render_fps") or 30)
+        self._slots = [self._slots_of(index) for index in range(len(envs))]
+        self._running = [_RunningEpisode() for _ in envs]
 
-    def _gatherings(self, views: dict[str, View]) -> dict[str, _Gathering]:
-        return {name: _Gathering(team, len(self._worlds), views.get(name)) for name, team in self.teams.items()}
+    def _slots_of(self, index: int) -> dict[Any, tuple[str, int]]:
+        """The policy and the slot of each agent of environment `index`."""
+        agent_by_name = {str(agent): agent for agent in self._envs[0].possible_agents}
+        slots = {}
+        for policy, team in self.teams.items():
+            first_slot = index * len(team.agents)
+            for slot, name in enumerate(team.agents, first_slot):
+                slots[agent_by_name[name]] = (policy, slot)
+        return slots
 
-    def start(self, seeds: Sequence[int], repeat: bool) -> None:
-        self._repeat = repeat
-        # A deterministic policy can go round in circles for ever.
-        self._endless = not repeat and self._limit == math.inf and not time_limits(self._worlds[0])
-        self._limit = ENDLESS_EPISODE if self._endless else self._limit
-        gatherings = self._gatherings({})
+    def _new_buffers(self, previous: dict[str, PolicyInput]) -> dict[str, TeamBuffer]:
+        return {policy: TeamBuffer(team, len(self._envs), previous.get(policy)) for policy, team in self.teams.items()}
+
+    def start(self, seeds: Sequence[int], auto_reset: bool) -> None:
+        self._auto_reset = auto_reset
+        # An evaluation waits for every episode to end, and a deterministic policy can loop for ever.
+        unlimited = self._time_limit == math.inf and not time_limit_wrappers(self._envs[0])
+        self._uses_fallback_limit = unlimited and not auto_reset
+        if self._uses_fallback_limit:
+            self._time_limit = FALLBACK_TIME_LIMIT
+        buffers = self._new_buffers({})
         for index, seed in enumerate(seeds):
-            self._reset(index, seed, gatherings)
-        self.views = {name: gathering.view() for name, gathering in gatherings.items()}
+            with without_argv_lines():  # many PyBullet environments connect in their first reset
+                self._reset_env(index, seed, buffers)
+        self.inputs = {policy: buffer.policy_input() for policy, buffer in buffers.items()}
 
-    def _reset(self, index: int, seed: int | None, gatherings: dict[str, _Gathering]) -> None:
-        self._heartbeat()
-        observations, infos = self._worlds[index].reset(seed=seed)
-        self._tallies[index] = _Tally(list(self._worlds[index].agents))
-        if not self._tallies[index].live:
-            raise ValueError("the environment has no agents after reset()")
-        self._show(index, observations, infos, gatherings)
-
-    def _show(self, index: int, observations: Any, infos: Any, gatherings: dict[str, _Gathering]) -> None:
-        for agent in self._tallies[index].live:
-            name, slot = self._places[index][agent]
-            gatherings[name].see(slot, observations[agent], infos.get(agent) or {})
-
-    def step(self, actions: Arrays) -> dict[str, Feedback]:
-        gatherings = self._gatherings(self.views)
-        for index, tally in enumerate(self._tallies):
-            if not tally.live:
+    def step(self, actions: Arrays) -> dict[str, StepResult]:
+        buffers = self._new_buffers(self.inputs)
+        for index, episode in enumerate(self._running):
+            if not episode.active_agents:
                 continue
             self._heartbeat()
-            self._advance(index, actions, gatherings)
-            if not tally.live:
-                self.episodes.append(Episode(index, self._numbers(index)))
-                if self._repeat:
-                    self._reset(index, None, gatherings)
-        self.views = {name: gathering.view() for name, gathering in gatherings.items()}
-        return {name: gathering.feedback() for name, gathering in gatherings.items()}
+            self._step_env(index, actions, buffers)
+            if not episode.active_agents:
+                self.episodes.append(Episode(index, self._episode_numbers(index)))
+                if self._auto_reset:
+                    self._reset_env(index, None, buffers)
+        self.inputs = {policy: buffer.policy_input() for policy, buffer in buffers.items()}
+        return {policy: buffer.step_result() for policy, buffer in buffers.items()}
 
-    def _advance(self, index: int, actions: Arrays, gatherings: dict[str, _Gathering]) -> None:
-        world, tally, places = self._worlds[index], self._tallies[index], self._places[index]
-        moves = {agent: actions[places[agent][0]][places[agent][1]] for agent in tally.live}
-        observations, rewards, terminations, truncations, infos = world.step(moves)
-        tally.length += 1
-        out_of_time = tally.length >= self._limit
-        if out_of_time and self._endless:
-            _warn_of_endless_episodes()
-        remaining = [] if out_of_time else list(world.agents)
-        for agent in tally.live:
-            name, slot = places[agent]
-            gatherings[name].reward[slot] = reward = _finite(rewards.get(agent, 0.0))
-            tally.returns[agent] = tally.returns.get(agent, 0.0) + reward
+    def _reset_env(self, index: int, seed: int | None, buffers: dict[str, TeamBuffer]) -> None:
+        self._heartbeat()
+        env = self._envs[index]
+        observations, infos = env.reset(seed=seed)
+        agents = list(env.agents)
+        if not agents:
+            raise ValueError("the environment has no agents after reset()")
+        self._running[index] = _RunningEpisode(agents)
+        self._record_observations(index, observations, infos, buffers)
+
+    def _step_env(self, index: int, actions: Arrays, buffers: dict[str, TeamBuffer]) -> None:
+        env = self._envs[index]
+        episode = self._running[index]
+        slots = self._slots[index]
+        agent_actions = {}
+        for agent in episode.active_agents:
+            policy, slot = slots[agent]
+            agent_actions[agent] = actions[policy][slot]
+        observations, rewards, terminations, truncations, infos = env.step(agent_actions)
+
+        episode.length += 1
+        out_of_time = episode.length >= self._time_limit
+        if out_of_time and self._uses_fallback_limit:
+            _warn_of_fallback_limit()
+        remaining = [] if out_of_time else list(env.agents)
+        for agent in episode.active_agents:
+            policy, slot = slots[agent]
+            buffer = buffers[policy]
+            reward = _checked_reward(rewards.get(agent, 0.0))
+            buffer.reward[slot] = reward
+            episode.returns[agent] = episode.returns.get(agent, 0.0) + reward
             if infos.get(agent):
-                tally.infos.setdefault(agent, {}).update(infos[agent])
-            if (truncations.get(agent) or out_of_time) and not terminations.get(agent) and agent in observations:
-                gatherings[name].cut(slot, observations[agent])
-            elif terminations.get(agent) or agent not in remaining:
-                gatherings[name].terminated[slot] = True
+                episode.infos.setdefault(agent, {}).update(infos[agent])
+
+            terminated = terminations.get(agent)
+            truncated = truncations.get(agent) or out_of_time
+            # A truncation is bootstrapped from its last observation. Without one it must count as a termination.
+            if truncated and not terminated and agent in observations:
+                buffer.set_truncated(slot, observations[agent])
+            elif terminated or agent not in remaining:
+                buffer.terminated[slot] = True
             else:
                 continue
             remaining = [other for other in remaining if other != agent]
-        tally.live = remaining
-        self._show(index, observations, infos, gatherings)
+        episode.active_agents = remaining
+        self._record_observations(index, observations, infos, buffers)
 
-    def _numbers(self, index: int) -> dict[str, float]:
-        """Each number is a mean over the agents that have it."""
-        tally = self._tallies[index]
-        values: dict[str, list[float]] = {}
-        for info in tally.infos.values():
+    def _record_observations(self, index: int, observations: Any, infos: Any, buffers: dict[str, TeamBuffer]) -> None:
+        for agent in self._running[index].active_agents:
+            policy, slot = self._slots[index][agent]
+            buffers[policy].set_observation(slot, observations[agent], infos.get(agent) or {})
+
+    def _episode_numbers(self, index: int) -> dict[str, float]:
+        """The `numbers` of the episode that has just ended. Each is a mean over the agents that have it."""
+        episode = self._running[index]
+        samples: dict[str, list[float]] = {}
+        for info in episode.infos.values():
             for key, value in info.items():
-                if isinstance(value, _NUMBERS) and math.isfinite(value):
-                    values.setdefault(str(key), []).append(float(value))
-        values |= {"return": list(tally.returns.values()), "length": [tally.length]}
-        for agent, total in tally.returns.items() if len(self.teams) > 1 else ():
-            values.setdefault(f"return/{self._places[index][agent][0]}", []).append(total)
-        return {key: sum(numbers) / len(numbers) for key, numbers in values.items()}
+                if isinstance(value, _NUMBER_TYPES) and math.isfinite(value):
+                    samples.setdefault(str(key), []).append(float(value))
+        samples["return"] = list(episode.returns.values())
+        samples["length"] = [episode.length]
+        if len(self.teams) > 1:
+            for agent, total in episode.returns.items():
+                policy, _ = self._slots[index][agent]
+                samples.setdefault(f"return/{policy}", []).append(total)
+        return {key: sum(values) / len(values) for key, values in samples.items()}
 
-    def tell_progress(self, step: int, steps: int) -> None:
-        for world in self._worlds:
-            for layer in layers_of(world):
+    def set_progress(self, step: int, steps: int) -> None:
+        for env in self._envs:
+            for layer in wrapper_chain(env):
+                # Looked up on the class, or a wrapper that forwards attributes would have the hook called twice.
                 if hasattr(type(layer), PROGRESS_HOOK):
                     getattr(layer, PROGRESS_HOOK)(step, steps)
 
     def render(self) -> list[np.ndarray]:
-        *_, innermost = layers_of(self._worlds[0])
-        return [*getattr(innermost, "skipped_frames", ()), self._worlds[0].render()]
+        env = self._envs[0]
+        *_, innermost = wrapper_chain(env)
+        return [*getattr(innermost, "skipped_frames", ()), env.render()]
 
     def close(self) -> None:
-        for world in self._worlds:
-            world.close()
+        for env in self._envs:
+            env.close()
 
 
-@cache
-def _warn_of_endless_episodes() -> None:
+@cache  # once in each process
+def _warn_of_fallback_limit() -> None:
     logging.getLogger("seedpod").warning(
         "an evaluation episode was cut off after %s steps, as the task has no time limit. "
         "Choose one with environment.maxEpisodeSteps.",
-        f"{ENDLESS_EPISODE:,}",
+        f"{FALLBACK_TIME_LIMIT:,}",
     )
 
 
-def _finite(reward: Any) -> float:
-    if not isinstance(reward, _NUMBERS):
+def _checked_reward(reward: Any) -> float:
+    """The reward as a finite float. An array of one element is accepted."""
+    if not isinstance(reward, _NUMBER_TYPES):
         if np.size(reward) != 1:
             raise ValueError(f"the reward has shape {np.shape(reward)}, but must be one number")
         reward = np.asarray(reward).item()

@@ -1,4 +1,4 @@
-"""Gymnasium's spaces as the layouts that a policy stores."""
+"""Converting Gymnasium's spaces to layouts: the plain descriptions of them that a policy stores."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,12 +10,12 @@ from seedpod_core.errors import InputError
 from seedpod_core.policy.actions import ActionLayout
 from seedpod_core.policy.observations import MASK_KEY, PRIVATE, Leaf, ObservationLayout
 
-SMALLEST_IMAGE = 8
-_Path = list[str | int]
+MIN_IMAGE_SIDE = 8
+_Path = list[str | int]  # the keys and indices that lead into a Dict or Tuple
 
 
-def _choices(space: spaces.Space[Any]) -> tuple[list[int], list[int]] | None:
-    """The sizes and first values of a space that is made of choices."""
+def _discrete_ranges(space: spaces.Space[Any]) -> tuple[list[int], list[int]] | None:
+    """For a Discrete or MultiDiscrete space, the number of options of each choice and its first value."""
     if isinstance(space, spaces.Discrete):
         return [int(space.n)], [int(space.start)]
     if isinstance(space, spaces.MultiDiscrete):
@@ -23,19 +23,21 @@ def _choices(space: spaces.Space[Any]) -> tuple[list[int], list[int]] | None:
     return None
 
 
-def _walk(space: spaces.Space[Any], path: _Path) -> Iterator[tuple[_Path, spaces.Space[Any]]]:
+def _leaf_spaces(space: spaces.Space[Any], path: _Path) -> Iterator[tuple[_Path, spaces.Space[Any]]]:
+    """Each space inside the Dicts and Tuples, with its path. A top-level action mask is not an input."""
     if isinstance(space, spaces.Dict):
         for key in sorted(space.spaces, key=str):
             if path or key != MASK_KEY:
-                yield from _walk(space[key], [*path, key])
+                yield from _leaf_spaces(space[key], [*path, key])
     elif isinstance(space, spaces.Tuple):
         for index, inner in enumerate(space.spaces):
-            yield from _walk(inner, [*path, index])
+            yield from _leaf_spaces(inner, [*path, index])
     elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         yield path, space
     else:
+        where = f" at {_dotted(path)}" if path else ""
         raise InputError(
-            f"task: the observation space {space}{f' at {_dotted(path)}' if path else ''} is not supported. "
+            f"task: the observation space {space}{where} is not supported. "
             "Use Box, Discrete, MultiDiscrete or MultiBinary, alone or in a Dict or Tuple, or convert it in a wrapper."
         )
 
@@ -45,31 +47,33 @@ def _dotted(path: _Path) -> str:
 
 
 def _is_under(path: _Path, key: str) -> bool:
+    """Whether the dotted `key` names this path, or a Dict or Tuple that holds it."""
     return f"{_dotted(path)}.".startswith(f"{key}.")
 
 
-def _leaf(number: int, path: _Path, space: spaces.Space[Any], prefix: str) -> Leaf:
+def _describe_leaf(number: int, path: _Path, space: spaces.Space[Any], prefix: str) -> Leaf:
     shape = [int(size) for size in space.shape or ()]
-    if choices := _choices(space):
-        return Leaf(path, f"{prefix}vector", shape, *choices)
+    if ranges := _discrete_ranges(space):
+        sizes, starts = ranges
+        return Leaf(path, f"{prefix}vector", shape, sizes, starts)
     channels_first = len(shape) == 3 and shape[0] < min(shape[1:])
     sides = shape[1:] if channels_first else shape[:2]
-    if space.dtype == np.uint8 and len(shape) in (2, 3) and min(sides) >= SMALLEST_IMAGE:
+    if space.dtype == np.uint8 and len(shape) in (2, 3) and min(sides) >= MIN_IMAGE_SIDE:
         return Leaf(path, f"{prefix}image{number}", shape, channels_first=channels_first)
     return Leaf(path, f"{prefix}vector", shape)
 
 
 def observation_layout(space: spaces.Space[Any], value_only: Sequence[str] = (), frames: int = 1) -> ObservationLayout:
     """Dict keys are taken in sorted order. A uint8 Box with two sides of 8 or more is an image."""
-    found = list(_walk(space, []))
+    leaf_spaces = list(_leaf_spaces(space, []))
     for key in value_only:
-        if not any(_is_under(path, key) for path, _ in found):
-            keys = ", ".join(_dotted(path) for path, _ in found if path) or "none"
+        if not any(_is_under(path, key) for path, _ in leaf_spaces):
+            keys = ", ".join(_dotted(path) for path, _ in leaf_spaces if path) or "none"
             raise InputError(f"environment.valueOnly: the observation has no key {key!r}. Its keys: {keys}.")
-    leaves = [
-        _leaf(number, path, inner, PRIVATE if any(_is_under(path, key) for key in value_only) else "")
-        for number, (path, inner) in enumerate(found)
-    ]
+    leaves = []
+    for number, (path, leaf_space) in enumerate(leaf_spaces):
+        is_value_only = any(_is_under(path, key) for key in value_only)
+        leaves.append(_describe_leaf(number, path, leaf_space, PRIVATE if is_value_only else ""))
     layout = ObservationLayout(leaves, frames)
     if not layout.public().leaves:
         field = "environment.valueOnly" if value_only else "task"
@@ -78,14 +82,17 @@ def observation_layout(space: spaces.Space[Any], value_only: Sequence[str] = (),
 
 
 def action_layout(space: spaces.Space[Any]) -> ActionLayout:
-    shape, dtype = [int(size) for size in space.shape or ()], str(space.dtype)
+    """A Box keeps its bounds. Every other supported space becomes a list of independent choices."""
+    shape = [int(size) for size in space.shape or ()]
+    dtype = str(space.dtype)
     if isinstance(space, spaces.Box):
         return ActionLayout(shape, dtype, low=space.low.ravel().tolist(), high=space.high.ravel().tolist())
     if isinstance(space, spaces.MultiBinary):
         bits = int(np.prod(shape))
         return ActionLayout(shape, dtype, sizes=[2] * bits, starts=[0] * bits)
-    if choices := _choices(space):
-        return ActionLayout(shape, dtype, sizes=choices[0], starts=choices[1])
+    if ranges := _discrete_ranges(space):
+        sizes, starts = ranges
+        return ActionLayout(shape, dtype, sizes=sizes, starts=starts)
     raise InputError(
         f"task: the action space {space} is not supported. "
         "Use Box, Discrete, MultiDiscrete or MultiBinary, or convert it in a wrapper."

@@ -1,4 +1,4 @@
-"""Is an environment fit to train? Each check gets instances of its own, made as the trainer makes them."""
+"""The checks behind `seedpod check`. Each gets new instances of the environment, made as the trainer makes them."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -11,18 +11,21 @@ import numpy as np
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.policy.observations import MASK_KEY
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.environments.errors import blamed_on
-from seedpod_trainer.environments.parallel_api import make_world, time_limits
+from seedpod_trainer.environments.errors import reporting_environment_errors
+from seedpod_trainer.environments.parallel_api import make_parallel_env, time_limit_wrappers
 from seedpod_trainer.environments.teams import form_teams
-from seedpod_trainer.evaluation.random_play import RandomPlayer, same, seed_global_generators
+from seedpod_trainer.evaluation.random_play import RandomPlayer, all_close, seed_global_generators
 from seedpod_trainer.system.streams import stdout_reserved
+from seedpod_trainer.tasks.client_output import without_argv_lines
 
 Status = Literal["ok", "warning", "failed", "skipped"]
-_Verdict = tuple[Status, str]
+_StatusAndDetail = tuple[Status, str]
 _TRACE_STEPS = 20
-_MOST_STEPS = 20_000
+_SPACES_STEPS = 300
+_BOUNDS_TOLERANCE = 1e-5
+_SPEED_STEPS = 20_000
 _PLAY_SECONDS = 1.5
-_SLOW = 200
+_SLOW_STEPS_PER_SECOND = 200
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Fitness:
+class CheckReport:
     """What the checks found. A task is `fit` unless one of them failed."""
 
     task: str
@@ -50,134 +53,162 @@ class Fitness:
 
     def __repr__(self) -> str:
         lines = [f"{finding.status:<8} {finding.name:<10} {finding.detail}" for finding in self.findings]
-        return "\n".join([*lines, f"{self.task} is {'fit' if self.fit else 'not fit'} to train."])
+        verdict = "fit" if self.fit else "not fit"
+        return "\n".join([*lines, f"{self.task} is {verdict} to train."])
 
 
-def check_fitness(spec: TrainSpec) -> Fitness:
-    """Raises InputError if the task cannot be found or refuses its arguments. All else is a finding."""
+def check_environment(spec: TrainSpec) -> CheckReport:
+    """Run every check. Raises InputError if the task is not found or refuses its arguments; all else is a finding."""
     findings: list[Finding] = []
     with stdout_reserved():
-        with blamed_on(spec.task), _opened(spec):
-            pass
-        for name, check in _CHECKS.items():
-            if findings and findings[0].status == "failed":
-                findings.append(Finding(name, "skipped", "the spaces come first"))
-                continue
-            try:
-                with blamed_on(spec.task):
-                    findings.append(Finding(name, *check(spec)))
-            except SeedpodError as error:
-                findings.append(Finding(name, "warning" if name == "rendering" else "failed", str(error)))
-    return Fitness(spec.task, findings)
+        with reporting_environment_errors(spec.task), _open_env(spec):
+            pass  # an environment that cannot even be made is an error, not a finding
+        spaces_failed = False
+        for name in _CHECKS:
+            finding = Finding(name, "skipped", "the spaces come first") if spaces_failed else _run_check(name, spec)
+            findings.append(finding)
+            if name == "spaces":
+                spaces_failed = finding.status == "failed"
+    return CheckReport(spec.task, findings)
+
+
+def _run_check(name: str, spec: TrainSpec) -> Finding:
+    try:
+        with reporting_environment_errors(spec.task), without_argv_lines():
+            status, detail = _CHECKS[name](spec)
+    except SeedpodError as error:
+        status = "warning" if name == "rendering" else "failed"  # a task that cannot render can still train
+        detail = str(error)
+    return Finding(name, status, detail)
 
 
 @contextmanager
-def _opened(spec: TrainSpec, render_mode: str | None = None) -> Iterator[Any]:
-    world = make_world(spec.task, spec.environment, render_mode)
+def _open_env(spec: TrainSpec, render_mode: str | None = None) -> Iterator[Any]:
+    env = make_parallel_env(spec.task, spec.environment, render_mode)
     try:
-        yield world
+        yield env
     finally:
         with suppress(Exception):  # instances that share a client fail to close twice, which `instances` reports
-            world.close()
+            env.close()
 
 
-def _play(player: RandomPlayer, most_steps: int) -> Iterator[int]:
+def _play_briefly(player: RandomPlayer, max_steps: int) -> Iterator[int]:
+    """Yield each step's number, and then take that step. A slow environment is stopped early."""
     deadline = time.perf_counter() + _PLAY_SECONDS
-    for step in range(most_steps):
+    for step in range(max_steps):
         yield step
         player.step()
         if step >= _TRACE_STEPS and time.perf_counter() > deadline:
             return
 
 
-def _spaces(spec: TrainSpec) -> _Verdict:
-    with _opened(spec) as world:
-        layouts = {
-            agent: team.observations for team in form_teams(world, spec.environment).values() for agent in team.agents
-        }
-        player, outside = RandomPlayer(world, seed=0), None
-        for step in _play(player, 300):
+def _check_spaces(spec: TrainSpec) -> _StatusAndDetail:
+    """Observations must fit their spaces, and each reward must be one finite number."""
+    with _open_env(spec) as env:
+        teams = form_teams(env, spec.environment).values()
+        layouts = {agent: team.observations for team in teams for agent in team.agents}
+        player = RandomPlayer(env, seed=0)
+        first_out_of_bounds = None
+        for step in _play_briefly(player, _SPACES_STEPS):
             for agent, observation in player.observations.items():
                 try:
                     layouts[str(agent)].encode([observation])
                 except ValueError as error:
                     return "failed", f"at step {step}, {error}"
-                if outside is None and not _within(world.observation_space(agent), observation):
-                    outside = step
+                if first_out_of_bounds is None and not _within_bounds(env.observation_space(agent), observation):
+                    first_out_of_bounds = step
             for reward in player.rewards.values():
                 if np.size(reward) != 1 or not np.isfinite(reward).all():
                     return "failed", f"at step {step}, the reward is {reward!r}, not one finite number"
-        first, *others = world.possible_agents
-        spaces = f"observes {_brief(world.observation_space(first))}, acts in {_brief(world.action_space(first))}"
-    if outside is not None:
-        return "warning", f"{spaces}; the observation at step {outside} is outside its space's bounds"
-    return "ok", f"{len(others) + 1} agents; the first {spaces}" if others else spaces
+        first, *others = env.possible_agents
+        observes = _describe_space(env.observation_space(first))
+        acts_in = _describe_space(env.action_space(first))
+    spaces = f"observes {observes}, acts in {acts_in}"
+    if first_out_of_bounds is not None:
+        return "warning", f"{spaces}; the observation at step {first_out_of_bounds} is outside its space's bounds"
+    if others:
+        return "ok", f"{len(others) + 1} agents; the first {spaces}"
+    return "ok", spaces
 
 
-def _within(space: Any, value: Any) -> bool:
+def _within_bounds(space: Any, value: Any) -> bool:
     """Unlike `contains`, this lets float64 values pass for a float32 space: the trainer converts them."""
     inner = getattr(space, "spaces", None)
     if inner is not None:
         keys = inner if isinstance(inner, dict) else range(len(inner))
-        return all(_within(inner[key], value[key]) for key in keys if key != MASK_KEY)
-    return not hasattr(space, "low") or bool(np.all((space.low - 1e-5 <= value) & (value <= space.high + 1e-5)))
+        return all(_within_bounds(inner[key], value[key]) for key in keys if key != MASK_KEY)
+    if not hasattr(space, "low"):
+        return True
+    above_low = space.low - _BOUNDS_TOLERANCE <= value
+    below_high = value <= space.high + _BOUNDS_TOLERANCE
+    return bool(np.all(above_low & below_high))
 
 
-def _brief(space: Any) -> str:
+def _describe_space(space: Any) -> str:
+    """A space in few words: of a Box, only the shape."""
     inner = getattr(space, "spaces", None)
     if isinstance(inner, dict):
-        return "{" + ", ".join(f"{key}: {_brief(each)}" for key, each in inner.items()) + "}"
+        return "{" + ", ".join(f"{key}: {_describe_space(each)}" for key, each in inner.items()) + "}"
     if inner is not None:
-        return "(" + ", ".join(map(_brief, inner)) + ")"
+        return "(" + ", ".join(map(_describe_space, inner)) + ")"
     return f"Box{list(space.shape)}" if hasattr(space, "low") else str(space)
 
 
-def _trace(world: Any, seed: int, before_each: Callable[[], object] = lambda: None) -> list[Any]:
-    # PyBullet's public tasks build their world in the first reset, which therefore differs a little from the rest.
-    world.reset(seed=0)
+def _record_trace(env: Any, seed: int, before_each: Callable[[], object] = lambda: None) -> list[Any]:
+    """The observations and rewards of a few random steps. `before_each` is called before the reset and each step."""
+    # PyBullet's public tasks build their scene in the first reset, which therefore differs a little from the rest.
+    env.reset(seed=0)
     before_each()
-    player = RandomPlayer(world, seed)
-    moments = [player.moment()]
+    player = RandomPlayer(env, seed)
+    trace = [player.last_result()]
     for _ in range(_TRACE_STEPS):
         before_each()
         player.step()
-        moments.append(player.moment())
-    return moments
+        trace.append(player.last_result())
+    return trace
 
 
-def _seeding(spec: TrainSpec) -> _Verdict:
-    with _opened(spec) as world:
-        first, other, again = (_trace(world, seed) for seed in (1, 2, 1))
-    if not same(first, again):
-        step = list(map(same, first, again)).index(False)
+def _check_seeding(spec: TrainSpec) -> _StatusAndDetail:
+    """The same seed must give the same episode, and another seed should give another."""
+    with _open_env(spec) as env:
+        first = _record_trace(env, seed=1)
+        other = _record_trace(env, seed=2)
+        again = _record_trace(env, seed=1)
+    if not all_close(first, again):
+        step = list(map(all_close, first, again)).index(False)
         return "failed", (
             f"the same seed and actions gave different results at step {step}, so no run or score could be repeated. "
             "Call super().reset(seed=seed), draw from self.np_random alone, and let reset() restore all state"
         )
-    if same(first, other):
+    if all_close(first, other):
         return "warning", "different seeds gave the same episode, so every evaluation episode will be alike"
     return "ok", "the same seed gives the same episode, and another seed another"
 
 
-def _instances(spec: TrainSpec) -> _Verdict:
-    """An instance must behave the same whether or not a second is at work. Global generators are held still."""
-    with _opened(spec) as world:
-        alone, again = (_trace(world, 1, lambda: seed_global_generators(0)) for _ in range(2))
-        if not same(alone, again):
+def _check_instances(spec: TrainSpec) -> _StatusAndDetail:
+    """An instance must behave the same whether or not a second is being stepped."""
+
+    def reseed() -> None:
+        seed_global_generators(0)  # drawing from these is for the seeding check to report
+
+    with _open_env(spec) as env:
+        alone = _record_trace(env, 1, reseed)
+        again = _record_trace(env, 1, reseed)
+        if not all_close(alone, again):
             return "skipped", "one instance does not repeat itself, so a second one's effect cannot be seen"
-        with _opened(spec) as second:
+        with _open_env(spec) as second:
             neighbour = RandomPlayer(second, seed=2)
 
             def disturb() -> None:
                 neighbour.step()
-                seed_global_generators(0)
+                reseed()
 
             advice = (
                 "They share state, most likely PyBullet's global client. "
                 "Give each its own: pybullet_utils.bullet_client.BulletClient(pybullet.DIRECT)"
             )
             try:
-                undisturbed = same(alone, _trace(world, 1, disturb))
+                undisturbed = all_close(alone, _record_trace(env, 1, disturb))
             except Exception as error:
                 return "failed", f"with two instances in one process: {type(error).__name__}: {error}. {advice}"
     if not undisturbed:
@@ -185,30 +216,33 @@ def _instances(spec: TrainSpec) -> _Verdict:
     return "ok", "two instances in one process leave each other alone"
 
 
-def _speed(spec: TrainSpec) -> _Verdict:
-    with _opened(spec) as world:
-        player = RandomPlayer(world, seed=0)
+def _check_speed(spec: TrainSpec) -> _StatusAndDetail:
+    """Measure steps per second, and warn of a slow environment or of episodes that do not end."""
+    with _open_env(spec) as env:
+        player = RandomPlayer(env, seed=0)
         started = time.perf_counter()
-        rate = sum(1 for _ in _play(player, _MOST_STEPS)) / (time.perf_counter() - started)
-        limited = spec.environment.max_episode_steps or time_limits(world)
+        steps = sum(1 for _ in _play_briefly(player, _SPEED_STEPS))
+        rate = steps / (time.perf_counter() - started)
+        has_time_limit = spec.environment.max_episode_steps or time_limit_wrappers(env)
     detail = f"{rate:,.0f} steps/s on one core, under random actions"
     if player.episode_lengths:
         detail += f"; an episode lasts {np.mean(player.episode_lengths):,.0f} steps"
-    elif not limited:
+    elif not has_time_limit:
         return "warning", f"{detail}; no episode ended. If none ever does, set environment.maxEpisodeSteps"
-    if rate < _SLOW:
+    if rate < _SLOW_STEPS_PER_SECOND:
         return "warning", f"{detail}; {spec.steps:,} steps will take {spec.steps / rate / 3600:.1f} core-hours"
     return "ok", detail
 
 
-def _rendering(spec: TrainSpec) -> _Verdict:
+def _check_rendering(spec: TrainSpec) -> _StatusAndDetail:
+    """`render()` should give an image that a video can be made of."""
     advice = (
         "It will train, but make no videos. Under render_mode='rgb_array', return a uint8 array of height x width x 3"
     )
     try:
-        with _opened(spec, "rgb_array") as world:
-            RandomPlayer(world, seed=0).step()
-            frame = world.render()
+        with _open_env(spec, "rgb_array") as env:
+            RandomPlayer(env, seed=0).step()
+            frame = env.render()
     except (NotImplementedError, InputError):
         frame = None
     if not isinstance(frame, np.ndarray):
@@ -218,10 +252,13 @@ def _rendering(spec: TrainSpec) -> _Verdict:
     return "ok", f"{frame.shape[1]} x {frame.shape[0]} pixels"
 
 
-_CHECKS: dict[str, Callable[[TrainSpec], _Verdict]] = {
-    "spaces": _spaces,
-    "seeding": _seeding,
-    "instances": _instances,
-    "speed": _speed,
-    "rendering": _rendering,
+_CHECKS: dict[str, Callable[[TrainSpec], _StatusAndDetail]] = {
+    "spaces": _check_spaces,
+    "seeding": _check_seeding,
+    "instances": _check_instances,
+    "speed": _check_speed,
+    "rendering": _check_rendering,
 }
+
+Fitness = CheckReport  # alias
+check_fitness = check_environment  # alias

@@ -1,4 +1,4 @@
-"""Random but legal play in a world, for checking it."""
+"""Random legal actions in a parallel environment, for the environment checker."""
 
 import copy
 import random
@@ -11,44 +11,51 @@ from seedpod_trainer.environments.spaces import action_layout
 
 
 class RandomPlayer:
-    """Plays episode after episode. The same seed gives the same actions for as long as the world answers the same."""
+    """Plays episode after episode. `seed` seeds the environment; the random numbers behind the actions are fixed."""
 
-    def __init__(self, world: Any, seed: int) -> None:
-        self.world = world
+    def __init__(self, env: Any, seed: int) -> None:
+        self.env = env
         self.episode_lengths: list[int] = []
         self._random = np.random.default_rng(0)
-        self._layouts = {agent: action_layout(world.action_space(agent)) for agent in world.possible_agents}
+        self._layouts = {agent: action_layout(env.action_space(agent)) for agent in env.possible_agents}
         self.rewards: dict[Any, Any] = {}
-        self._live: list[Any] = []
+        self._active_agents: list[Any] = []
         self._length = 0
         self._reset(seed)
 
     def step(self) -> None:
         """Take one step, or start the next episode if the last has ended."""
-        if not self._live:
+        if not self._active_agents:
             self._reset(None)
             return
-        actions = {agent: self._action(agent) for agent in self._live}
-        self.observations, self.rewards, terminated, truncated, self._infos = self.world.step(actions)
-        self._live = [agent for agent in self.world.agents if not (terminated.get(agent) or truncated.get(agent))]
+        actions = {agent: self._random_action(agent) for agent in self._active_agents}
+        self.observations, self.rewards, terminated, truncated, self._infos = self.env.step(actions)
+        self._active_agents = [
+            agent for agent in self.env.agents if not (terminated.get(agent) or truncated.get(agent))
+        ]
         self._length += 1
-        if not self._live:
+        if not self._active_agents:
             self.episode_lengths.append(self._length)
 
-    def moment(self) -> Any:
-        """A copy of what the world last answered."""
+    def last_result(self) -> Any:
+        """A copy of the latest observations and rewards."""
         return copy.deepcopy([self.observations, self.rewards])
 
     def _reset(self, seed: int | None) -> None:
-        self.observations, self._infos = self.world.reset(seed=seed)
-        self.rewards, self._live, self._length = {}, list(self.world.agents), 0
+        self.observations, self._infos = self.env.reset(seed=seed)
+        self.rewards = {}
+        self._active_agents = list(self.env.agents)
+        self._length = 0
 
-    def _action(self, agent: Any) -> Any:
+    def _random_action(self, agent: Any) -> Any:
         layout = self._layouts[agent]
-        mask = (self._infos.get(agent) or {}).get(MASK_KEY, mask_in(self.observations[agent]))
-        allowed = True if mask is None else layout.flat_mask(mask)
+        info = self._infos.get(agent) or {}
+        mask = info.get(MASK_KEY, mask_in(self.observations[agent]))
         draws = self._random.uniform(-1, 1, layout.outputs)
-        raw = [np.where(allowed, draws, -2)[group].argmax() for group in layout.groups] or draws
+        if mask is not None:
+            draws[~layout.flat_mask(mask)] = -np.inf
+        # Each discrete choice takes the option with the highest draw. For a Box, the draws are the raw action.
+        raw = [draws[group].argmax() for group in layout.groups] if layout.groups else draws
         return layout.decode(np.array([raw]))[0]
 
 
@@ -57,10 +64,10 @@ def seed_global_generators(seed: int) -> None:
     np.random.seed(seed)
 
 
-def same(first: Any, second: Any) -> bool:
-    """Whether two nests of arrays agree, up to rounding."""
+def all_close(first: Any, second: Any) -> bool:
+    """Whether two arrays, or dictionaries, lists or tuples of them, agree, up to rounding."""
     if isinstance(first, dict):
-        return first.keys() == second.keys() and all(same(first[key], second[key]) for key in first)
+        return first.keys() == second.keys() and all(all_close(first[key], second[key]) for key in first)
     if isinstance(first, list | tuple):
-        return len(first) == len(second) and all(map(same, first, second))
+        return len(first) == len(second) and all(map(all_close, first, second))
     return np.shape(first) == np.shape(second) and np.allclose(first, second, rtol=1e-5, atol=1e-6, equal_nan=True)

@@ -18,18 +18,19 @@ from seedpod_core.writing import write_file
 from seedpod_trainer.collection.simulator import Simulator
 from seedpod_trainer.collection.workers.pool import evaluation_seeds
 from seedpod_trainer.environments.batch import Batch, Heartbeat
-from seedpod_trainer.environments.errors import blamed_on
+from seedpod_trainer.environments.errors import reporting_environment_errors
 from seedpod_trainer.evaluation.stored_run import playable
 from seedpod_trainer.reporting.writers import add_video
 
-FRAMES_PER_SECOND = 20  # at about most: a faster task has steps left out, and keeps its real speed
-LONGEST_EPISODE_SECONDS = 60
-PREVIEW_SECONDS = 10
+TARGET_FPS = 20  # a task with more steps a second has some left out, so that its video keeps the real speed
+MAX_EPISODE_SECONDS = 60
+PREVIEW_SECONDS = 10  # how much of a video TensorBoard shows
 
 os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # or pygame complains of machines with no sound card
 
 
-def _pictures(task: str, batch: Batch) -> list[np.ndarray]:
+def _current_frames(task: str, batch: Batch) -> list[np.ndarray]:
+    """What the batch renders at this step, as RGB bytes with even sides, which H.264 needs."""
     frames = []
     with suppress(NotImplementedError):
         frames = batch.render()
@@ -38,24 +39,31 @@ def _pictures(task: str, batch: Batch) -> list[np.ndarray]:
             f"task: {task} cannot be filmed. Let it take render_mode='rgb_array', and return an array of "
             "height x width x 3 bytes from render()."
         )
-    even = [(0, size % 2) for size in np.shape(frames[0])[:2]]  # H.264 needs even sides
-    return [np.pad(np.asarray(frame, np.uint8)[..., :3], [*even, (0, 0)], "edge") for frame in frames]
+    height, width = np.shape(frames[0])[:2]
+    padding = [(0, height % 2), (0, width % 2), (0, 0)]
+    return [np.pad(np.asarray(frame, np.uint8)[..., :3], padding, "edge") for frame in frames]
 
 
-def _frames(
+def _episode_frames(
     spec: TrainSpec, snapshot: Snapshot, episodes: int, heartbeat: Heartbeat
 ) -> Iterator[tuple[np.ndarray, float]]:
-    """Each picture, with the rate at which to show them."""
+    """Each frame of the evaluation's first episodes, with the video's frame rate."""
+    simulator = Simulator(spec, heartbeat)
     for seed in evaluation_seeds(episodes):
-        with blamed_on(spec.task), Simulator(spec, heartbeat).trial(snapshot, [seed], "rgb_array") as collector:
+        with (
+            reporting_environment_errors(spec.task),
+            simulator.evaluation_collector(snapshot, [seed], "rgb_array") as collector,
+        ):
             batch = collector.batch
-            stride = max(1, round(batch.fps / FRAMES_PER_SECOND))
-            moments = itertools.islice(collector.play(snapshot), 0, int(LONGEST_EPISODE_SECONDS * batch.fps), stride)
-            for _ in itertools.chain(moments, ["the end"]):
-                yield from ((picture, batch.fps / stride) for picture in _pictures(spec.task, batch))
+            stride = max(1, round(batch.fps / TARGET_FPS))
+            fps = batch.fps / stride
+            max_steps = int(MAX_EPISODE_SECONDS * batch.fps)
+            for _ in itertools.islice(collector.play(snapshot), 0, max_steps, stride):
+                yield from ((frame, fps) for frame in _current_frames(spec.task, batch))
+            yield from ((frame, fps) for frame in _current_frames(spec.task, batch))  # after the last step
 
 
-def _encode(frames: Iterable[np.ndarray], size: tuple[int, int], fps: float) -> bytes:
+def _encode_mp4(frames: Iterable[np.ndarray], size: tuple[int, int], fps: float) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "video.mp4")
         options = ["-crf", "26", "-preset", "veryfast", "-threads", "1", "-movflags", "+faststart"]
@@ -74,11 +82,15 @@ def render(
 ) -> str:
     """Make an MP4 and return where it is: at `to`, or else in the run, which then shows it in TensorBoard too."""
     with playable(store, checkpoint, trust_code) as (spec, snapshot):
-        film = _frames(spec, snapshot, episodes, heartbeat)
-        first, fps = next(film)
-        frames = (frame for frame, _ in film)
-        preview = [first, *itertools.islice(frames, 0 if to else int(PREVIEW_SECONDS * fps))]
-        video = _encode(itertools.chain(preview, frames), (first.shape[1], first.shape[0]), fps)
+        frames_with_fps = _episode_frames(spec, snapshot, episodes, heartbeat)
+        first, fps = next(frames_with_fps)
+        height, width, _ = first.shape
+        later_frames = (frame for frame, _ in frames_with_fps)
+        # Only the preview is kept in memory. The other frames go straight to the encoder.
+        preview = [first]
+        if not to:
+            preview += itertools.islice(later_frames, int(PREVIEW_SECONDS * fps))
+        video = _encode_mp4(itertools.chain(preview, later_frames), (width, height), fps)
     if to:
         return str(write_file(to, video))
     add_video(store, snapshot.step, preview, fps)

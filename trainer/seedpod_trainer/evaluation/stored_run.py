@@ -1,4 +1,4 @@
-"""A stored run, opened to be played."""
+"""Opening a stored run to evaluate or render it, without running its code unless the user trusts it."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,14 +13,32 @@ from seedpod_core.spec.settings import differences, with_settings
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.system.plugins import named_code
 
-_CHANGEABLE = ("task", "environment.", "evaluation.", "workers")
+_CHANGEABLE_KEYS = ("task", "environment.", "evaluation.", "workers")
 
 
-def _references(value: Any) -> list[str]:
-    """The texts among arguments that look like a module or a path, which an installed task might then load."""
-    if isinstance(value, dict | list):
-        return [text for inner in (value.values() if isinstance(value, dict) else value) for text in _references(inner)]
-    return [value] if isinstance(value, str) and set(value) & set(":/\\") else []
+def _module_or_path_strings(value: Any) -> list[str]:
+    """The strings among arguments that look like a module or a path, which an installed task might then load."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for item in value for text in _module_or_path_strings(item)]
+    if isinstance(value, str) and any(separator in value for separator in ":/\\"):
+        return [value]
+    return []
+
+
+def _with_overrides(trained: TrainSpec, settings: Mapping[str, Any]) -> TrainSpec:
+    """The run's spec with the user's `settings`, which may only change what leaves the policy as it is."""
+    # The evaluation's stored arguments are folded in first, so that the user's settings win over them.
+    stored = with_settings(trained.plain(), {"environment.args": trained.evaluation.args})
+    stored["evaluation"] = stored["evaluation"] | {"args": {}}
+    spec = TrainSpec.parse(with_settings(stored, settings))
+    for key in differences(TrainSpec.parse(stored), spec):
+        if not key.startswith(_CHANGEABLE_KEYS):
+            raise InputError(
+                f"{key}: a trained policy cannot change it. Set only task, environment or evaluation keys."
+            )
+    return spec
 
 
 @contextmanager
@@ -30,21 +48,15 @@ def playable(
     """The run's spec with `settings` applied, and a checkpoint's snapshot, with the run's shipped code in place."""
     record = store.record()
     arguments = [record.train.environment.args, record.train.evaluation.args]
-    code = [*named_code(record.train), *_references(arguments), *(["a shipped folder"] if record.code else [])]
+    code = [*named_code(record.train), *_module_or_path_strings(arguments)]
+    if record.code:
+        code.append("a shipped folder")
     if code and not trust_code:
         raise InputError(
             f"{store.url} would load code or files that its author chose ({', '.join(code)}). "
             "If you trust it, add --trust-code, or trust_code=True in Python."
         )
-    # What the user asks for now must win over the evaluation's own stored arguments.
-    stored = with_settings(record.train.plain(), {"environment.args": record.train.evaluation.args})
-    stored["evaluation"] = stored["evaluation"] | {"args": {}}
-    spec = TrainSpec.parse(with_settings(stored, settings or {}))
-    for key in differences(TrainSpec.parse(stored), spec):
-        if not key.startswith(_CHANGEABLE):
-            raise InputError(
-                f"{key}: a trained policy cannot change it. Set only task, environment or evaluation keys."
-            )
+    spec = _with_overrides(record.train, settings or {})
     snapshot = load_snapshot(store, checkpoint)
     with activated(store.files, record.code):
         yield spec, snapshot

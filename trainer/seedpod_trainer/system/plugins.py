@@ -15,12 +15,12 @@ def load_plugin(name: str, field: str) -> Callable[..., Any]:
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     try:
-        found = pkgutil.resolve_name(name) if ":" in name else None
+        plugin = pkgutil.resolve_name(name) if ":" in name else None
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"{field}: {name} cannot be loaded: {error}. Check its spelling and the folder.") from None
-    if not callable(found):
+    if not callable(plugin):
         raise InputError(f"{field}: {name} is not a class or function. Write it as module:Callable.")
-    return found
+    return plugin
 
 
 def named_code(spec: TrainSpec) -> list[str]:

@@ -1,10 +1,11 @@
-"""Taming what C libraries and environments print."""
+"""Redirecting what is printed. It is done on file descriptors, as `contextlib.redirect_stdout` misses C's output."""
 
 import ctypes
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from typing import TextIO
 
 
@@ -27,7 +28,7 @@ def silenced() -> Iterator[None]:
 
 @contextmanager
 def stdout_reserved() -> Iterator[TextIO]:
-    """Send all that is printed, by C code too, to standard error. What is written to the result still goes out."""
+    """Send all that is printed, by C code too, to standard error. Yields the real standard output, for results."""
     _flush()
     real = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
@@ -40,10 +41,29 @@ def stdout_reserved() -> Iterator[TextIO]:
             real.close()
 
 
+@contextmanager
+def stdout_line_dropped(unwanted: bytes) -> Iterator[None]:
+    """Hold back what C code writes to standard output, and then pass on every line but `unwanted`.
+
+    Python's own prints go to standard error meanwhile, so that a debugger's prompt is not held back.
+    """
+    _flush()
+    with tempfile.TemporaryFile() as captured, open(os.dup(1), "wb") as real:
+        os.dup2(captured.fileno(), 1)
+        try:
+            with redirect_stdout(sys.stderr):
+                yield
+        finally:
+            _flush()
+            os.dup2(real.fileno(), 1)
+            captured.seek(0)
+            real.writelines(line for line in captured if line.rstrip() != unwanted)
+
+
 def _flush() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(AttributeError, OSError, ValueError):
             stream.flush()
     if os.name == "posix":
-        # C buffers its own output when it goes to a pipe, and would let it out at exit.
+        # C buffers its own output when it goes to a pipe, and would otherwise write it after the redirection has ended.
         ctypes.CDLL(None).fflush(None)

@@ -1,4 +1,4 @@
-"""What a built-in batch of environments offers to the collector."""
+"""The interface of a built-in task that steps many copies of itself in one call."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 
-class NativeBatch(Protocol):
+class BatchedTask(Protocol):
     """Environments stepped together. The caller applies the time limit, and resets those that have ended."""
 
     observation_space: Box
@@ -24,7 +24,7 @@ class NativeBatch(Protocol):
         """Apply actions [n, A] to the n environments named, or to all: observations [n, O], rewards, terminated."""
 
     def render(self, index: int) -> np.ndarray:
-        """One environment's picture, [height, width, 3] uint8."""
+        """One environment's frame, [height, width, 3] uint8."""
 
     def close(self) -> None:
         """Free the simulations."""

@@ -1,6 +1,5 @@
 """Find a task by its name, and make it."""
 
-import difflib
 import importlib
 import inspect
 import os
@@ -14,10 +13,11 @@ import gymnasium
 
 from seedpod_core.errors import InputError
 from seedpod_core.spec.presets import PRESETS, preset_for
+from seedpod_core.spec.suggestions import closest
 from seedpod_trainer.system.streams import silenced
 from seedpod_trainer.tasks import old_gym
-from seedpod_trainer.tasks.batched import NativeBatch
-from seedpod_trainer.tasks.bullet.pages import zero_pages_released
+from seedpod_trainer.tasks.batched import BatchedTask
+from seedpod_trainer.tasks.client_output import without_argv_lines
 from seedpod_trainer.tasks.walkers.robots import ROBOTS
 
 _OWN_TASKS = {
@@ -38,10 +38,10 @@ def register_tasks() -> None:
 def check_task(task: str) -> None:
     """Refuse a misspelt preset or id, making nothing. `module:...` passes, since only running it would tell."""
     if ":" not in task and task not in PRESETS and task not in gymnasium.registry:
-        raise _unknown(task, task, None)
+        raise _unknown_task_error(task, task, None)
 
 
-def make_native_batch(task: str, count: int) -> NativeBatch | None:
+def make_batched_task(task: str, count: int) -> BatchedTask | None:
     """The batched form of a task, if it has one."""
     robot = ROBOTS.get(preset_for(task)["task"])
     if robot is None:
@@ -56,51 +56,57 @@ def make_environment(task: str, args: Mapping[str, Any] | None = None, render_mo
     task = preset_for(task)["task"]
     args = dict(args or {})
     module_name, _, name = task.rpartition(":")
-    module = _import(task, module_name) if module_name else None
-    factory = _attribute(module, name) if module else None
+    module = _import_module(task, module_name) if module_name else None
+    factory = _find_attribute(module, name) if module else None
     if factory is not None:
-        return _adapted(task, _call(task, factory, args, render_mode), render_mode)
+        env = _call_factory(task, factory, args, render_mode)
+        return _adapt(task, env, render_mode)
     if name in gymnasium.registry:
         return _make_registered(name, args, render_mode)
-    if (old := old_gym.registered(name)) is not None:
-        made = _adapted(task, _call(task, old.factory, old.args | args, render_mode), render_mode)
-        return gymnasium.wrappers.TimeLimit(made, old.time_limit) if old.time_limit else made
-    raise _unknown(task, name, module)
+    old = old_gym.find_registration(name)
+    if old is not None:
+        env = _call_factory(task, old.factory, old.args | args, render_mode)
+        env = _adapt(task, env, render_mode)
+        return gymnasium.wrappers.TimeLimit(env, old.time_limit) if old.time_limit else env
+    raise _unknown_task_error(task, name, module)
 
 
-def _import(task: str, name: str) -> ModuleType:
+def _import_module(task: str, name: str) -> ModuleType:
+    """Import the module of a `module:...` task. The current folder is importable."""
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     if name.endswith(".py") or not all(part.isidentifier() for part in name.split(".")):
         raise InputError(
             f"task: {name!r} in {task!r} is not a module's name. Write it as in `import`, with dots and without .py."
         )
-    old_gym.drop_notice()
-    importlib.import_module("seedpod_trainer.tasks.bullet.engine").quieten_clients()
+    old_gym.hide_retirement_notice()
+    importlib.import_module("seedpod_trainer.tasks.bullet.engine")  # first, so that PyBullet is imported quietly
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
         if error.name == "gym":
-            raise old_gym.not_installed(task) from None
-        if f"{name}.".startswith(f"{error.name}."):
+            raise old_gym.not_installed_error(task) from None
+        if f"{name}.".startswith(f"{error.name}."):  # the module itself is missing, or a package above it
             raise InputError(f"task: there is no module {name!r} in {os.getcwd()} or the installed packages.") from None
         raise InputError(f"task: {name} imports {error.name!r}, which is not installed. Install it.") from None
 
 
-def _attribute(module: ModuleType, name: str) -> Any:
+def _find_attribute(module: ModuleType, name: str) -> Any:
+    """What the dotted `name` is in `module`, or None."""
     found: Any = module
     for part in name.split("."):
         found = getattr(found, part, None)
     return found
 
 
-def _call(task: str, factory: Callable[..., Any], args: dict[str, Any], render_mode: str | None) -> Any:
+def _call_factory(task: str, factory: Callable[..., Any], args: dict[str, Any], render_mode: str | None) -> Any:
     if not callable(factory):
         raise InputError(f"task: {task} is not a class or a function. Name one that returns an environment.")
     if render_mode and _accepts(factory, "render_mode"):
         args = args | {"render_mode": render_mode}
     _check_arguments(task, factory, args)
-    return factory(**args)
+    with without_argv_lines():
+        return factory(**args)
 
 
 def _signature(factory: Callable[..., Any]) -> inspect.Signature:
@@ -111,11 +117,13 @@ def _signature(factory: Callable[..., Any]) -> inspect.Signature:
 
 
 def _accepts(factory: Callable[..., Any], name: str) -> bool:
+    """Whether `factory` can be given a keyword argument called `name`."""
     parameters = _signature(factory).parameters
     return name in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
 
 
 def _check_arguments(task: str, factory: Callable[..., Any], args: dict[str, Any]) -> None:
+    """Refuse arguments before the call, so that a TypeError inside the user's code is not mistaken for them."""
     signature = _signature(factory)
     try:
         signature.bind(**args)
@@ -125,32 +133,32 @@ def _check_arguments(task: str, factory: Callable[..., Any], args: dict[str, Any
 
 
 def _make_registered(name: str, args: dict[str, Any], render_mode: str | None) -> gymnasium.Env:
+    """`gymnasium.make`, with its arguments checked first and PyBullet's tasks kept quiet."""
     spec = gymnasium.registry[name]
-    public_bullet = str(spec.entry_point).startswith("pybullet_envs_gymnasium")
-    if public_bullet and render_mode == "human":
+    is_pybullet_task = str(spec.entry_point).startswith("pybullet_envs_gymnasium")
+    if is_pybullet_task and render_mode == "human":
         importlib.import_module("seedpod_trainer.tasks.bullet.engine").require_display()
     try:
-        with silenced() if public_bullet else nullcontext():
-            entry_point = spec.entry_point
-            factory = (
-                gymnasium.envs.registration.load_env_creator(entry_point)
-                if isinstance(entry_point, str)
-                else entry_point
-            )
+        factory: Any = spec.entry_point
+        if isinstance(factory, str):
+            with silenced() if is_pybullet_task else nullcontext():
+                factory = gymnasium.envs.registration.load_env_creator(factory)
         if factory is None:
             raise InputError(f"task: {name} is registered only as a vector environment. Name a single one.")
         if render_mode and _accepts(factory, "render_mode"):
             args = args | {"render_mode": render_mode}
-        own = {key: value for key, value in args.items() if key != "max_episode_steps"}
-        _check_arguments(name, factory, spec.kwargs | own)
-        made = gymnasium.make(name, disable_env_checker=True, **args)
+        # `gymnasium.make` keeps `max_episode_steps` for itself.
+        factory_args = {key: value for key, value in args.items() if key != "max_episode_steps"}
+        _check_arguments(name, factory, spec.kwargs | factory_args)
+        with without_argv_lines():
+            env = gymnasium.make(name, disable_env_checker=True, **args)
     except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
         raise InputError(f"task: {name} needs a package that is not installed. {error}") from None
-    return _QuietStart(made) if public_bullet else made
+    return _QuietFirstReset(env) if is_pybullet_task else env
 
 
-class _QuietStart(gymnasium.Wrapper):
-    """PyBullet's public tasks connect, and print, in their first reset."""
+class _QuietFirstReset(gymnasium.Wrapper):
+    """Silences PyBullet's public tasks, which connect and print in their first reset."""
 
     _started = False
 
@@ -158,7 +166,7 @@ class _QuietStart(gymnasium.Wrapper):
         if self._started:
             return self.env.reset(seed=seed, options=options)
         self._started = True
-        with silenced(), zero_pages_released():
+        with silenced():
             return self.env.reset(seed=seed, options=options)
 
     def close(self) -> None:
@@ -166,21 +174,22 @@ class _QuietStart(gymnasium.Wrapper):
             self.env.close()
 
 
-def _adapted(task: str, made: Any, render_mode: str | None) -> Any:
-    if isinstance(made, gymnasium.Env):
-        return made
-    if hasattr(made, "possible_agents"):
-        if hasattr(made, "agent_iter"):
+def _adapt(task: str, env: Any, render_mode: str | None) -> Any:
+    """What a factory returned, as a Gymnasium or parallel PettingZoo environment."""
+    if isinstance(env, gymnasium.Env):
+        return env
+    if hasattr(env, "possible_agents"):
+        if hasattr(env, "agent_iter"):
             raise InputError(f"task: {task} has PettingZoo's turn-based API. Name its `parallel_env` instead.")
-        return made
-    if old_gym.is_environment(made):
-        return old_gym.OldGymAdapter(made, render_mode)
+        return env
+    if old_gym.is_environment(env):
+        return old_gym.OldGymAdapter(env, render_mode)
     raise InputError(
-        f"task: {task} returned {type(made).__name__}, not a Gymnasium, Gym or parallel PettingZoo environment."
+        f"task: {task} returned {type(env).__name__}, not a Gymnasium, Gym or parallel PettingZoo environment."
     )
 
 
-def _unknown(task: str, name: str, module: ModuleType | None) -> InputError:
+def _unknown_task_error(task: str, name: str, module: ModuleType | None) -> InputError:
     if module is None:
         known = [*PRESETS, *gymnasium.registry]
         problem = f"{task!r} is not a preset or a registered Gymnasium id"
@@ -189,6 +198,7 @@ def _unknown(task: str, name: str, module: ModuleType | None) -> InputError:
         known = [*dir(module), *gymnasium.registry]
         problem = f"{module.__name__} neither defines nor registers {name!r}"
         advice = "Name a class, a function or an id that the module registers."
-    by_lower_case = {each.lower(): each for each in known}
-    close = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
-    return InputError(f"task: {problem}. " + (f"Did you mean {by_lower_case[close[0]]!r}?" if close else advice))
+    suggestion = closest(name, known, cutoff=0.6)
+    if suggestion:
+        advice = f"Did you mean {suggestion!r}?"
+    return InputError(f"task: {problem}. {advice}")

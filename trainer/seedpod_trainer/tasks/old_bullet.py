@@ -16,24 +16,29 @@ from seedpod_trainer.system.streams import silenced
 from seedpod_trainer.tasks import old_gym
 from seedpod_trainer.tasks.bullet.camera import Camera, hide
 from seedpod_trainer.tasks.bullet.engine import bullet, require_display
-from seedpod_trainer.tasks.bullet.pages import zero_pages_released
 
 
 def load_module(name: str) -> ModuleType:
     """A module of `pybullet_envs.bullet`, passing over the two `__init__` files, which fail under Gym 0.26."""
     if not sys.modules.get("gym") and importlib.util.find_spec("gym") is None:
-        raise old_gym.not_installed(f"PyBullet's {name}")
-    old_gym.drop_notice()
+        raise old_gym.not_installed_error(f"PyBullet's {name}")
+    old_gym.hide_retirement_notice()
     for package in ("pybullet_envs", "pybullet_envs.bullet"):
-        if package not in sys.modules and (spec := importlib.util.find_spec(package)):
-            sys.modules[package] = importlib.util.module_from_spec(spec)
-    with silenced(), _as_in_2019():
+        if package in sys.modules:
+            continue
+        spec = importlib.util.find_spec(package)
+        if spec:
+            sys.modules[package] = importlib.util.module_from_spec(spec)  # registered, but never executed
+    with silenced(), _legacy_import_support():
         return importlib.import_module(f"pybullet_envs.bullet.{name}")
 
 
 @contextmanager
-def _as_in_2019() -> Iterator[None]:
-    """The modules take `parse_version` from `pkg_resources`, which setuptools has dropped, and add to `sys.path`."""
+def _legacy_import_support() -> Iterator[None]:
+    """Supply the `pkg_resources.parse_version` that the modules import, and undo what they add to `sys.path`.
+
+    Current versions of setuptools have no `pkg_resources`.
+    """
     stand_in = ModuleType("pkg_resources")
     vars(stand_in)["parse_version"] = Version
     path = list(sys.path)
@@ -50,7 +55,7 @@ class _OldBulletTask(old_gym.OldGymAdapter):
     """Adds a camera, since the racecar's own raises an error, and a `close` that frees the simulation."""
 
     camera: Camera
-    scenery: int
+    ground_bodies: int
     """How many bodies, loaded first, make up the ground."""
 
     def __init__(self, module: str, name: str, args: dict[str, Any], render_mode: str | None) -> None:
@@ -58,7 +63,7 @@ class _OldBulletTask(old_gym.OldGymAdapter):
         if render_mode == "human":
             require_display()
         try:
-            with silenced(), zero_pages_released():
+            with silenced():
                 old = factory(**args)
         except TypeError as error:
             raise InputError(f"environment.args: {error}.") from None
@@ -76,18 +81,21 @@ class _OldBulletTask(old_gym.OldGymAdapter):
         if self.render_mode != "rgb_array":
             return None
         client, body = self._robot()
-        for scenery in range(self.scenery):
-            hide(client._client, scenery)
+        for ground_body in range(self.ground_bodies):
+            hide(client._client, ground_body)
         x, y, _ = bullet.getBasePositionAndOrientation(body, client._client)[0]
-        return self.camera.picture(client._client, x, y)
+        return self.camera.render(client._client, x, y)
 
 
 class Racecar(_OldBulletTask):
+    """`RacecarBulletEnv-v0`: drive to a ball."""
+
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 4}
-    scenery = 3
+    ground_bodies = 3
 
     def __init__(self, render_mode: str | None = None, **args: Any) -> None:
-        super().__init__("racecarGymEnv", "RacecarGymEnv", {"renders": render_mode == "human"} | args, render_mode)
+        args = {"renders": render_mode == "human"} | args
+        super().__init__("racecarGymEnv", "RacecarGymEnv", args, render_mode)
         self.metadata = Racecar.metadata
         self.camera = Camera(distance=8, yaw=30, pitch=-24, height=0.1)
 
@@ -100,13 +108,14 @@ class Racecar(_OldBulletTask):
 
 
 class Minitaur(_OldBulletTask):
+    """`MinitaurBulletEnv-v0`: walk forward on four legs, with little energy."""
+
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 100}
-    scenery = 1
+    ground_bodies = 1
 
     def __init__(self, render_mode: str | None = None, **args: Any) -> None:
-        super().__init__(
-            "minitaur_gym_env", "MinitaurBulletEnv", {"render": render_mode == "human"} | args, render_mode
-        )
+        args = {"render": render_mode == "human"} | args
+        super().__init__("minitaur_gym_env", "MinitaurBulletEnv", args, render_mode)
         self.metadata = Minitaur.metadata
         self.camera = Camera(distance=1.2, yaw=20, pitch=-25, height=0.1)
 

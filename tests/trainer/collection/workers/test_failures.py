@@ -20,7 +20,7 @@ from tests.trainer.runs import ROLLOUT, train
         ("mask", r"the action mask allows no action"),
     ],
 )
-def test_a_faulty_environment_is_named_and_leaves_no_process(fault, message):
+def test_a_failing_environment_is_reported_and_leaves_no_process(fault, message):
     before = set(psutil.Process().children())
     settings = {"workers": 1, "environment": {"count": 1, "timeoutSeconds": 5, "args": {"fault": fault}}}
     with (

@@ -9,12 +9,15 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 def _without_avx512() -> dict[str, str]:
     """A core slows down for a while after AVX-512, which costs the physics more than small arrays gain from it."""
-    found = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", [])
-    wide = [name for name in found if name.startswith(("AVX512", "X86_V4"))]
-    return {"NPY_DISABLE_CPU_FEATURES": " ".join(wide), "OPENBLAS_CORETYPE": "Haswell"} if wide else {}
+    supported = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", [])
+    avx512 = [name for name in supported if name.startswith(("AVX512", "X86_V4"))]
+    if not avx512:
+        return {}
+    return {"NPY_DISABLE_CPU_FEATURES": " ".join(avx512), "OPENBLAS_CORETYPE": "Haswell"}
 
 
 def simulator_variables() -> dict[str, str]:
-    """This process's own, with one thread each. A choice of instructions that the user has made stands."""
-    chosen = "NPY_ENABLE_CPU_FEATURES" in os.environ  # NumPy refuses to start with both lists
-    return ({} if chosen else _without_avx512()) | dict(os.environ) | _ONE_THREAD
+    """This process's variables, with one thread for NumPy, and no AVX-512 unless the user chose the instructions."""
+    # NumPy refuses to start with both a list to enable and a list to disable.
+    defaults = {} if "NPY_ENABLE_CPU_FEATURES" in os.environ else _without_avx512()
+    return defaults | dict(os.environ) | _ONE_THREAD

@@ -7,29 +7,39 @@ from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.quota import cpu_quota
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.trajectories import Rollout
-from seedpod_trainer.collection.workers.remote import RemoteSimulator, results
+from seedpod_trainer.collection.workers.remote import RemoteSimulator, wait_for_results
 from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
-from seedpod_trainer.environments.errors import blamed_on
+from seedpod_trainer.environments.errors import reporting_environment_errors
 
 FIRST_EVALUATION_SEED = 1_000_000
-WAVE = 5  # fixed, so that a score does not depend on the number of workers
+# How many evaluation episodes are played side by side. Fixed, so that a score does not depend on the number of workers.
+EVALUATION_BATCH_SIZE = 5
 
 
 def evaluation_seeds(episodes: int) -> range:
+    """The seed of each evaluation episode. Every run uses the same ones, so that scores can be compared."""
     return range(FIRST_EVALUATION_SEED, FIRST_EVALUATION_SEED + episodes)
 
 
 def share_of(whole: range, index: int, shares: int) -> range:
-    """One of `shares` consecutive pieces of nearly equal size."""
-    return whole[len(whole) * index // shares : len(whole) * (index + 1) // shares]
+    """Piece `index` of `whole`, cut into `shares` consecutive pieces of nearly equal size."""
+    start = len(whole) * index // shares
+    stop = len(whole) * (index + 1) // shares
+    return whole[start:stop]
 
 
 class SimulatorPool:
-    """The spec's `workers`, up to `most`. With 0, one simulator in this process works when its result is asked for."""
+    """As many simulator processes as the spec's `workers`, but no more than `max_workers`.
 
-    def __init__(self, spec: TrainSpec, most: int, heartbeat: Heartbeat) -> None:
-        workers = min(most, cpu_quota() if spec.workers is None else spec.workers)
-        self._spec, self._heartbeat, self._shares = spec, heartbeat, max(1, workers)
+    With none, there is one simulator in this process, which does a call's work when its result is asked for.
+    """
+
+    def __init__(self, spec: TrainSpec, max_workers: int, heartbeat: Heartbeat) -> None:
+        requested = cpu_quota() if spec.workers is None else spec.workers
+        workers = min(max_workers, requested)
+        self._spec = spec
+        self._heartbeat = heartbeat
+        self._size = max(1, workers)
         self._remotes = [RemoteSimulator(spec) for _ in range(workers)]
         self._local = None
         if not workers:
@@ -37,38 +47,45 @@ class SimulatorPool:
 
             self._local = Simulator(spec, heartbeat)
 
-    def _call(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> Callable[[], list[Any]]:
-        def run_here() -> list[Any]:
-            with blamed_on(self._spec.task):
+    def _submit(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> Callable[[], list[Any]]:
+        """Call a method of each `Simulator` with its own arguments. Returns a function that waits for the results."""
+
+        def run_locally() -> list[Any]:
+            with reporting_environment_errors(self._spec.task):
                 return [getattr(self._local, method)(*arguments[0])]
 
-        calls = [remote.call(method, own) for remote, own in zip(self._remotes, arguments, strict=False)]
-        return run_here if self._local else lambda: results(calls, self._remotes, self._heartbeat)
+        if self._local:
+            return run_locally
+        calls = [remote.call(method, own) for remote, own in zip(self._remotes, arguments, strict=True)]
+        return lambda: wait_for_results(calls, self._remotes, self._heartbeat)
 
     def start(self, indices: range, step: int) -> dict[str, Team]:
         """Make the environments `indices`, seeded for a start at `step`."""
-        shares = [(share_of(indices, index, self._shares), step) for index in range(self._shares)]
-        teams: dict[str, Team] = self._call("start", shares)()[0]
+        arguments = [(share_of(indices, index, self._size), step) for index in range(self._size)]
+        wait = self._submit("start", arguments)
+        teams: dict[str, Team] = wait()[0]  # every simulator has the same teams
         return teams
 
     def collect(self, snapshot: Snapshot, step: int, steps: int) -> Callable[[], Rollout]:
-        """Order `steps` steps of each environment, at the run's `step`. Call the result once, to wait for it."""
-        pieces = self._call("collect", [(snapshot, step, steps)] * self._shares)
-        return lambda: Rollout.join(pieces())
+        """Ask for `steps` steps of each environment, at the run's `step`. Call the result once, to wait for them."""
+        wait = self._submit("collect", [(snapshot, step, steps)] * self._size)
+        return lambda: Rollout.join(wait())
 
     def evaluate(self, snapshot: Snapshot, episodes: int) -> list[Episode]:
         """Deterministic episodes on the fixed evaluation seeds."""
         seeds = evaluation_seeds(episodes)
-        starts = range(0, episodes, WAVE)
-        shares = [
-            (snapshot, [seeds[start : start + WAVE] for start in share_of(starts, index, self._shares)])
-            for index in range(self._shares)
-        ]
-        return [episode for piece in self._call("evaluate", shares)() for episode in piece]
+        batch_starts = range(0, episodes, EVALUATION_BATCH_SIZE)
+        arguments = []
+        for index in range(self._size):
+            own_starts = share_of(batch_starts, index, self._size)
+            seed_batches = [seeds[start : start + EVALUATION_BATCH_SIZE] for start in own_starts]
+            arguments.append((snapshot, seed_batches))
+        wait = self._submit("evaluate", arguments)
+        return [episode for share in wait() for episode in share]
 
     def close(self) -> None:
         for remote in self._remotes:
-            remote.connection.close()  # first for all, so that they wind down side by side
+            remote.connection.close()  # first for all, so that they shut down at the same time
         for remote in self._remotes:
             remote.close()
         if self._local:

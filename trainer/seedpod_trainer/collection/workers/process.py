@@ -10,14 +10,17 @@ from multiprocessing.connection import Connection
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_trainer.collection.simulator import Simulator
-from seedpod_trainer.environments.errors import blamed_on
+from seedpod_trainer.environments.errors import reporting_environment_errors
 
 HEARTBEAT_SECONDS = 0.25
 _PR_SET_PDEATHSIG = 1
 
 
 def serve(connection: Connection) -> None:
-    """Each reply is a result or a SeedpodError. `None` in between says that the work goes on."""
+    """Run each `Simulator` method that is asked for, until the learner closes the connection.
+
+    Each reply is a result or a SeedpodError. `None` in between is a heartbeat: the work is still going on.
+    """
     last_heartbeat = time.monotonic()
 
     def heartbeat() -> None:
@@ -26,13 +29,14 @@ def serve(connection: Connection) -> None:
             last_heartbeat = time.monotonic()
             connection.send(None)
 
-    sys.path[:], spec = connection.recv()
+    learner_path, spec = connection.recv()
+    sys.path[:] = learner_path  # so that the user's modules are found here too
     simulator = Simulator(spec, heartbeat)
     with suppress(EOFError, OSError):
         while True:
             method, arguments = connection.recv()
             try:
-                with blamed_on(spec.task):
+                with reporting_environment_errors(spec.task):
                     reply = getattr(simulator, method)(*arguments)
             except SeedpodError as error:
                 reply = error
@@ -40,21 +44,23 @@ def serve(connection: Connection) -> None:
     simulator.close()
 
 
-def _no_debugger() -> None:
+def _refuse_breakpoint() -> None:
     raise InputError("workers: breakpoint() needs the terminal. Run with --workers 0.")
 
 
 def main() -> None:
-    socket, traces = map(int, sys.argv[1:])
+    socket_fd, traceback_fd = map(int, sys.argv[1:])
     # A signal to the whole process group must leave the learner time to save; it then closes the socket.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    faulthandler.enable(traces, all_threads=False)
-    faulthandler.register(signal.SIGUSR1, traces, all_threads=False)
-    if sys.platform == "linux":  # a broken socket ends it anywhere, but not while an environment hangs
+    # A crash writes its traceback where the learner can read it. The learner sends SIGUSR1 to get that of a hang.
+    faulthandler.enable(traceback_fd, all_threads=False)
+    faulthandler.register(signal.SIGUSR1, traceback_fd, all_threads=False)
+    # Die with the parent. A closed socket has that effect too, but goes unnoticed while an environment hangs.
+    if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    sys.breakpointhook = _no_debugger
-    serve(Connection(socket))
+    sys.breakpointhook = _refuse_breakpoint
+    serve(Connection(socket_fd))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The learner's end of a simulator process, which never waits for a dead or hung one."""
+"""The learner's side of a simulator process: starting it, calling it, and noticing when it dies or hangs."""
 
 import signal
 import socket
@@ -24,8 +24,8 @@ _STDERR = 2
 
 
 @dataclass
-class Call:
-    """A simulator's method, and its result once that has come."""
+class SimulatorCall:
+    """A call of a `Simulator` method. `result` is None until the reply has come."""
 
     method: str
     arguments: tuple[Any, ...]
@@ -33,68 +33,78 @@ class Call:
 
 
 class RemoteSimulator:
-    """A spawned process. It is not `multiprocessing`'s, which would import the user's main script again."""
+    """A `Simulator` in a subprocess. `multiprocessing` is not used, as it would import the user's main script again."""
 
     def __init__(self, spec: TrainSpec) -> None:
-        self._task, self._timeout = spec.task, spec.environment.timeout_seconds
-        self._traces = tempfile.TemporaryFile()  # noqa: SIM115 - open until close()
-        ours, theirs = socket.socketpair()
-        with theirs:
-            files = (theirs.fileno(), self._traces.fileno())
-            command = [sys.executable, "-P", "-m", "seedpod_trainer.collection.workers.process", *map(str, files)]
+        self._task = spec.task
+        self._timeout = spec.environment.timeout_seconds
+        self._traceback_file = tempfile.TemporaryFile()  # noqa: SIM115 - open until close()
+        learner_end, simulator_end = socket.socketpair()
+        with simulator_end:
+            descriptors = (simulator_end.fileno(), self._traceback_file.fileno())
+            command = [sys.executable, "-P", "-m", "seedpod_trainer.collection.workers.process", *map(str, descriptors)]
             self._process = subprocess.Popen(
-                command, pass_fds=files, stdin=subprocess.DEVNULL, stdout=_STDERR, env=simulator_variables()
+                command, pass_fds=descriptors, stdin=subprocess.DEVNULL, stdout=_STDERR, env=simulator_variables()
             )
-        self.connection = Connection(ours.detach())
+        self.connection = Connection(learner_end.detach())
         self.connection.send((sys.path, spec))
-        self._patience = self._timeout + _IMPORT_SECONDS
-        self._unanswered: deque[Call] = deque()
+        self._allowed_silence = self._timeout + _IMPORT_SECONDS
+        self._pending: deque[SimulatorCall] = deque()
 
     @property
     def busy(self) -> bool:
-        return bool(self._unanswered)
+        return bool(self._pending)
 
-    def call(self, method: str, arguments: tuple[Any, ...]) -> Call:
-        """Calls wait their turn on this side. If both ends sent at once, a full socket would block them for ever."""
-        self._unanswered.append(call := Call(method, arguments))
-        if len(self._unanswered) == 1:
+    def call(self, method: str, arguments: tuple[Any, ...]) -> SimulatorCall:
+        """Queue a call. It is sent when the ones before it have been answered.
+
+        If both ends sent at once, a full socket would block them for ever.
+        """
+        call = SimulatorCall(method, arguments)
+        self._pending.append(call)
+        if len(self._pending) == 1:
             self._send(call)
         return call
 
-    def _send(self, call: Call) -> None:
-        with suppress(OSError):  # a death shows when the reply is read
+    def _send(self, call: SimulatorCall) -> None:
+        with suppress(OSError):  # if the process has died, `receive` reports it
             self.connection.send((call.method, call.arguments))
 
     def receive(self) -> None:
-        """Read a sign of life, or the oldest call's result. That frees the process for the next call."""
+        """Read a heartbeat, or the oldest call's result. After a result, send the next call."""
         try:
             reply = self.connection.recv()
         except (EOFError, OSError):
-            status = self._process.wait()
-            cause = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
-            hint = ", as happens when memory runs out" if status == -signal.SIGKILL else ""
-            raise self._failure(f"a process that simulates the environment {self._task} {cause}{hint}") from None
-        self._patience = self._timeout
+            raise self._exit_error() from None
+        self._allowed_silence = self._timeout
         if reply is None:
             return
-        self._unanswered.popleft().result = reply
+        self._pending.popleft().result = reply
         if isinstance(reply, SeedpodError):
             raise reply
-        if self._unanswered:
-            self._send(self._unanswered[0])
+        if self._pending:
+            self._send(self._pending[0])
 
-    def check_silence(self, seconds: float) -> None:
-        if seconds > self._patience:
+    def raise_if_hung(self, silent_seconds: float) -> None:
+        if silent_seconds > self._allowed_silence:
             self._process.send_signal(signal.SIGUSR1)
-            time.sleep(0.5)  # for it to write down where it stands
-            raise self._failure(
+            time.sleep(0.5)  # for it to write its traceback
+            raise self._error_with_traceback(
                 f"the environment {self._task} hung: it did not answer for {self._timeout:g} s. "
                 "If it is only slow, raise environment.timeoutSeconds"
             )
 
-    def _failure(self, message: str) -> SeedpodError:
-        self._traces.seek(0)
-        return SeedpodError(f"{message}.\n{self._traces.read().decode(errors='replace')}".rstrip())
+    def _exit_error(self) -> SeedpodError:
+        """How the process ended."""
+        status = self._process.wait()
+        cause = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+        hint = ", as happens when memory runs out" if status == -signal.SIGKILL else ""
+        return self._error_with_traceback(f"a process that simulates the environment {self._task} {cause}{hint}")
+
+    def _error_with_traceback(self, message: str) -> SeedpodError:
+        self._traceback_file.seek(0)
+        traceback = self._traceback_file.read().decode(errors="replace")
+        return SeedpodError(f"{message}.\n{traceback}".rstrip())
 
     def close(self) -> None:
         """An idle process closes its environments and exits; a busy one is killed."""
@@ -103,24 +113,26 @@ class RemoteSimulator:
             self._process.wait(0 if self.busy else 5)
         self._process.kill()
         self._process.wait()
-        self._traces.close()
+        self._traceback_file.close()
 
 
-def results(calls: Sequence[Call], remotes: Sequence[RemoteSimulator], heartbeat: Heartbeat) -> list[Any]:
+def wait_for_results(
+    calls: Sequence[SimulatorCall], remotes: Sequence[RemoteSimulator], heartbeat: Heartbeat
+) -> list[Any]:
     """Wait for the calls. A process that is done with its own goes on to later ones meanwhile."""
-    silence = dict.fromkeys(remotes, 0.0)
+    silent_seconds = dict.fromkeys(remotes, 0.0)
     while any(call.result is None for call in calls):
         heartbeat()
-        waiting = [remote for remote in remotes if remote.busy]
-        began = time.monotonic()
-        ready = wait([remote.connection for remote in waiting], _POLL_SECONDS)
+        busy = [remote for remote in remotes if remote.busy]
+        started = time.monotonic()
+        ready = wait([remote.connection for remote in busy], _POLL_SECONDS)
         # Capped, so that a laptop's sleep or Ctrl-Z does not count as a hang.
-        waited = min(time.monotonic() - began, 5 * _POLL_SECONDS)
-        for remote in waiting:
+        waited = min(time.monotonic() - started, 5 * _POLL_SECONDS)
+        for remote in busy:
             if remote.connection in ready:
                 remote.receive()
-                silence[remote] = 0.0
+                silent_seconds[remote] = 0.0
             else:
-                silence[remote] += waited
-                remote.check_silence(silence[remote])
+                silent_seconds[remote] += waited
+                remote.raise_if_hung(silent_seconds[remote])
     return [call.result for call in calls]

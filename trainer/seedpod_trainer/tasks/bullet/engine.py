@@ -2,33 +2,16 @@
 
 import os
 import sys
-from contextlib import nullcontext
-from functools import cache, wraps
-from typing import Any
 
 import pybullet_data
 
 from seedpod_core.errors import InputError
 from seedpod_trainer.system.streams import silenced
-from seedpod_trainer.tasks.bullet.pages import zero_pages_released
 
-with silenced():
+with silenced():  # it prints its build time
     import pybullet as bullet
 
-__all__ = ["asset", "bullet", "connect", "quieten_clients", "require_display"]
-
-
-@cache
-def quieten_clients() -> None:
-    """Spare users the `argv[0]=` that each of their own BulletClients prints. Windows keep their messages."""
-    plain = bullet.connect
-
-    @wraps(plain)
-    def quiet(method: int, *args: Any, **options: Any) -> int:
-        with silenced() if method == bullet.DIRECT else nullcontext():
-            return plain(method, *args, **options)
-
-    bullet.connect = quiet
+__all__ = ["asset", "bullet", "connect", "require_display"]
 
 
 def asset(name: str) -> str:
@@ -45,10 +28,9 @@ def require_display() -> None:
 
 
 def connect(window: bool = False) -> int:
-    """A new physics client with a world of its own."""
+    """A new physics client with a simulation of its own."""
     if window:
         require_display()
         with silenced():
             return bullet.connect(bullet.GUI)
-    with zero_pages_released():
-        return bullet.connect(bullet.DIRECT)
+    return bullet.connect(bullet.DIRECT)

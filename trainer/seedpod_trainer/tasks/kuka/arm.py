@@ -1,11 +1,12 @@
-"""The Kuka arm and its gripper, steered by where the flange should be."""
+"""The Kuka arm and its gripper, steered by a target position for the flange: the last link before the gripper."""
 
 import math
 
 from seedpod_trainer.tasks.bullet.engine import asset, bullet
 
-FLANGE, GRIPPER = 6, 7
-OPEN = 0.3
+FLANGE = 6  # link indices
+GRIPPER = 7
+OPEN_ANGLE = 0.3  # of each finger
 REACH_X = (0.5, 0.65)
 REACH_Y = (-0.17, 0.22)
 
@@ -24,7 +25,7 @@ _GAINS = (*[0.3] * 7, *[0.1] * 5)
 
 
 class Arm:
-    """The motors have no speed limit, which is the one change to the original's physics."""
+    """The arm of PyBullet's `KukaGymEnv`. The one change to its physics is that the motors have no speed limit."""
 
     def __init__(self, client: int) -> None:
         self.client = client
@@ -32,11 +33,12 @@ class Arm:
         bullet.resetBasePositionAndOrientation(self.body, (-0.1, 0, 0.07), (0, 0, 0, 1), client)
         for joint, angle in enumerate(_START_ANGLES):
             bullet.resetJointState(self.body, joint, angle, physicsClientId=client)
-        self.hold_start()
+        self.reset_motors()
 
-    def hold_start(self) -> None:
+    def reset_motors(self) -> None:
         """Aim the motors at the starting pose. A saved state does not hold their targets."""
-        self._target, self._turn = _START_TARGET, 0.0
+        self._target = _START_TARGET
+        self._turn = 0.0
         bullet.setJointMotorControlArray(
             self.body,
             range(len(_START_ANGLES)),
@@ -46,10 +48,10 @@ class Arm:
             physicsClientId=self.client,
         )
 
-    def move(self, along_x: float, along_y: float, up: float, turn: float, opening: float) -> None:
+    def move(self, dx: float, dy: float, dz: float, turn: float, finger_angle: float) -> None:
         """Shift the target, within reach, and aim the motors at it."""
         x, y, z = self._target
-        self._target = (_within(x + along_x, *REACH_X), _within(y + along_y, *REACH_Y), z + up)
+        self._target = (_clamp(x + dx, *REACH_X), _clamp(y + dy, *REACH_Y), z + dz)
         self._turn += turn
         angles = bullet.calculateInverseKinematics(
             self.body, FLANGE, self._target, _DOWNWARD, jointDamping=_DAMPING, physicsClientId=self.client
@@ -58,18 +60,19 @@ class Arm:
             self.body,
             _MOTORS,
             bullet.POSITION_CONTROL,
-            targetPositions=(*angles[:7], self._turn, -opening, opening, 0, 0),
+            targetPositions=(*angles[:7], self._turn, -finger_angle, finger_angle, 0, 0),
             forces=_FORCES,
             positionGains=_GAINS,
             physicsClientId=self.client,
         )
 
     def gripper_pose(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        """The gripper's position, and its orientation as a quaternion."""
         return bullet.getLinkState(self.body, GRIPPER, 0, 0, self.client)[:2]
 
     def flange_height(self) -> float:
         return bullet.getLinkState(self.body, FLANGE, 0, 0, self.client)[0][2]
 
 
-def _within(value: float, low: float, high: float) -> float:
+def _clamp(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)

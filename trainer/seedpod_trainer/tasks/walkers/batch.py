@@ -1,4 +1,4 @@
-"""The five public walking tasks, with observations and rewards worked out for a whole batch at once."""
+"""The five walking tasks of pybullet-envs-gymnasium, with observations and rewards computed for a whole batch."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from gymnasium.spaces import Box
 from seedpod_core.errors import SeedpodError
 from seedpod_trainer.tasks.bullet.camera import Camera
 from seedpod_trainer.tasks.walkers.robots import Robot
-from seedpod_trainer.tasks.walkers.simulation import STEP_SECONDS, TORSO_FEATURES, WalkerWorld
+from seedpod_trainer.tasks.walkers.simulation import STEP_SECONDS, TORSO_FEATURES, WalkerSimulation
 
 OBSERVATION_LIMIT = 5.0
 JOINT_SPEED_SCALE = 0.1
@@ -17,11 +17,12 @@ STALL_COST = 0.1
 JOINT_LIMIT = 0.99
 JOINT_LIMIT_COST = 0.1
 FALLEN_REWARD = -1.0
-_HEIGHT, _PITCH = 0, 7
+_HEIGHT = 0  # columns of an observation
+_PITCH = 7
 
 
 class WalkerBatch:
-    """A `NativeBatch` of one kind of walker."""
+    """A `BatchedTask` of one kind of walker. See `WalkerSimulation` for what a *reading* holds."""
 
     observation_space: Box
     action_space: Box
@@ -30,7 +31,7 @@ class WalkerBatch:
 
     def __init__(self, robot: Robot, count: int) -> None:
         self.robot = robot
-        self.worlds = [WalkerWorld(robot) for _ in range(count)]
+        self.simulations = [WalkerSimulation(robot) for _ in range(count)]
         motors = len(robot.gears)
         first_foot = TORSO_FEATURES + 2 * motors
         size = first_foot + len(robot.feet)
@@ -39,20 +40,25 @@ class WalkerBatch:
         self._angles = slice(TORSO_FEATURES, first_foot, 2)
         self._speeds = slice(TORSO_FEATURES + 1, first_foot, 2)
         self._off_floor = [first_foot + robot.feet.index(foot) for foot in robot.off_floor]
-        self._torques: np.ndarray = np.array([robot.power * gear for gear in robot.gears.values()], robot.torque_type)
+        self._max_torques: np.ndarray = np.array(
+            [robot.power * gear for gear in robot.gears.values()], robot.torque_type
+        )
         # One affine map turns a reading into an observation. It takes each joint's range to [-1, 1].
-        low, high = self.worlds[0].limits.T
-        self._scale, self._shift = np.ones(size), np.zeros(size)
-        self._scale[self._angles], self._shift[self._angles] = 2 / (high - low), (low + high) / (low - high)
+        low, high = self.simulations[0].limits.T
+        self._scale = np.ones(size)
+        self._shift = np.zeros(size)
+        self._scale[self._angles] = 2 / (high - low)
+        self._shift[self._angles] = (low + high) / (low - high)
         self._scale[self._speeds] = JOINT_SPEED_SCALE
         self._distances = np.zeros(count)
         self._rest_heights = np.zeros(count)
         self._camera = Camera(robot.camera_distance, yaw=20, pitch=-16, height=robot.camera_height)
 
     def reset(self, index: int, seed: int | None = None) -> np.ndarray:
-        world = self.worlds[index]
-        reading = np.array(world.reset(seed))
-        self._distances[index], self._rest_heights[index] = reading[-1], world.rest_height
+        simulation = self.simulations[index]
+        reading = np.array(simulation.reset(seed))
+        self._distances[index] = reading[-1]
+        self._rest_heights[index] = simulation.rest_height
         observation = (reading[:-1] * self._scale + self._shift).astype(np.float32)
         return observation.clip(-OBSERVATION_LIMIT, OBSERVATION_LIMIT)
 
@@ -61,33 +67,42 @@ class WalkerBatch:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if not np.isfinite(actions).all():
             raise SeedpodError("An action is not a finite number, so the walker cannot take it.")
-        worlds = self.worlds if indices is None else [self.worlds[index] for index in indices]
-        chosen = slice(None) if indices is None else list(indices)
-        torques = (np.minimum(np.maximum(actions, -1), 1) * self._torques).tolist()
+        simulations = self.simulations
+        rows: slice | list[int] = slice(None)
+        if indices is not None:
+            simulations = [self.simulations[index] for index in indices]
+            rows = list(indices)
+        # On arrays this small, np.minimum and np.maximum are faster than np.clip, and np.fromiter than np.array.
+        torques = (np.minimum(np.maximum(actions, -1), 1) * self._max_torques).tolist()
         flat: list[float] = []
-        for world, torque in zip(worlds, torques, strict=True):
-            flat += world.step(torque)
-        readings = np.fromiter(flat, np.float64, len(flat)).reshape(len(worlds), len(self._scale) + 1)
+        for simulation, torque in zip(simulations, torques, strict=True):
+            flat += simulation.step(torque)
+        readings = np.fromiter(flat, np.float64, len(flat)).reshape(len(simulations), len(self._scale) + 1)
 
         unclipped = (readings[:, :-1] * self._scale + self._shift).astype(np.float32)
         observations = np.minimum(np.maximum(unclipped, -OBSERVATION_LIMIT), OBSERVATION_LIMIT)
-        progress = (self._distances[chosen] - readings[:, -1]) / STEP_SECONDS
-        self._distances[chosen] = readings[:, -1]
-        fallen = self._fallen(observations, self._rest_heights[chosen])
-        rewards = np.where(fallen, FALLEN_REWARD, self.robot.alive_bonus) + progress - self._costs(actions, unclipped)
-        exploded = np.isnan(observations.sum(axis=1))
-        return observations, rewards, exploded | fallen if self.robot.ends_on_fall else exploded
+        distances = readings[:, -1]
+        progress = (self._distances[rows] - distances) / STEP_SECONDS
+        self._distances[rows] = distances
+        fallen = self._fallen(observations, self._rest_heights[rows])
+        alive_rewards = np.where(fallen, FALLEN_REWARD, self.robot.alive_bonus)
+        rewards = alive_rewards + progress - self._costs(actions, unclipped)
+        terminated = np.isnan(observations.sum(axis=1))  # the simulation has diverged
+        if self.robot.ends_on_fall:
+            terminated |= fallen
+        return observations, rewards, terminated
 
     def render(self, index: int) -> np.ndarray:
-        world = self.worlds[index]
-        x, y, _ = world.position()
-        return self._camera.picture(world.client, x, y)
+        simulation = self.simulations[index]
+        x, y, _ = simulation.position()
+        return self._camera.render(simulation.client, x, y)
 
     def close(self) -> None:
-        while self.worlds:
-            self.worlds.pop().close()
+        while self.simulations:
+            self.simulations.pop().close()
 
     def _fallen(self, observations: np.ndarray, rest_heights: np.ndarray) -> np.ndarray:
+        """Which walkers are too low, tilted too far, or touching the floor with a link that must not."""
         fallen = observations[:, _HEIGHT] + rest_heights <= self.robot.min_height
         if self.robot.max_pitch < np.inf:
             fallen |= np.abs(observations[:, _PITCH]) >= self.robot.max_pitch
@@ -96,8 +111,9 @@ class WalkerBatch:
         return fallen
 
     def _costs(self, actions: np.ndarray, unclipped: np.ndarray) -> np.ndarray:
-        """Motors pay for the action as it was given, even beyond the bounds at which the torque stops growing."""
+        """The penalties for effort and for joints at their limits. Effort counts the action before it is clipped."""
         weight = self.robot.effort_weight / actions.shape[1]
         effort = np.abs(actions * unclipped[:, self._speeds]) * (WORK_COST * weight)
         effort += actions * actions * (STALL_COST * weight)
-        return (effort + (np.abs(unclipped[:, self._angles]) > JOINT_LIMIT) * JOINT_LIMIT_COST).sum(axis=1)
+        at_limit = np.abs(unclipped[:, self._angles]) > JOINT_LIMIT
+        return (effort + at_limit * JOINT_LIMIT_COST).sum(axis=1)

@@ -10,6 +10,7 @@ class Robot:
     """One walker. It earns `alive_bonus` on a step when it is upright, and -1 when it is not."""
 
     model: str
+    """Its MJCF file in `pybullet_data`."""
     gears: dict[str, float]
     """Each motor's joint, in the order of the actions, and its torque at full action before `power`."""
     power: float
@@ -17,6 +18,7 @@ class Robot:
     """The links whose contact with the floor is observed."""
     min_height: float = -np.inf
     max_pitch: float = np.inf
+    """It counts as fallen at or below `min_height`, and at or beyond this pitch."""
     off_floor: tuple[str, ...] = ()
     """Those of `feet` that must not touch the floor."""
     alive_bonus: float = 1.0
@@ -25,9 +27,9 @@ class Robot:
     rest_height: float | None = None
     """The height that is observed as zero. By default, the torso's at the start of the episode."""
     torque_type: type = np.float64
-    """The precision in which torques are worked out. Walking is chaotic, so the last bit decides the episode."""
+    """The precision in which torques are computed, as in the public task. Walking is chaotic, so rounding matters."""
     centre_weights: dict[str, float] | None = None
-    """A shorter way to add up the centres of all links: some of them, each times a weight."""
+    """Links and weights whose weighted sum of centres equals the sum over all links, which is slower to read."""
     camera_distance: float = 3.0
     camera_height: float = 0.8
 

@@ -14,67 +14,79 @@ START_NOISE = 0.1
 SPEED_SCALE = 0.3
 TORSO_FEATURES = 8
 
+# Fields of what `getJointInfo` returns. In PyBullet a joint and the link that it moves have the same index.
+_INDEX = 0
+_JOINT_NAME = 1
+_LIMITS = slice(8, 10)
+_LINK_NAME = 12
+_ANY_LINK = -2
 
-class WalkerWorld:
+
+class WalkerSimulation:
     """A floor and a robot.
 
-    A reading is a flat list: the torso's features, each joint's angle and speed, each foot's contact, and last the
-    distance to the target.
+    `reset` and `step` return a *reading*. It is a flat list of the torso's features, each joint's angle and speed, each
+    foot's contact, and last the distance to the target.
     """
 
     def __init__(self, robot: Robot) -> None:
         self.robot = robot
-        self.client = client = connect()
-        self.floor = _lay_floor(client)
+        client = connect()
+        self.client = client
+        self.floor = _create_scene(client)
         flags = bullet.URDF_USE_SELF_COLLISION | bullet.URDF_USE_SELF_COLLISION_EXCLUDE_ALL_PARENTS
         (self.body,) = bullet.loadMJCF(
             asset(f"mjcf/{robot.model}"), flags | bullet.URDF_GOOGLEY_UNDEFINED_COLORS, physicsClientId=client
         )
-        count = bullet.getNumJoints(self.body, client)
-        described = [bullet.getJointInfo(self.body, link, client) for link in range(count)]
-        joints = {joint[1].decode(): joint[0] for joint in described}
-        links = {joint[12].decode(): joint[0] for joint in described}
+        link_count = bullet.getNumJoints(self.body, client)
+        joint_infos = [bullet.getJointInfo(self.body, link, client) for link in range(link_count)]
+        joints = {info[_JOINT_NAME].decode(): info[_INDEX] for info in joint_infos}
+        links = {info[_LINK_NAME].decode(): info[_INDEX] for info in joint_infos}
         self.joints = tuple(joints[name] for name in robot.gears)
-        self.limits = np.array([described[joint][8:10] for joint in self.joints])
+        self.limits = np.array([joint_infos[joint][_LIMITS] for joint in self.joints])
         self.feet = tuple(links[name] for name in robot.feet)
         # Planar robots hang from a fixed base by slides, so their torso is a link. Elsewhere it is the base.
         self.torso = links.get("torso")
-        for link in range(count):
+        for link in range(link_count):  # turn off the default motors, which would hold the joints still
             bullet.setJointMotorControl2(self.body, link, bullet.POSITION_CONTROL, force=0, physicsClientId=client)
         self.random = np.random.default_rng()
         self.rest_height = 0.0
         weights = robot.centre_weights or dict.fromkeys(links, 1)
-        self._weighed, self._weights = tuple(links[name] for name in weights), tuple(weights.values())
-        self._parts = count + (self.torso is None)
+        self._centre_links = tuple(links[name] for name in weights)
+        self._centre_weights = tuple(weights.values())
+        # The robot's position is the mean of its parts: the links, and the base if that is the torso.
+        self._part_count = link_count + 1 if self.torso is None else link_count
         self._contacts = [False] * len(self.feet)
-        self._start: int | None = None
+        self._start_state: int | None = None
 
     def reset(self, seed: int | None) -> list[float]:
         if seed is not None:
             self.random = np.random.default_rng(seed)
-        if self._start is not None:
-            bullet.restoreState(self._start, physicsClientId=self.client)
+        if self._start_state is not None:
+            bullet.restoreState(self._start_state, physicsClientId=self.client)
         angles = self.random.uniform(-START_NOISE, START_NOISE, len(self.joints))
         for joint, angle in zip(self.joints, angles.tolist(), strict=True):
             bullet.resetJointState(self.body, joint, angle, 0.0, self.client)
         self._contacts = [False] * len(self.feet)
         self.rest_height = self.robot.rest_height or self.position()[2]
         reading = self._read()
-        if self._start is None:
-            self._start = bullet.saveState(self.client)
+        if self._start_state is None:
+            self._start_state = bullet.saveState(self.client)
             # From here on the public task counts the floor, at the origin, among the robot's parts.
-            self._parts += 1
+            self._part_count += 1
         return reading
 
     def step(self, torques: list[float]) -> list[float]:
-        body, client = self.body, self.client
+        body = self.body
+        client = self.client
         bullet.setJointMotorControlArray(
             body, self.joints, bullet.TORQUE_CONTROL, forces=torques, physicsClientId=client
         )
         bullet.stepSimulation(client)
         # The public task looks at the feet after it has built the observation, so contacts are seen one step late.
         reading = self._read()
-        touching = [point[3] for point in bullet.getContactPoints(body, self.floor, -2, -2, client)]
+        contacts = bullet.getContactPoints(body, self.floor, _ANY_LINK, _ANY_LINK, client)
+        touching = [contact[3] for contact in contacts]  # linkIndexA
         self._contacts = [foot in touching for foot in self.feet]
         return reading
 
@@ -88,39 +100,47 @@ class WalkerWorld:
         bullet.disconnect(self.client)
 
     def _read(self) -> list[float]:
-        body, client = self.body, self.client
+        body = self.body
+        client = self.client
         if self.torso is None:
             (x, y, height), orientation = bullet.getBasePositionAndOrientation(body, client)
             vx, vy, vz = bullet.getBaseVelocity(body, client)[0]
         else:
             torso = bullet.getLinkState(body, self.torso, 1, 0, client)
-            x, y, height, orientation, (vx, vy, vz) = 0.0, 0.0, torso[0][2], torso[1], torso[6]
-        for link, weight in zip(bullet.getLinkStates(body, self._weighed, 0, 0, client), self._weights, strict=True):
+            height = torso[0][2]
+            orientation = torso[1]
+            vx, vy, vz = torso[6]
+            x = y = 0.0  # the torso is among the links that are summed below
+        links = bullet.getLinkStates(body, self._centre_links, 0, 0, client)
+        for link, weight in zip(links, self._centre_weights, strict=True):
             centre = link[0]
             x += weight * centre[0]
             y += weight * centre[1]
-        ahead, aside = TARGET_X - x / self._parts, -y / self._parts
+        to_target_x = TARGET_X - x / self._part_count
+        to_target_y = -y / self._part_count
         roll, pitch, yaw = bullet.getEulerFromQuaternion(orientation)
-        bearing = atan2(aside, ahead) - yaw
-        along, across = SPEED_SCALE * cos(yaw), SPEED_SCALE * sin(yaw)
+        bearing = atan2(to_target_y, to_target_x) - yaw
+        scaled_cos = SPEED_SCALE * cos(yaw)
+        scaled_sin = SPEED_SCALE * sin(yaw)
         reading = [
             height - self.rest_height,
             sin(bearing),
             cos(bearing),
-            along * vx + across * vy,
-            along * vy - across * vx,
+            scaled_cos * vx + scaled_sin * vy,  # forward speed
+            scaled_cos * vy - scaled_sin * vx,  # sideways speed
             SPEED_SCALE * vz,
             roll,
             pitch,
         ]
         for joint in bullet.getJointStates(body, self.joints, client):
-            reading += joint[:2]
+            reading += joint[:2]  # angle and speed
         reading += self._contacts
-        reading.append(hypot(ahead, aside))
+        reading.append(hypot(to_target_x, to_target_y))
         return reading
 
 
-def _lay_floor(client: int) -> int:
+def _create_scene(client: int) -> int:
+    """Set up the physics and the floor as the public tasks do. Returns the floor's id."""
     bullet.resetSimulation(physicsClientId=client)
     bullet.setGravity(0, 0, -9.8, client)
     bullet.setDefaultContactERP(0.9, client)

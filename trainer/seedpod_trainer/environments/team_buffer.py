@@ -1,0 +1,65 @@
+"""Turning the results of single agents into the arrays of their team."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from seedpod_core.policy.observations import MASK_KEY, Arrays, mask_in
+from seedpod_trainer.environments.batch import PolicyInput, StepResult, Team, select_rows
+
+
+class TeamBuffer:
+    """One team's results of one step, filled in slot by slot. `previous` is its input before that step."""
+
+    def __init__(self, team: Team, environments: int, previous: PolicyInput | None) -> None:
+        self._team = team
+        self._previous = previous
+        slots = environments * len(team.agents)
+        self.reward = np.zeros(slots)
+        self.terminated = np.zeros(slots, bool)
+        self._truncated = np.zeros(slots, bool)
+        self._mask = np.ones((slots, team.actions.outputs), bool) if team.actions.sizes else None
+        self._observations: dict[int, Any] = {}
+        self._final_observations: dict[int, Arrays] = {}
+
+    def set_observation(self, slot: int, observation: Any, info: Mapping[str, Any]) -> None:
+        """Record what a slot's agent sees next, and its action mask if `info` or the observation holds one."""
+        self._observations[slot] = observation
+        mask = info[MASK_KEY] if MASK_KEY in info else mask_in(observation)
+        if mask is not None:
+            flat_mask = self._team.actions.flat_mask(mask)  # also refuses a mask for Box actions
+            if self._mask is not None:
+                self._mask[slot] = flat_mask
+
+    def set_truncated(self, slot: int, final_observation: Any) -> None:
+        """Record that a slot's episode was cut off, and the observation that it ended on."""
+        self._truncated[slot] = True
+        layout = self._team.observations
+        earlier_frames = select_rows(self._previous.observation, [slot]) if self._previous else None
+        # Encoded at once: the reset that follows may write into the same array.
+        self._final_observations[slot] = layout.stack(earlier_frames, layout.encode([final_observation]))
+
+    def step_result(self) -> StepResult:
+        final = None
+        if self._final_observations:
+            rows = [self._final_observations[slot] for slot in sorted(self._final_observations)]
+            final = {part: np.concatenate([row[part] for row in rows]) for part in rows[0]}
+        return StepResult(self.reward, self.terminated, self._truncated, final)
+
+    def policy_input(self) -> PolicyInput:
+        """The team's next input. Slots that got no observation are absent, and padded with zeros."""
+        layout = self._team.observations
+        slots = sorted(self._observations)
+        present = np.zeros(len(self.reward), bool)
+        present[slots] = True
+        frame = layout.encode([self._observations[slot] for slot in slots]) if slots else {}
+        if len(slots) < len(present):
+            padded = layout.blank(len(present))
+            for part, array in frame.items():
+                padded[part][slots] = array
+            frame = padded
+        if self._previous is None or layout.frames == 1:
+            return PolicyInput(layout.stack(None, frame), present, self._mask)
+        new_episode = self.terminated | self._truncated | ~self._previous.present
+        return PolicyInput(layout.stack(self._previous.observation, frame, new_episode), present, self._mask)

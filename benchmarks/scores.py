@@ -14,7 +14,7 @@ from typing import Any
 import seedpod
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.files import parse_assignments
-from seedpod_trainer.environments.parallel_api import make_world
+from seedpod_trainer.environments.parallel_api import make_parallel_env
 
 RESULTS = Path(__file__).parent / "results" / "scores.json"
 FIRST_EPISODE_SEED = 2_000_000
@@ -106,7 +106,7 @@ def score_run(run: Path, episodes: int) -> dict[str, Any]:
     store = RunStore(run)
     spec = store.record().train
     policy = seedpod.load_policy(run)
-    environment = make_world(spec.task, spec.environment, None)
+    environment = make_parallel_env(spec.task, spec.environment, None)
     seeds = range(FIRST_EPISODE_SEED, FIRST_EPISODE_SEED + episodes)
 
     played = [play_episode(environment, policy, seed) for seed in seeds]

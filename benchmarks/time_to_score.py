@@ -17,7 +17,7 @@ from statistics import fmean
 import seedpod
 from benchmarks.scores import play_episode
 from seedpod_core.runs import RunStore
-from seedpod_trainer.environments.parallel_api import make_world
+from seedpod_trainer.environments.parallel_api import make_parallel_env
 
 RESULTS = Path(__file__).parent / "results" / "race.json"
 SCORE_TO_REACH = 2500
@@ -40,7 +40,7 @@ def main() -> None:
     store = RunStore(options.out)
     spec = store.record().train
     curve = []
-    environment = make_world(spec.task, spec.environment, None)
+    environment = make_parallel_env(spec.task, spec.environment, None)
     for step in range(CHECKPOINT_STEPS, spec.steps, CHECKPOINT_STEPS):
         (manifest,) = options.out.glob(f"checkpoints/{step:012d}-*/manifest.json")
         policy = seedpod.load_policy(options.out, checkpoint=step)

@@ -66,6 +66,3 @@ def make_parallel_env(task: str, spec: EnvironmentSpec, render_mode: str | None)
         except TypeError as error:
             raise InputError(f"environment.wrappers: {wrapper.name} refused its arguments: {error}") from error
     return env if hasattr(env, "possible_agents") else SingleAgentAdapter(env)
-
-
-make_world = make_parallel_env  # alias

@@ -9,7 +9,7 @@ import json
 import math
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -19,6 +19,7 @@ from seedpod_core.orders import Outcome
 from seedpod_core.runs.checkpoints import Checkpoint, RunCheckpoints, best_first
 from seedpod_core.runs.lineage import AttemptHistory
 from seedpod_core.runs.records import encode_record
+from seedpod_core.runs.replay_chunks import chunk_name
 from seedpod_core.runs.uploader import Upload, Uploader, UploadWaiter
 from seedpod_core.spec.train import TrainSpec
 from seedpod_core.store.base import Store
@@ -81,10 +82,25 @@ class Attempt:
         """Add a line to the attempt's log."""
         self._append(LOG, text.removesuffix("\n").encode(errors="replace") + b"\n")
 
+    def save_replay_chunk(self, data: bytes) -> str:
+        """Store a piece of a replay buffer, and return the name by which the next checkpoints must list it."""
+        self._raise_if_failed()
+        name = chunk_name(self.number, next(self._serials), data)
+        self._uploader.put(Upload(partial(self._store.write, name, data), len(data)))
+        return name
+
     def save_checkpoint(
-        self, step: int, files: Mapping[str, bytes], score: float | None = None, pinned: bool = False
+        self,
+        step: int,
+        files: Mapping[str, bytes],
+        score: float | None = None,
+        pinned: bool = False,
+        replay: Sequence[str] = (),
     ) -> None:
-        """Store a checkpoint after all metrics so far, so that a resume leaves no gap in them. Then prune."""
+        """Store a checkpoint after all metrics so far, so that a resume leaves no gap in them. Then prune.
+
+        `replay` names the replay chunks that it needs.
+        """
         self._raise_if_failed()
         finite_score = float(score) if score is not None and math.isfinite(score) else None
         checkpoint = Checkpoint(int(step), self.number, finite_score, pinned)
@@ -92,7 +108,8 @@ class Attempt:
         self._store_keeps_up = previous_waiter is None or previous_waiter.finished_in_time
         self._checkpoint_waiter = UploadWaiter()
 
-        write = partial(self._write_checkpoint, checkpoint, next(self._serials), dict(files), self._checkpoint_waiter)
+        serial = next(self._serials)
+        write = partial(self._write_checkpoint, checkpoint, serial, dict(files), list(replay), self._checkpoint_waiter)
         size = sum(len(data) for data in files.values())
         self._uploader.put(Upload(write, size, checkpoint))
         self._uploader.drop_checkpoints(self._not_worth_uploading)
@@ -163,10 +180,10 @@ class Attempt:
             self._uploader.put(Upload(self._flush))
 
     def _write_checkpoint(
-        self, checkpoint: Checkpoint, serial: int, files: Mapping[str, bytes], waiter: UploadWaiter
+        self, checkpoint: Checkpoint, serial: int, files: Mapping[str, bytes], replay: list[str], waiter: UploadWaiter
     ) -> None:
         self._flush()
-        self._checkpoints.save(checkpoint, serial, files)
+        self._checkpoints.save(checkpoint, serial, files, replay)
         waiter.mark_finished()
 
         newest_attempt = self._attempts.newest()
@@ -176,6 +193,8 @@ class Attempt:
                 f"(attempt {self.number}) stops. The run is unharmed. Give each trainer a run of its own."
             )
         self._checkpoints.prune(self.number, self._train.checkpoints.keep, self._train.evaluation.goal)
+        if replay:
+            self._checkpoints.prune_replay(self.number)
         if self._may_have_leftovers:
             self._checkpoints.remove_leftovers(self.number)
             self._may_have_leftovers = False

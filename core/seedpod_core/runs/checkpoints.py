@@ -15,13 +15,14 @@ import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.runs.lineage import AttemptHistory
 from seedpod_core.runs.records import encode_record, read_record
+from seedpod_core.runs.replay_chunks import CHUNK_PATTERN, prune_chunks
 from seedpod_core.spec.base import Model
 from seedpod_core.store.base import Store
 
@@ -49,6 +50,11 @@ class CheckpointManifest(Model):
     score: float | None
     pinned: bool
     sha256: dict[Annotated[str, Field(pattern=r"^\w[-\w.]*$")], str]
+    replay: list[Annotated[str, Field(pattern=CHUNK_PATTERN)]] = []
+    """The replay chunks that the checkpoint needs. The key is left out if there are none."""
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
 
 
 class _FolderName(NamedTuple):
@@ -93,11 +99,13 @@ class RunCheckpoints:
         folders = self._read_folders(self._store.names("checkpoints/"))
         return _merge_by_step(self._that_count(folders))
 
-    def save(self, checkpoint: Checkpoint, serial: int, files: Mapping[str, bytes]) -> None:
+    def save(self, checkpoint: Checkpoint, serial: int, files: Mapping[str, bytes], replay: Sequence[str] = ()) -> None:
         """Write a new folder. `serial` tells apart two saves of one step by one attempt."""
         folder = f"checkpoints/{checkpoint.step:012d}-{checkpoint.attempt:04d}-{serial}"
         checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-        manifest = CheckpointManifest(score=checkpoint.score, pinned=checkpoint.pinned, sha256=checksums)
+        manifest = CheckpointManifest(
+            score=checkpoint.score, pinned=checkpoint.pinned, sha256=checksums, replay=list(replay)
+        )
         for name, data in files.items():
             self._store.write(f"{folder}/{name}", data)
         self._store.write(f"{folder}/{_MANIFEST}", encode_record(manifest))
@@ -139,6 +147,16 @@ class RunCheckpoints:
         # Manifests go first, so that a kill in between leaves no folder that counts but lacks a file.
         for name in sorted(to_delete, key=lambda name: not name.endswith(_MANIFEST)):
             self._store.delete(name)
+
+    def prune_replay(self, attempt: int) -> None:
+        """On behalf of `attempt`, delete the replay chunks that no checkpoint of any attempt needs."""
+        self._read_folders(self._store.names("checkpoints/"))
+        needed: set[str] = set()
+        for manifest in self._manifests.values():
+            if manifest is None:  # it cannot be read, so it may need any of them
+                return
+            needed.update(manifest.replay)
+        prune_chunks(self._store, attempt, needed)
 
     def remove_leftovers(self, attempt: int) -> None:
         """Remove the drafts and empty folders that attempts before `attempt` left when they were killed."""

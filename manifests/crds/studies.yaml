@@ -99,6 +99,14 @@ spec:
                     maximum: 2147483648
                     exclusiveMaximum: true
                     description: 'The random seed. A study sets it for each run. Default: 0.'
+                  algorithm:
+                    type: string
+                    maxLength: 256
+                    description: '`ppo`, `sac`, or `module:Class` for your own. Default: ppo.'
+                  algorithmArgs:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: Keyword arguments of your own algorithm, passed as written.
                   environment:
                     type: object
                     properties:
@@ -341,7 +349,49 @@ spec:
                         type: boolean
                         description: 'Collect the next rollout during the update. Faster, but the data is one update
                           old. Default: false.'
-                    description: The learning algorithm.
+                    description: 'The settings of `algorithm: ppo`.'
+                  sac:
+                    type: object
+                    properties:
+                      learningRate:
+                        type: number
+                        minimum: 0
+                        exclusiveMinimum: true
+                        description: 'Adam''s initial step size, for the policy, the critics and the temperature.
+                          Default: 0.001.'
+                      discount:
+                        type: number
+                        minimum: 0
+                        maximum: 1
+                        exclusiveMaximum: true
+                        description: 'Gamma. Default: 0.99.'
+                      batchSize:
+                        type: integer
+                        minimum: 1
+                        maximum: 1000000
+                        description: 'Transitions in each gradient step. Default: 256.'
+                      updatesPerStep:
+                        type: number
+                        maximum: 100
+                        minimum: 0
+                        exclusiveMinimum: true
+                        description: 'Gradient steps of the critics for each environment step. The policy takes
+                          one for every two of these. Default: 0.25.'
+                      bufferSize:
+                        type: integer
+                        minimum: 1
+                        maximum: 1000000000000
+                        description: 'How many of the latest observations each policy''s replay buffer keeps. Default:
+                          1000000.'
+                      warmupSteps:
+                        type: integer
+                        minimum: 0
+                        description: 'Transitions to collect before the first gradient step. Default: 5000.'
+                      hindsight:
+                        x-kubernetes-preserve-unknown-fields: true
+                        description: 'Also learn from episodes as if they had aimed at a goal that they reached.
+                          `auto`: if the task has goals. Default: auto.'
+                    description: 'The settings of `algorithm: sac`.'
                   evaluation:
                     type: object
                     properties:
@@ -799,6 +849,9 @@ spec:
             - rule: 'has(self.train) && has(self.train.seed) ? has(oldSelf.train) && has(oldSelf.train.seed) &&
                 self.train.seed == oldSelf.train.seed : !(has(oldSelf.train) && has(oldSelf.train.seed))'
               message: Changing train.seed would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.algorithm) ? has(oldSelf.train) && has(oldSelf.train.algorithm)
+                && self.train.algorithm == oldSelf.train.algorithm : !(has(oldSelf.train) && has(oldSelf.train.algorithm))'
+              message: Changing train.algorithm would mix results. Start a new study with another output.
             - rule: 'has(self.train) && has(self.train.environment) && has(self.train.environment.count) ? has(oldSelf.train)
                 && has(oldSelf.train.environment) && has(oldSelf.train.environment.count) && self.train.environment.count
                 == oldSelf.train.environment.count : !(has(oldSelf.train) && has(oldSelf.train.environment) && has(oldSelf.train.environment.count))'
@@ -830,6 +883,30 @@ spec:
             - rule: 'has(self.train) && has(self.train.ppo) ? has(oldSelf.train) && has(oldSelf.train.ppo) && self.train.ppo
                 == oldSelf.train.ppo : !(has(oldSelf.train) && has(oldSelf.train.ppo))'
               message: Changing train.ppo would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.learningRate) ? has(oldSelf.train)
+                && has(oldSelf.train.sac) && has(oldSelf.train.sac.learningRate) && self.train.sac.learningRate
+                == oldSelf.train.sac.learningRate : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.learningRate))'
+              message: Changing train.sac.learningRate would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.discount) ? has(oldSelf.train)
+                && has(oldSelf.train.sac) && has(oldSelf.train.sac.discount) && self.train.sac.discount == oldSelf.train.sac.discount
+                : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.discount))'
+              message: Changing train.sac.discount would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.batchSize) ? has(oldSelf.train)
+                && has(oldSelf.train.sac) && has(oldSelf.train.sac.batchSize) && self.train.sac.batchSize == oldSelf.train.sac.batchSize
+                : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.batchSize))'
+              message: Changing train.sac.batchSize would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.updatesPerStep) ? has(oldSelf.train)
+                && has(oldSelf.train.sac) && has(oldSelf.train.sac.updatesPerStep) && self.train.sac.updatesPerStep
+                == oldSelf.train.sac.updatesPerStep : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.updatesPerStep))'
+              message: Changing train.sac.updatesPerStep would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.bufferSize) ? has(oldSelf.train)
+                && has(oldSelf.train.sac) && has(oldSelf.train.sac.bufferSize) && self.train.sac.bufferSize == oldSelf.train.sac.bufferSize
+                : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.bufferSize))'
+              message: Changing train.sac.bufferSize would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.warmupSteps) ? has(oldSelf.train)
+                && has(oldSelf.train.sac) && has(oldSelf.train.sac.warmupSteps) && self.train.sac.warmupSteps ==
+                oldSelf.train.sac.warmupSteps : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.warmupSteps))'
+              message: Changing train.sac.warmupSteps would mix results. Start a new study with another output.
             - rule: 'has(self.train) && has(self.train.evaluation) && has(self.train.evaluation.episodes) ? has(oldSelf.train)
                 && has(oldSelf.train.evaluation) && has(oldSelf.train.evaluation.episodes) && self.train.evaluation.episodes
                 == oldSelf.train.evaluation.episodes : !(has(oldSelf.train) && has(oldSelf.train.evaluation) &&

@@ -68,7 +68,7 @@ def value_key(value: Any) -> str:
 def _validated_value(train_blocks: TrainBlocks, key: str, value: Any) -> Any:
     """`value` as the `train` block reads it, so that `1e5` and `100k` are the same number of steps."""
     try:
-        setting: Any = train_blocks.train({key: value}).plain()
+        setting: Any = train_blocks.train({key: value}).given()
     except InputError as error:
         raise InputError(f"search.parameters.{key}: {value!r} does not fit. {error}") from None
     if key == "task" or isinstance(value, Mapping):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from seedpod_core.errors import InputError
+from seedpod_core.spec.algorithm_checks import check_algorithm_settings
 from seedpod_core.spec.settings import merge
 from seedpod_core.spec.train import TrainSpec
 
@@ -38,6 +39,9 @@ _AGENTS_2017 = {
         "gaeLambda": 1.0,
     },
 }
+
+# What SAC and a user's algorithm start from, on every task.
+_OFF_POLICY: dict[str, Any] = {"environment": {"count": 8}, "network": {"activation": "relu"}}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "ant": merge(
@@ -159,10 +163,12 @@ def resolve(given: Mapping[str, Any]) -> TrainSpec:
 
     The result names the task by its id. Store it with `plain()`, and later changes to presets leave it alone.
     """
-    settings = TrainSpec.parse(given).given()
-    preset = preset_for(settings["task"])
+    requested = TrainSpec.parse(given)
+    settings = requested.given()
+    preset = _preset_with_algorithm(requested.task, requested.algorithm)
     block = {**merge(preset, settings), "task": preset["task"]}
     spec = TrainSpec.parse(block)
+    check_algorithm_settings(spec, settings)
     user_set_rollout = "rolloutSteps" in settings.get("ppo", {})
     if spec.sequence_length > spec.ppo.rollout_steps and not user_set_rollout:  # a rollout must hold one sequence
         spec = TrainSpec.parse(merge(block, {"ppo": {"rolloutSteps": spec.sequence_length}}))
@@ -172,3 +178,11 @@ def resolve(given: Mapping[str, Any]) -> TrainSpec:
             f"({spec.ppo.rollout_steps}). With memory, make the rollout a whole number of sequences."
         )
     return spec
+
+
+def _preset_with_algorithm(task: str, algorithm: str) -> dict[str, Any]:
+    """The presets are tuned for PPO. Another algorithm takes only their task and steps."""
+    preset = preset_for(task)
+    if algorithm == "ppo":
+        return preset
+    return _OFF_POLICY | {key: preset[key] for key in ("task", "steps") if key in preset}

@@ -14,6 +14,7 @@ SettingKind = Literal["structural", "tunable", "operational"]
 
 _STRUCTURAL = (
     "task",
+    "algorithm",
     "network",
     "environment.count",
     "environment.frameStack",
@@ -111,6 +112,8 @@ def with_settings(block: Mapping[str, Any], settings: Mapping[str, Any], prefix:
 
 def differences(old: TrainSpec, new: TrainSpec) -> dict[str, tuple[Any, Any]]:
     """Each dotted key whose value differs, with its old and new value."""
+    if old.algorithm != new.algorithm:  # then their other settings cannot be compared
+        return {"algorithm": (old.algorithm, new.algorithm)}
     before = flatten(old.plain())
     after = flatten(new.plain())
     changed = [key for key in before | after if before.get(key) != after.get(key)]

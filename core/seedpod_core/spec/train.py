@@ -2,8 +2,16 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializationInfo, SerializerFunctionWrapHandler, field_validator, model_serializer
 
+from seedpod_core.spec.algorithms import (
+    ALGORITHM_KEYS,
+    DEFAULT_ALGORITHM,
+    PpoSpec,
+    SacSpec,
+    check_algorithm_name,
+    settings_key,
+)
 from seedpod_core.spec.base import Integer, Model, Number
 
 Width = Annotated[Integer, Field(ge=1, le=16_384)]
@@ -66,57 +74,6 @@ class NetworkSpec(Model):
     """Standardise observations with running statistics, and clip them at 5."""
 
 
-class PpoSpec(Model):
-    """The learning algorithm."""
-
-    objective: Literal["clip", "kl"] = "clip"
-    """Clip the probability ratio, or use TensorFlow Agents' adaptive KL penalty."""
-    rollout_steps: Integer = Field(128, ge=1, le=1_000_000)
-    """Steps of each environment between updates."""
-    epochs: Integer = Field(10, ge=1, le=1000)
-    """Passes over each rollout."""
-    minibatch_size: Integer = Field(256, ge=2)
-    """Samples per gradient step. A rollout is cut into equal minibatches of about this size."""
-    sequence_length: Integer = Field(32, ge=1, le=1024)
-    """With memory, the steps that a gradient flows back through. It must divide `rolloutSteps`."""
-    learning_rate: Number = Field(5e-4, gt=0)
-    """Adam's initial step size."""
-    schedule: Literal["linear", "cosine", "constant"] = "linear"
-    """How the learning rate falls to zero over the run's `steps`."""
-    discount: Number = Field(0.99, ge=0, le=1)
-    """Gamma."""
-    horizon_growth: Number = Field(1.0, ge=1, le=1000)
-    """The horizon, 1 / (1 - `discount`), grows by this factor over the run's `steps`."""
-    gae_lambda: Number = Field(0.95, ge=0, le=1)
-    """Lambda of generalised advantage estimation."""
-    clip_range: Number = Field(0.2, gt=0)
-    """How far the probability ratio may move from 1 under the `clip` objective."""
-    entropy_weight: Number = Field(0.0, ge=0)
-    """The weight of the entropy bonus."""
-    bound_weight: Number = Field(0.0, ge=0)
-    """The weight of a penalty on Box actions whose mean is beyond their bounds, where noise cannot change them."""
-    noise_decay: Number = Field(1.0, ge=1, le=1000)
-    """The noise of Box actions shrinks by this factor over the run's `steps`, besides what the gradient does to it."""
-    max_gradient_norm: Number = Field(0.5, gt=0)
-    """Each network's gradient is scaled down to this norm."""
-    scale_returns: bool = True
-    """Divide rewards by the running spread of the discounted return."""
-    reward_limit: Number | None = Field(None, gt=0)
-    """Learn from rewards clipped to this size, so that a huge bonus does not drown the rest. Scores are not clipped."""
-    reward_offset: Number = 0.0
-    """Added to each reward for learning only, after `rewardLimit`. It can keep an early ending from paying."""
-    kl_target: Number = Field(0.01, gt=0)
-    """The KL divergence per update that the `kl` objective aims for."""
-    kl_initial_penalty: Number = Field(1.0, gt=0)
-    """The first weight of the KL penalty."""
-    kl_cutoff_factor: Number = Field(2.0, gt=0)
-    """The cut-off starts at this multiple of `klTarget`."""
-    kl_cutoff_weight: Number = Field(1000.0, ge=0)
-    """The weight of the squared divergence beyond the cut-off."""
-    overlap: bool = False
-    """Collect the next rollout during the update. Faster, but the data is one update old."""
-
-
 class EvaluationSpec(Model):
     """Deterministic episodes on fixed seeds, which give the score."""
 
@@ -172,9 +129,14 @@ class TrainSpec(Model):
     """Environment steps to train for, rounded up to a whole rollout."""
     seed: Seed = 0
     """The random seed. A study sets it for each run."""
+    algorithm: str = Field(DEFAULT_ALGORITHM, max_length=256)
+    """`ppo`, `sac`, or `module:Class` for your own."""
+    algorithm_args: dict[str, Any] = {}
+    """Keyword arguments of your own algorithm, passed as written."""
     environment: EnvironmentSpec = EnvironmentSpec()
     network: NetworkSpec = NetworkSpec()
     ppo: PpoSpec = PpoSpec()
+    sac: SacSpec = SacSpec()
     evaluation: EvaluationSpec = EvaluationSpec()
     checkpoints: CheckpointSpec = CheckpointSpec()
     logging: LoggingSpec = LoggingSpec()
@@ -184,10 +146,18 @@ class TrainSpec(Model):
     device: Literal["cpu", "gpu"] = "cpu"
     """Where the learner runs. A GPU that is not found is an error."""
 
-    @property
-    def rollout_size(self) -> int:
-        """The steps that each update adds."""
-        return self.environment.count * self.ppo.rollout_steps
+    _is_an_algorithm = field_validator("algorithm")(check_algorithm_name)
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        """A whole block leaves out what its algorithm does not read. An image that has only PPO can then read PPO's."""
+        block = serialize(self)
+        if info.exclude_unset:
+            return block
+        unused = set(ALGORITHM_KEYS) - {settings_key(self.algorithm)}
+        if self.algorithm == DEFAULT_ALGORITHM:
+            unused.add("algorithm")
+        return {key: value for key, value in block.items() if key not in unused}
 
     @property
     def sequence_length(self) -> int:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from seedpod_core.policy.moments import RunningMoments
-from seedpod_core.spec.train import PpoSpec
+from seedpod_core.spec.algorithms import PpoSpec
 from seedpod_trainer.algorithms.ppo import advantages, losses, minibatches, schedules
 from seedpod_trainer.environments.spaces import action_layout
 from seedpod_trainer.networks import distributions

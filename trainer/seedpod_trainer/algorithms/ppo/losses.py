@@ -13,7 +13,7 @@ import numpy as np
 
 from seedpod_core.policy.actor import FORBIDDEN, LOG_STD, VARIANCE_FLOOR, PolicyDesign
 from seedpod_core.policy.network import Network
-from seedpod_core.spec.train import PpoSpec
+from seedpod_core.spec.algorithms import PpoSpec
 from seedpod_trainer.networks.distributions import PolicyTerms, categorical_terms, normal_terms
 from seedpod_trainer.networks.layers import Tensors, forward
 from seedpod_trainer.networks.runtime import tf

@@ -2,7 +2,7 @@
 
 import math
 
-from seedpod_core.spec.train import PpoSpec
+from seedpod_core.spec.algorithms import PpoSpec
 
 
 def learning_rate(spec: PpoSpec, progress: float) -> float:

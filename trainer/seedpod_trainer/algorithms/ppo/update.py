@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from seedpod_core.policy.observations import Arrays
-from seedpod_core.spec.train import PpoSpec
+from seedpod_core.spec.algorithms import PpoSpec
 from seedpod_trainer.algorithms.ppo.losses import Losses
 from seedpod_trainer.algorithms.ppo.minibatches import Minibatches
 from seedpod_trainer.algorithms.ppo.optimizer import NetworkOptimizer, gather_minibatch

@@ -1,0 +1,45 @@
+"""Refuses settings that a run's algorithm would ignore, or cannot work with."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from seedpod_core.errors import InputError
+from seedpod_core.spec.algorithms import ALGORITHM_KEYS, USER_ALGORITHM_KEY, settings_key
+from seedpod_core.spec.train import NetworkSpec, TrainSpec
+
+# These describe the Gaussian around a PPO policy's mean. SAC learns its noise, and always squashes with tanh.
+PPO_ONLY_NETWORK_KEYS = ("noise", "initialLogStd", "noiseInterval", "tanhMean")
+
+
+def check_algorithm_settings(spec: TrainSpec, given: Mapping[str, Any]) -> None:
+    """`given` is the part of the `train` block that the user wrote."""
+    for key in ALGORITHM_KEYS:
+        if given.get(key) and key != settings_key(spec.algorithm):
+            raise unused_block_error(key, [spec.algorithm])
+    if spec.algorithm != "ppo" and spec.network.memory != "none":
+        raise InputError(
+            f"network.memory: {spec.algorithm} is given single transitions, not the sequences that a recurrent layer "
+            "learns from. Use environment.frameStack, or algorithm: ppo."
+        )
+    if spec.algorithm == "sac":
+        network, defaults = spec.network.plain(), NetworkSpec().plain()
+        for key in PPO_ONLY_NETWORK_KEYS:
+            if network[key] != defaults[key]:
+                raise InputError(f"network.{key}: sac learns its own noise, and would ignore this. Remove it.")
+
+
+def check_sharing(algorithm: str, sharing: str, pod_count: int) -> None:
+    if sharing == "gradients" and pod_count > 1 and algorithm != "ppo":
+        raise InputError(
+            f"pods.sharing: only ppo can add up gradients over pods. With {algorithm}, one pod holds the learner and "
+            "its replay buffer. Use sharing: experience."
+        )
+
+
+def unused_block_error(key: str, algorithms: list[str]) -> InputError:
+    """For settings under `key` that none of `algorithms` reads."""
+    owner = "module:Class" if key == USER_ALGORITHM_KEY else key
+    return InputError(
+        f"{key}: these settings would be ignored, because the algorithm is {' or '.join(algorithms)}. "
+        f"Remove them, or set algorithm: {owner}."
+    )

@@ -71,6 +71,7 @@ def render_page(
     studies: list[StudyInfo],
     status: str,
     run_counts: str,
+    warnings: list[str],
     differences: dict[str, list[Any]],
     with_videos: bool,
 ) -> str:
@@ -85,6 +86,7 @@ def render_page(
         status=status,
         config_count=len(configs),
         run_counts=run_counts,
+        warnings=warnings,
         steps_trained=sum(run.trained for config in configs for run in config.runs),
         differences=differences,
         sections=[_task_section(ranked, videos) for ranked in rankings],
@@ -95,11 +97,11 @@ def render_page(
     )
 
 
-def render_for_notebook(rankings: list[list[ConfigResult]], run_counts: str) -> str:
+def render_for_notebook(rankings: list[list[ConfigResult]], run_counts: str, warnings: list[str]) -> str:
     """Only the ranking tables, with no styles that could clash with the notebook's."""
     sections = [
         {"ranked": ranked, "verdict": verdict(ranked), "columns": tables.parameter_headings(ranked)}
         for ranked in rankings
     ]
     template = _templates().get_template("notebook.html.j2")
-    return template.render(sections=sections, run_counts=run_counts, seed_scores=tables.seed_scores)
+    return template.render(sections=sections, run_counts=run_counts, warnings=warnings, seed_scores=tables.seed_scores)

@@ -173,12 +173,15 @@ class StudyInfo:
     """By dotted key: the `train` block, the search, the code and the versions."""
     video_errors: dict[str, str] = field(default_factory=dict, repr=False)
     """The error of each run whose last video failed."""
+    run_warnings: list[str] = field(default_factory=list, repr=False)
+    """Whole sentences about anything amiss that reading its output found. Every form of the report shows them."""
 
     @property
     def warnings(self) -> list[str]:
-        """Problems with the study as a whole."""
+        """`run_warnings`, and problems with the study as a whole."""
         errors = Counter(self.video_errors.values())
-        warnings = [f"No video of {counted(count, 'run')} of {self.name}: {error}" for error, count in errors.items()]
+        warnings = list(self.run_warnings)
+        warnings += [f"No video of {counted(count, 'run')} of {self.name}: {error}" for error, count in errors.items()]
         # In `settings`, a searched setting is a dict, and a provenance on which runs disagree is a list.
         searches_code = any(isinstance(self.settings.get(key), dict) for key in ("task", "environment.wrappers"))
         sources_differ = isinstance(self.settings.get("provenance.sourceHash"), list)

@@ -76,6 +76,11 @@ class Results:
         return "failed" if any(run.phase == "failed" for run in runs_that_count(self.configs)) else "complete"
 
     @property
+    def warnings(self) -> list[str]:
+        """What a reader must know before trusting the rankings, a sentence or two for each."""
+        return list(dict.fromkeys(warning for study in self.studies for warning in study.warnings))
+
+    @property
     def differences(self) -> dict[str, list[Any]]:
         """Each setting, version or piece of code in which the studies differ, with a value for each study."""
         keys = dict.fromkeys(key for study in self.studies for key in study.settings)
@@ -109,7 +114,7 @@ class Results:
         progress = self.tally()
         if self.status == "running":
             progress += ". Not finished, so the order may change."
-        warnings = [printable(warning) for study in self.studies for warning in study.warnings]
+        warnings = [printable(warning) for warning in self.warnings]
         parts.append("\n".join([progress, *warnings]))
         return "\n\n".join(parts)
 
@@ -121,7 +126,7 @@ class Results:
                 {"name": study.name, "location": study.location, "finished": study.finished} for study in self.studies
             ],
             "verdict": [sentence for ranked in self.rankings.values() for sentence in verdict(ranked)],
-            "warnings": [warning for study in self.studies for warning in study.warnings],
+            "warnings": self.warnings,
             "configs": [serialization.plain_config(config, curves) for config in self.configs],
             "differences": self.differences,
         }
@@ -155,6 +160,7 @@ class Results:
             studies=self.studies,
             status=self.status,
             run_counts=self.tally(),
+            warnings=self.warnings,
             differences=self.differences,
             with_videos=videos,
         )
@@ -193,7 +199,7 @@ class Results:
     def _repr_html_(self) -> str:
         from seedpod.reports.page import render_for_notebook
 
-        return render_for_notebook(list(self.rankings.values()), self.tally())
+        return render_for_notebook(list(self.rankings.values()), self.tally(), self.warnings)
 
 
 def _number_namesakes(studies: list[StudyInfo]) -> None:

@@ -85,3 +85,12 @@ def test_the_objects_in_the_results_keep_their_released_attributes(tmp_path):
         assert [name for name in names.split() if not hasattr(objects[kind], name)] == [], kind
     assert (copy.arena, copy.born) == (("Pendulum-v1", "return", "maximize"), 4500)
     assert copy in results.rankings[copy.arena]
+
+
+def test_a_warning_about_runs_is_in_every_form_of_the_report(grid):
+    results = report(grid)
+    results.studies[0].run_warnings.append("seed1 is <gone>.")
+    assert results.warnings == results.plain()["warnings"] == ["seed1 is <gone>."]
+    assert "seed1 is <gone>." in results.table()
+    assert "seed1 is &lt;gone&gt;." in results.html()
+    assert "seed1 is &lt;gone&gt;." in results._repr_html_()

@@ -9,7 +9,7 @@ from seedpod_core.errors import InputError
 from seedpod_core.policy.player import Policy
 from seedpod_core.spec.presets import resolve
 from seedpod_trainer.algorithms.registry import make_algorithms, take_snapshot
-from seedpod_trainer.collection.simulator import check_fit
+from seedpod_trainer.collection.simulator import check_spaces_match
 from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.collection.workers.pool import SimulatorPool
 
@@ -28,7 +28,7 @@ class Collector:
             self._simulators = stack.enter_context(closing(SimulatorPool(spec, len(environments), lambda: None)))
             teams = self._simulators.start(environments, 0)
             self._snapshot = policy.snapshot if policy else take_snapshot(make_algorithms(spec, teams), teams, 0)
-            check_fit(self._snapshot, teams)
+            check_spaces_match(self._snapshot, teams)
             self.close = stack.pop_all().close
 
     def collect(self, steps: int) -> Rollout:

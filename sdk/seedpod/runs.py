@@ -136,7 +136,7 @@ def evaluate(
 
     settings = {**(settings or {}), **given(**{"evaluation.episodes": episodes})}
     with playable(RunStore(run), checkpoint, trust_code, settings) as (spec, snapshot):
-        play = evaluation.show if gui else evaluation.evaluate
+        play = evaluation.evaluate_in_window if gui else evaluation.evaluate
         played = play(spec, snapshot)
     returns = scoring.scores(played, "return")
     score = fmean(scoring.scores(played, spec.evaluation.objective))

@@ -41,6 +41,3 @@ def strip_prefix(prefix: str, arrays: Arrays) -> Arrays:
     """Only the arrays named `prefix/NAME`, each under its NAME. The inverse of `add_prefix`."""
     start = f"{prefix}/"
     return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
-
-
-nest, under = add_prefix, strip_prefix  # alias

@@ -119,6 +119,3 @@ def forward(
     for layer in network.hidden:
         x = apply_layer(layer, weights, x)
     return apply_layer(network.head, weights, x), x, state
-
-
-feed, recur = apply_layer, recurrent_step  # alias

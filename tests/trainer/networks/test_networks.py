@@ -36,7 +36,7 @@ def tensors(arrays):
 def test_both_forms_of_a_layer_agree(layer, shape):
     weights, x = weights_of(layer), noise(*shape)
     np.testing.assert_allclose(
-        network.feed(layer, weights, x), layers.apply_layer(layer, *tensors((weights, x))), atol=1e-5
+        network.apply_layer(layer, weights, x), layers.apply_layer(layer, *tensors((weights, x))), atol=1e-5
     )
 
 
@@ -47,7 +47,7 @@ def test_both_forms_of_memory_agree_across_resets(kind, state_size):
     continues = np.float32([[1, 1], [0, 1], [1, 1], [1, 0], [1, 1]])
     unrolled = layers.unroll(layer, *tensors((weights, x.reshape(10, 3), state, continues)))
     for t, outputs in enumerate(np.reshape(unrolled, (5, 2, 4))):
-        state = network.recur(layer, weights, x[t], state)
+        state = network.recurrent_step(layer, weights, x[t], state)
         np.testing.assert_allclose(state[:, :4], outputs, atol=1e-5)
         state = state * continues[t, :, None]
 

@@ -145,7 +145,7 @@ def test_an_episode_that_never_ends_is_cut_off_in_evaluation(tmp_path, caplog):
 
 
 def test_a_task_that_cannot_render_says_so(trained):
-    with pytest.raises(seedpod.InputError, match=r"cannot be (filmed|rendered)"):
+    with pytest.raises(seedpod.InputError, match="cannot be rendered"):
         seedpod.render(trained[0], trust_code=True)
 
 

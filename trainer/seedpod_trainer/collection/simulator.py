@@ -91,6 +91,3 @@ def check_spaces_match(snapshot: Snapshot, teams: dict[str, Team]) -> None:
                 f"environment: the spaces of {team.agents[0]!r} are not the ones that the policy {name!r} was trained "
                 "on. Change only settings that leave the spaces as they are."
             )
-
-
-check_fit = check_spaces_match  # alias

@@ -259,6 +259,3 @@ _CHECKS: dict[str, Callable[[TrainSpec], _StatusAndDetail]] = {
     "speed": _check_speed,
     "rendering": _check_rendering,
 }
-
-Fitness = CheckReport  # alias
-check_fitness = check_environment  # alias

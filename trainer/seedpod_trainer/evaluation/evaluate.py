@@ -37,6 +37,3 @@ def evaluate_in_window(spec: TrainSpec, snapshot: Snapshot) -> list[Episode]:
                 time.sleep(max(0.0, next_frame_at - time.monotonic()))
             episodes += collector.take_episodes()
     return episodes
-
-
-show = evaluate_in_window  # alias

@@ -36,7 +36,7 @@ def _current_frames(task: str, batch: Batch) -> list[np.ndarray]:
         frames = batch.render()
     if not frames or any(np.ndim(frame) != 3 or np.shape(frame)[2] < 3 for frame in frames):
         raise InputError(
-            f"task: {task} cannot be filmed. Let it take render_mode='rgb_array', and return an array of "
+            f"task: {task} cannot be rendered. Let it take render_mode='rgb_array', and return an array of "
             "height x width x 3 bytes from render()."
         )
     height, width = np.shape(frames[0])[:2]

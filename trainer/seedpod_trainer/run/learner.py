@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from seedpod_core.errors import InputError
-from seedpod_core.policy.archive import nest
+from seedpod_core.policy.archive import add_prefix
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.pods import Sharing
@@ -87,7 +87,7 @@ class Learner:
         tagged: Arrays = {}
         for policy, algorithm in self._algorithms.items():
             for kind, arrays in algorithm.histograms().items():
-                tagged |= nest(self._tag_prefix(kind, policy), arrays)
+                tagged |= add_prefix(self._tag_prefix(kind, policy), arrays)
         return tagged
 
     def _tag_prefix(self, first_part: str, policy: str) -> str:

@@ -1,7 +1,7 @@
 """PPO as the training loop sees it."""
 
 from seedpod_core.policy.actor import Actor
-from seedpod_core.policy.archive import nest
+from seedpod_core.policy.archive import add_prefix
 from seedpod_core.policy.observations import Arrays
 from seedpod_trainer.algorithms.base import AlgorithmSetup, AlgorithmState, Metrics, StatefulAlgorithm
 from seedpod_trainer.algorithms.ppo.initialization import continued_state, initial_state
@@ -45,6 +45,6 @@ class PPO(StatefulAlgorithm):
         state = self._state
         policy_gradients, value_gradients = self._learner.parameters.split(state.first_moment)
         return {
-            "weights": nest("policy", state.actor.weights) | nest("value", state.value_weights),
-            "gradients": nest("policy", policy_gradients) | nest("value", value_gradients),
+            "weights": add_prefix("policy", state.actor.weights) | add_prefix("value", state.value_weights),
+            "gradients": add_prefix("policy", policy_gradients) | add_prefix("value", value_gradients),
         }

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from seedpod_core.policy.actor import Actor
-from seedpod_core.policy.archive import nest, under
+from seedpod_core.policy.archive import add_prefix, strip_prefix
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.observations import Arrays
 from seedpod_trainer.algorithms.base import AlgorithmState
@@ -30,14 +30,14 @@ class PpoState:
         returns = [self.returns.count, float(self.returns.mean), float(self.returns.variance)]
         values = {"adamSteps": self.adam_steps, "returns": returns, "klPenalty": self.kl_penalty}
         moments = {"first": self.first_moment, "second": self.second_moment}
-        return AlgorithmState(values, nest("value", self.value_weights) | nest("adam", moments))
+        return AlgorithmState(values, add_prefix("value", self.value_weights) | add_prefix("adam", moments))
 
     @classmethod
     def decode(cls, actor: Actor, stored: AlgorithmState) -> Self:
         count, mean, variance = stored.values["returns"]
         return cls(
             actor=actor,
-            value_weights=under("value", stored.arrays),
+            value_weights=strip_prefix("value", stored.arrays),
             first_moment=stored.arrays["adam/first"],
             second_moment=stored.arrays["adam/second"],
             adam_steps=stored.values["adamSteps"],

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, SerializationInfo, SerializerFunctionWrapHandler, field_validator, model_serializer
 
 from seedpod_core.spec.algorithms import (
-    ALGORITHM_KEYS,
     DEFAULT_ALGORITHM,
     PpoSpec,
     SacSpec,
@@ -17,6 +16,8 @@ from seedpod_core.spec.base import Integer, Model, Number
 Width = Annotated[Integer, Field(ge=1, le=16_384)]
 Seed = Annotated[Integer, Field(ge=0, lt=2**31)]
 CheckpointChoice = Literal["latest", "best"] | Annotated[Integer, Field(ge=0)]
+_PPO_DEFAULTS = PpoSpec().plain()
+_SAC_DEFAULTS = SacSpec().plain()
 
 
 class Plugin(Model):
@@ -150,14 +151,13 @@ class TrainSpec(Model):
 
     @model_serializer(mode="wrap")
     def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
-        """A whole block leaves out what its algorithm does not read. An image that has only PPO can then read PPO's."""
+        """Leave out the defaults of other algorithms, so that an image which has only PPO can read a block for PPO."""
         block = serialize(self)
         if info.exclude_unset:
             return block
-        unused = set(ALGORITHM_KEYS) - {settings_key(self.algorithm)}
-        if self.algorithm == DEFAULT_ALGORITHM:
-            unused.add("algorithm")
-        return {key: value for key, value in block.items() if key not in unused}
+        defaults = {"algorithm": DEFAULT_ALGORITHM, "algorithmArgs": {}, "ppo": _PPO_DEFAULTS, "sac": _SAC_DEFAULTS}
+        del defaults[settings_key(self.algorithm)]
+        return {key: value for key, value in block.items() if key not in defaults or value != defaults[key]}
 
     @property
     def sequence_length(self) -> int:

@@ -13,11 +13,17 @@ from seedpod_core.policy.observations import Arrays, ObservationLayout
 LOG_STD = "log_std"
 FORBIDDEN = -1e9  # the logit of a masked option: finite, so that 0 x its logarithm is 0
 VARIANCE_FLOOR = 1e-6
+LOG_STD_RANGE = (-5.0, 1.0)  # of the `squashed` distribution
 
 
 @dataclass(frozen=True)
 class PolicyDesign:
-    """What is fixed about a policy. `distribution` is `categorical`, `gaussian` or `stateDependent`."""
+    """What is fixed about a policy. `distribution` says how it explores, and plays no part in deterministic acting.
+
+    - `categorical`: the outputs are logits.
+    - `gaussian` and `stateDependent`: noise is added to the outputs.
+    - `squashed`: noise is added before the last layer's tanh, and a layer beside that one gives its size.
+    """
 
     observations: ObservationLayout
     actions: ActionLayout
@@ -31,6 +37,9 @@ class PolicyDesign:
             shapes[LOG_STD] = (self.actions.dimensions,)
         elif self.distribution == "stateDependent":
             shapes[LOG_STD] = (self.network.head.inputs, self.actions.dimensions)
+        elif self.distribution == "squashed":
+            shapes[f"{LOG_STD}.w"] = (self.network.head.inputs, self.actions.dimensions)
+            shapes[f"{LOG_STD}.b"] = (self.actions.dimensions,)
         return shapes
 
 

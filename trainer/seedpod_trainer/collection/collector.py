@@ -102,17 +102,23 @@ def _stack_steps(
     action = np.array(actions)
     distribution = np.array(distributions)
     if next_input.mask is None:
-        mask = np.zeros((*action.shape[:2], 0), bool)
+        mask = next_mask = np.zeros((*action.shape[:2], 0), bool)
     else:
-        mask = np.array([each.mask for each in inputs])
+        masks = np.array([each.mask for each in (*inputs, next_input)])
+        mask = masks[:-1]
+        next_mask = masks[1:].copy()
+        for row, result in zip(next_mask, results, strict=True):
+            if result.final:
+                row[result.truncated] = True if result.final_mask is None else result.final_mask
 
     observation = {}
     final = {}
+    terminal = {}
     for part, last in next_input.observation.items():
         observation[part] = np.array([each.observation[part] for each in (*inputs, next_input)])
-        final_rows = [result.final[part] for result in results if result.final]
-        no_rows = last[:0]  # gives the shape and type when nothing was truncated
-        final[part] = np.concatenate([no_rows, *final_rows])
+        no_rows = last[:0]  # gives the shape and type when no episode ended
+        final[part] = np.concatenate([no_rows, *(result.final[part] for result in results if result.final)])
+        terminal[part] = np.concatenate([no_rows, *(result.terminal[part] for result in results if result.terminal)])
 
     return Trajectories(
         observation=observation,
@@ -126,4 +132,6 @@ def _stack_steps(
         valid=np.array([each.present for each in inputs]),
         state=np.array(states[::sequence_length]),
         final=final,
+        terminal=terminal,
+        next_mask=next_mask,
     )

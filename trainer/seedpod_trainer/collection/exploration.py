@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seedpod_core.policy.actor import VARIANCE_FLOOR, Actor, PolicyDesign
+from seedpod_core.policy.actor import LOG_STD, LOG_STD_RANGE, VARIANCE_FLOOR, Actor, PolicyDesign
 
 _NUMBERS_PER_BLOCK = 16_384
 
@@ -40,6 +40,8 @@ class Exploration:
             # The Gumbel-max trick: the largest of the noisy logits is a sample of their softmax.
             noisy_logits = output + self._next_noise(output.shape[1:], gumbel=True)
             return actor.mode(noisy_logits), output
+        if actor.design.distribution == "squashed":
+            return self._sample_squashed(actor, hidden)
         scale = actor.noise_scale
         if actor.design.distribution == "gaussian":
             noise = scale * self._next_noise(scale.shape)
@@ -53,16 +55,34 @@ class Exploration:
             std = np.sqrt(np.square(hidden) @ np.square(scale) + VARIANCE_FLOOR)
         return output + noise, np.concatenate([output, std], axis=1)
 
+    def _sample_squashed(self, actor: Actor, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        weights = actor.weights
+        head = actor.design.network.head.name
+        mean = hidden @ weights[f"{head}.w"] + weights[f"{head}.b"]
+        low, high = LOG_STD_RANGE
+        share_of_range = 0.5 + 0.5 * np.tanh(hidden @ weights[f"{LOG_STD}.w"] + weights[f"{LOG_STD}.b"])
+        std = np.exp(low + (high - low) * share_of_range)
+        action = np.tanh(mean + std * self._next_noise(mean.shape[1:]))
+        return action, np.concatenate([mean, std], axis=1)
+
 
 def log_probability(design: PolicyDesign, distribution: np.ndarray, action: np.ndarray) -> np.ndarray:
     """The log probability of raw actions [..., dimensions] under their distributions [..., parameters]."""
+    if design.distribution == "squashed":
+        inside = np.clip(action, -1 + 1e-6, 1 - 1e-6)
+        log_slope_of_tanh = np.log1p(-np.square(inside)).sum(axis=-1)
+        return _normal_log_probability(distribution, np.arctanh(inside)) - log_slope_of_tanh
     if design.distribution != "categorical":
-        mean, std = np.split(distribution, 2, axis=-1)
-        per_dimension = -0.5 * np.square((action - mean) / std) - np.log(std) - 0.5 * math.log(2 * math.pi)
-        return np.sum(per_dimension, axis=-1)
+        return _normal_log_probability(distribution, action)
     total = np.zeros(action.shape[:-1], np.float32)
     for index, group in enumerate(design.actions.groups):
         logits = distribution[..., group] - distribution[..., group].max(axis=-1, keepdims=True)
         chosen_logit = np.take_along_axis(logits, action[..., index, None], -1)[..., 0]
         total += chosen_logit - np.log(np.exp(logits).sum(-1))
     return total
+
+
+def _normal_log_probability(distribution: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    mean, std = np.split(distribution, 2, axis=-1)
+    per_dimension = -0.5 * np.square((sample - mean) / std) - np.log(std) - 0.5 * math.log(2 * math.pi)
+    return np.sum(per_dimension, axis=-1)

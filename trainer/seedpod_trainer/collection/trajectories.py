@@ -20,6 +20,7 @@ _ARRAY_FIELDS = (
     "truncated",
     "valid",
     "state",
+    "next_mask",
 )
 
 
@@ -37,7 +38,7 @@ class Trajectories:
     log_probability: np.ndarray
     """[T, S], of `action`."""
     distribution: np.ndarray
-    """[T, S, parameters]: masked logits, or means followed by standard deviations."""
+    """[T, S, parameters]: masked logits, or means followed by standard deviations (for SAC, before tanh)."""
     mask: np.ndarray
     """[T, S, options]: the options that were allowed. For Box actions it has no columns."""
     reward: np.ndarray
@@ -52,24 +53,43 @@ class Trajectories:
     """[T / sequence length, S, size]: the policy's recurrent state at the start of each sequence."""
     final: Arrays
     """Each part [truncations, ...], in the order of `numpy.nonzero(truncated)`."""
+    terminal: Arrays
+    """Each part [terminations, ...], in the order of `numpy.nonzero(terminated)`: the episode's last observation."""
+    next_mask: np.ndarray
+    """[T, S, options]: the options that were allowed after the step. After a termination it means nothing."""
 
     @property
     def continues(self) -> np.ndarray:
         """[T, S]: the next row belongs to the same episode."""
         return self.valid & ~self.terminated & ~self.truncated
 
+    def next_observation(self) -> Arrays:
+        """Each part [T, S, ...]: the observation that the step led to, which after an ending is the episode's last."""
+        parts = {}
+        for part, observation in self.observation.items():
+            parts[part] = observation[1:].copy()
+            parts[part][self.truncated] = self.final[part]
+            parts[part][self.terminated] = self.terminal[part]
+        return parts
+
     @classmethod
     def join(cls, pieces: Sequence["Trajectories"]) -> "Trajectories":
         """Side by side: the slots of each piece after those of the one before."""
         parts = pieces[0].observation
-        # `final` is ordered by time and then by slot, so the pieces' rows must be interleaved.
-        truncation_times = np.concatenate([np.nonzero(piece.truncated)[0] for piece in pieces])
-        by_time = np.argsort(truncation_times, kind="stable")
         return cls(
             observation={part: np.concatenate([piece.observation[part] for piece in pieces], 1) for part in parts},
-            final={part: np.concatenate([piece.final[part] for piece in pieces])[by_time] for part in parts},
+            final=_interleave([piece.final for piece in pieces], [piece.truncated for piece in pieces]),
+            terminal=_interleave([piece.terminal for piece in pieces], [piece.terminated for piece in pieces]),
             **{name: np.concatenate([getattr(piece, name) for piece in pieces], 1) for name in _ARRAY_FIELDS},
         )
+
+
+def _interleave(last_observations: list[Arrays], endings: list[np.ndarray]) -> Arrays:
+    """Several pieces' last observations as one list, ordered by time and then by slot."""
+    times = np.concatenate([np.nonzero(ended)[0] for ended in endings])
+    by_time = np.argsort(times, kind="stable")
+    parts = last_observations[0]
+    return {part: np.concatenate([piece[part] for piece in last_observations])[by_time] for part in parts}
 
 
 @dataclass(frozen=True)
@@ -104,6 +124,7 @@ class Rollout:
             arrays |= {f"{index}/{name}": getattr(trajectories, name) for name in _ARRAY_FIELDS}
             arrays |= add_prefix(f"{index}/observation", trajectories.observation)
             arrays |= add_prefix(f"{index}/final", trajectories.final)
+            arrays |= add_prefix(f"{index}/terminal", trajectories.terminal)
         episodes = [asdict(episode) for episode in self.episodes]
         header = [self.version, list(self.trajectories), episodes, self.seconds]
         return pack(header, arrays)
@@ -117,6 +138,7 @@ class Rollout:
             trajectories[policy] = Trajectories(
                 observation=strip_prefix(f"{index}/observation", arrays),
                 final=strip_prefix(f"{index}/final", arrays),
+                terminal=strip_prefix(f"{index}/terminal", arrays),
                 **{name: arrays[f"{index}/{name}"] for name in _ARRAY_FIELDS},
             )
         return cls(version, trajectories, [Episode(**episode) for episode in episodes], seconds)

@@ -39,12 +39,17 @@ class PolicyInput:
 
 @dataclass(frozen=True)
 class StepResult:
-    """What a team's actions led to. `final` holds the last observation of each truncated slot, in slot order."""
+    """What a team's actions led to."""
 
     reward: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
     final: Arrays | None
+    """The last observation of each truncated slot, in slot order, if there is one."""
+    terminal: Arrays | None = None
+    """The same for each terminated slot."""
+    final_mask: np.ndarray | None = None
+    """[truncated slots, options]: the options that the last observation allowed. None means all of them."""
 
 
 @dataclass(frozen=True)

@@ -52,10 +52,12 @@ class BuiltInBatch:
         truncated = (self._lengths >= self._time_limit) & ~terminated
         ended = terminated | truncated
         frame = {"vector": observation}
-        final = None
+        final = terminal = None
         if ended.any():
-            if truncated.any():  # before the resets overwrite these rows
-                final = select_rows(self._layout.stack(previous.observation, frame), truncated)
+            last = self._layout.stack(previous.observation, frame)  # before the resets overwrite these rows
+            final = select_rows(last, truncated)
+            # A simulation that blows up ends on NaN.
+            terminal = {part: np.nan_to_num(rows) for part, rows in select_rows(last, terminated).items()}
             for index in np.flatnonzero(ended).tolist():
                 self._record_episode(index)
                 if self._auto_reset:
@@ -64,7 +66,7 @@ class BuiltInBatch:
                 present = present & ~ended
         stacked = self._layout.stack(previous.observation, frame, ended)
         self.inputs = {self._policy: PolicyInput(stacked, present, None)}
-        return {self._policy: StepResult(reward, terminated, truncated, final)}
+        return {self._policy: StepResult(reward, terminated, truncated, final, terminal)}
 
     def _record_episode(self, index: int) -> None:
         numbers = {"return": float(self._returns[index]), "length": float(self._lengths[index])}

@@ -125,9 +125,9 @@ class SequentialBatch:
             truncated = truncations.get(agent) or out_of_time
             # A truncation is bootstrapped from its last observation. Without one it must count as a termination.
             if truncated and not terminated and agent in observations:
-                buffer.set_truncated(slot, observations[agent])
+                buffer.set_truncated(slot, observations[agent], infos.get(agent) or {})
             elif terminated or agent not in remaining:
-                buffer.terminated[slot] = True
+                buffer.set_terminated(slot, observations.get(agent))
             else:
                 continue
             remaining = [other for other in remaining if other != agent]

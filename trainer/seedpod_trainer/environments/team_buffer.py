@@ -1,6 +1,7 @@
 """Turning the results of single agents into the arrays of their team."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,13 @@ class TeamBuffer:
         self._previous = previous
         slots = environments * len(team.agents)
         self.reward = np.zeros(slots)
-        self.terminated = np.zeros(slots, bool)
+        self._terminated = np.zeros(slots, bool)
         self._truncated = np.zeros(slots, bool)
         self._mask = np.ones((slots, team.actions.outputs), bool) if team.actions.sizes else None
         self._observations: dict[int, Any] = {}
         self._final_observations: dict[int, Arrays] = {}
+        self._final_masks: dict[int, np.ndarray] = {}
+        self._terminal_observations: dict[int, Arrays] = {}
 
     def set_observation(self, slot: int, observation: Any, info: Mapping[str, Any]) -> None:
         """Record what a slot's agent sees next, and its action mask if `info` or the observation holds one."""
@@ -32,20 +35,41 @@ class TeamBuffer:
             if self._mask is not None:
                 self._mask[slot] = flat_mask
 
-    def set_truncated(self, slot: int, final_observation: Any) -> None:
-        """Record that a slot's episode was cut off, and the observation that it ended on."""
+    def set_truncated(self, slot: int, observation: Any, info: Mapping[str, Any]) -> None:
+        """Record that a slot's episode was cut off, and the observation and action mask that it ended on."""
         self._truncated[slot] = True
+        self._final_observations[slot] = self._encode_last(slot, observation)
+        mask = info[MASK_KEY] if MASK_KEY in info else mask_in(observation)
+        if mask is not None:
+            with suppress(ValueError):  # no action follows, so an environment may well allow none
+                self._final_masks[slot] = self._team.actions.flat_mask(mask)
+
+    def set_terminated(self, slot: int, observation: Any) -> None:
+        """Record that a slot's episode really ended, and on which observation."""
+        self._terminated[slot] = True
+        try:
+            self._terminal_observations[slot] = self._encode_last(slot, observation)
+        except (ValueError, OverflowError):
+            # No value is estimated from it, so environments get away with None or NaN here. The one before stands in.
+            assert self._previous
+            self._terminal_observations[slot] = select_rows(self._previous.observation, [slot])
+
+    def _encode_last(self, slot: int, observation: Any) -> Arrays:
+        """An episode's last observation is encoded at once, as the reset that follows may write into its array."""
         layout = self._team.observations
         earlier_frames = select_rows(self._previous.observation, [slot]) if self._previous else None
-        # Encoded at once: the reset that follows may write into the same array.
-        self._final_observations[slot] = layout.stack(earlier_frames, layout.encode([final_observation]))
+        return layout.stack(earlier_frames, layout.encode([observation]))
 
     def step_result(self) -> StepResult:
-        final = None
-        if self._final_observations:
-            rows = [self._final_observations[slot] for slot in sorted(self._final_observations)]
-            final = {part: np.concatenate([row[part] for row in rows]) for part in rows[0]}
-        return StepResult(self.reward, self.terminated, self._truncated, final)
+        final_mask = None
+        if self._final_masks:
+            everything = np.ones(self._team.actions.outputs, bool)
+            final_mask = np.array(
+                [self._final_masks.get(slot, everything) for slot in sorted(self._final_observations)]
+            )
+        final = _in_slot_order(self._final_observations)
+        terminal = _in_slot_order(self._terminal_observations)
+        return StepResult(self.reward, self._terminated, self._truncated, final, terminal, final_mask)
 
     def policy_input(self) -> PolicyInput:
         """The team's next input. Slots that got no observation are absent, and padded with zeros."""
@@ -61,5 +85,12 @@ class TeamBuffer:
             frame = padded
         if self._previous is None or layout.frames == 1:
             return PolicyInput(layout.stack(None, frame), present, self._mask)
-        new_episode = self.terminated | self._truncated | ~self._previous.present
+        new_episode = self._terminated | self._truncated | ~self._previous.present
         return PolicyInput(layout.stack(self._previous.observation, frame, new_episode), present, self._mask)
+
+
+def _in_slot_order(observations: dict[int, Arrays]) -> Arrays | None:
+    if not observations:
+        return None
+    rows = [observations[slot] for slot in sorted(observations)]
+    return {part: np.concatenate([row[part] for row in rows]) for part in rows[0]}

@@ -1,4 +1,4 @@
-"""`seedpod.check`."""
+"""`seedpod.check`: whether an environment is fit to train on."""
 
 from collections.abc import Mapping
 from typing import Any

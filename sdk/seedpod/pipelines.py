@@ -28,9 +28,9 @@ def submit_study(study: str, name: str = "", output: str = "", namespace: str = 
     with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file:
         file.write(study)
         file.flush()
-        sent = seedpod.submit(file.name, name=name or None, out=output or None, namespace=namespace or None)
-    print(f"The study {sent.name} is {sent.action}. Its output is {sent.output}.")
-    return sent.name
+        submission = seedpod.submit(file.name, name=name or None, out=output or None, namespace=namespace or None)
+    print(f"The study {submission.name} is {submission.action}. Its output is {submission.output}.")
+    return submission.name
 
 
 def wait_for_study(name: str, namespace: str = "") -> str:
@@ -43,7 +43,7 @@ def wait_for_study(name: str, namespace: str = "") -> str:
 
 
 def render_study(name: str, checkpoint: str = "latest", namespace: str = "") -> str:
-    """Film the study's best run, and return the video's URL."""
+    """Render a video of the study's best run, and return the video's URL."""
     import seedpod
 
     return seedpod.Study.connect(name, namespace=namespace or None).render(checkpoint=checkpoint).url
@@ -58,15 +58,18 @@ def report_study(name: str, metrics: Output[Metrics], report: Output[HTML], name
     results = seedpod.Study.connect(name, namespace=namespace or None).results()
     print(results.table())
     Path(report.path).write_text(results.html(), encoding="utf-8", errors="replace")
-    if best := results.best:
-        low, high = best.interval or (None, None)
-        scores = {"iqm": best.iqm, "interval-low": low, "interval-high": high}
-        scores |= {f"seed-{run.seed}": run.score for run in best.searched_runs}
-        scores |= {f"iqm-{config.name}": config.iqm for config in results.configs[:20] if config.parameters}
-        scores |= {"confirmed-iqm": best.confirmed.iqm if best.confirmed else None}
-        for key, score in scores.items():
-            if score is not None:
-                metrics.log_metric(key, score)
+    best = results.best
+    if best is None:
+        return
+    low, high = best.interval or (None, None)
+    scores = {"iqm": best.iqm, "interval-low": low, "interval-high": high}
+    scores |= {f"seed-{run.seed}": run.score for run in best.searched_runs}
+    scores |= {f"iqm-{config.name}": config.iqm for config in results.configs[:20] if config.parameters}
+    if best.confirmed:
+        scores["confirmed-iqm"] = best.confirmed.iqm
+    for key, score in scores.items():
+        if score is not None:
+            metrics.log_metric(key, score)
 
 
 class Components(NamedTuple):
@@ -85,7 +88,7 @@ def components(image: str = IMAGE) -> Components:
 
 
 def study_pipeline(image: str = IMAGE) -> Any:
-    """A pipeline that submits a study, waits for it, films its best run and reports."""
+    """A pipeline that submits a study, waits for it, renders its best run and reports."""
     steps = components(image)
 
     @dsl.pipeline(name="seedpod-study")

@@ -1,4 +1,4 @@
-"""A stored video that a notebook plays in place."""
+"""A stored video that a notebook plays inline."""
 
 import base64
 import os

@@ -1,6 +1,7 @@
-"""A local copy of the events that count, as one file for each run.
+"""A local copy of runs' TensorBoard events, as one file for each run.
 
-TensorBoard could not read a volume in a cluster, would scan the checkpoints too, and would show steps that were redone.
+A run stores its events in chunks. Each chunk has a step limit: the events beyond it were redone after a resume, and are
+left out. Given the store itself, TensorBoard would show those, scan the checkpoints too, and not reach a claim.
 """
 
 import logging
@@ -18,20 +19,25 @@ _log = logging.getLogger("seedpod")
 
 
 @dataclass(frozen=True)
-class _Copied:
+class _CopiedChunk:
+    """The steps between which a chunk was cut when it was copied."""
+
     last_kept: int
     first_dropped: int | None
 
-    def holds_under(self, limit: float) -> bool:
+    def is_same_under(self, limit: float) -> bool:
+        """Whether that step limit would keep the same events."""
         return self.last_kept <= limit and (self.first_dropped is None or limit < self.first_dropped)
 
 
-class _RunMirror:
+class _RunEventCopier:
+    """Appends one run's new events to a file in `folder`."""
+
     def __init__(self, store: RunStore, folder: Path) -> None:
         self._store = store
         self._file = folder / "events.out.tfevents.mirror"
         self._listing: list[str] = []
-        self._copied: dict[str, _Copied] = {}
+        self._copied: dict[str, _CopiedChunk] = {}
 
     def refresh(self) -> None:
         listing = self._store.files.names("events/")
@@ -40,7 +46,7 @@ class _RunMirror:
         limits = self._store.events()
         self._file.parent.mkdir(parents=True, exist_ok=True)
         with self._file.open("ab") as file:
-            if not self._copied or not self._still_true(limits):
+            if not self._copied or not self._can_append(limits):
                 # TensorBoard never rereads a file, but it does start again when told that step 0 has come back.
                 file.write(restart(0))
                 self._copied = {}
@@ -48,52 +54,56 @@ class _RunMirror:
             for start in range(0, len(names), _CHUNKS_AT_ONCE):
                 batch = names[start : start + _CHUNKS_AT_ONCE]
                 for name, data in zip(batch, self._store.files.read_many(batch), strict=True):
-                    file.write(self._kept(name, data, limits[name]))
+                    file.write(self._cut_chunk(name, data, limits[name]))
         self._listing = listing
 
-    def _still_true(self, limits: dict[str, float]) -> bool:
-        """Whether appending is enough: what was copied still counts, and nothing has to go before it."""
-        for is_video in (False, True):
-            copied, wanted = ([n for n in names if ("video" in n) == is_video] for names in (self._copied, limits))
+    def _can_append(self, limits: dict[str, float]) -> bool:
+        """Whether what was copied is still valid, and no new chunk belongs before it."""
+        for is_video in (False, True):  # videos are ordered apart from the other chunks
+            copied = [name for name in self._copied if ("video" in name) == is_video]
+            wanted = [name for name in limits if ("video" in name) == is_video]
             if wanted[: len(copied)] != copied:
                 return False
-        return all(chunk.holds_under(limits[name]) for name, chunk in self._copied.items())
+        return all(chunk.is_same_under(limits[name]) for name, chunk in self._copied.items())
 
-    def _kept(self, name: str, data: bytes, limit: float) -> bytes:
+    def _cut_chunk(self, name: str, data: bytes, limit: float) -> bytes:
+        """The chunk's events up to the step `limit`, as records. It notes where the chunk was cut."""
         events = list(read_events(data))
         kept = [event for event in events if event.step <= limit]
-        dropped = (event.step for event in events if event.step > limit)
-        self._copied[name] = _Copied(max((event.step for event in kept), default=0), min(dropped, default=None))
+        last_kept = max((event.step for event in kept), default=0)
+        first_dropped = min((event.step for event in events if event.step > limit), default=None)
+        self._copied[name] = _CopiedChunk(last_kept, first_dropped)
         return b"".join(map(framed, kept))
 
 
-class Mirror:
+class EventCopier:
     """Keeps `folder` up to date with a run or with all runs of a study, each under its own name."""
 
-    def __init__(self, place: Store, folder: Path) -> None:
-        self._place = place
+    def __init__(self, source: Store, folder: Path) -> None:
+        self._source = source
         self._folder = folder
-        self._runs: dict[str, _RunMirror] = {}
-        self._complaints: set[str] = set()
+        self._runs: dict[str, _RunEventCopier] = {}
+        self._warnings: set[str] = set()
 
     def refresh(self) -> None:
         for name, store in self._new_runs().items():
-            self._runs[name] = _RunMirror(store, self._folder / name)
+            self._runs[name] = _RunEventCopier(store, self._folder / name)
         for run in self._runs.values():
             try:
                 run.refresh()
-            except (InputError, FileNotFoundError) as error:  # one spoilt run must not hide the others
-                self.complain(error)
+            except (InputError, FileNotFoundError) as error:  # one damaged run must not hide the others
+                self.warn_once(error)
 
-    def complain(self, error: Exception) -> None:
-        """Warn, but once only, since the next refresh will meet the same fault."""
-        if str(error) not in self._complaints:
-            self._complaints.add(str(error))
+    def warn_once(self, error: Exception) -> None:
+        """Warn only once of each error, since the next refresh will meet it again."""
+        if str(error) not in self._warnings:
+            self._warnings.add(str(error))
             _log.warning("Some curves are not up to date. %s", error)
 
     def _new_runs(self) -> dict[str, RunStore]:
-        study = StudyOutput(self._place)
-        if RunStore(self._place).exists():
-            name = self._place.url.rpartition("/")[2]
-            return {} if self._runs else {name: RunStore(self._place)}
+        single_run = RunStore(self._source)
+        if single_run.exists():
+            name = self._source.url.rpartition("/")[2]
+            return {} if self._runs else {name: single_run}
+        study = StudyOutput(self._source)
         return {name: study.run(name) for name in study.run_names() if name not in self._runs}

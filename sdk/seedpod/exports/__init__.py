@@ -29,15 +29,19 @@ def export(
     if path.suffix not in _FORMATS or "://" in str(to):
         raise InputError(f"--to: {to} must be a local file that ends in .py (NumPy alone), .onnx or .npz.")
     store = RunStore(run)
-    train, snapshot = store.record().train, load_snapshot(store, checkpoint)
-    snapshot = snapshot if agent is None else _only(snapshot, agent)
+    train = store.record().train
+    snapshot = load_snapshot(store, checkpoint)
+    if agent is not None:
+        snapshot = _keep_only_agent(snapshot, agent)
     wrappers = [wrapper.name for wrapper in train.environment.wrappers]
     if path.suffix == ".onnx":
-        data = _onnx_writer()(_sole_actor(snapshot), {"task": train.task, "step": str(snapshot.step)})
-    else:
-        data = as_script(snapshot, train.task, wrappers).encode() if path.suffix == ".py" else snapshot.to_bytes()
-    if path.suffix == ".py":
+        as_onnx = _import_onnx_writer()
+        data = as_onnx(_sole_actor(snapshot), {"task": train.task, "step": str(snapshot.step)})
+    elif path.suffix == ".py":
         _refuse_to_replace_source(path)
+        data = as_script(snapshot, train.task, wrappers).encode()
+    else:
+        data = snapshot.to_bytes()
     write_file(path, data)
     if wrappers:
         logging.getLogger("seedpod").warning(
@@ -48,7 +52,7 @@ def export(
     return path
 
 
-def _only(snapshot: Snapshot, agent: str) -> Snapshot:
+def _keep_only_agent(snapshot: Snapshot, agent: str) -> Snapshot:
     if agent not in snapshot.agents:
         raise InputError(f"--agent: the run has no agent {agent!r}. Its agents: {', '.join(snapshot.agents)}.")
     policy = snapshot.agents[agent]
@@ -62,7 +66,7 @@ def _sole_actor(snapshot: Snapshot) -> Actor:
     return next(iter(snapshot.actors.values()))
 
 
-def _onnx_writer() -> Callable[[Actor, dict[str, str]], bytes]:
+def _import_onnx_writer() -> Callable[[Actor, dict[str, str]], bytes]:
     try:
         from seedpod.exports.onnx_policy import as_onnx
     except ModuleNotFoundError as error:
@@ -75,8 +79,8 @@ def _onnx_writer() -> Callable[[Actor, dict[str, str]], bytes]:
 def _refuse_to_replace_source(path: Path) -> None:
     """A .py file may well be the user's own, so only an earlier export is replaced."""
     try:
-        is_foreign = path.is_file() and not FIRST_LINE.startswith(path.read_bytes()[: len(FIRST_LINE)])
+        is_users_file = path.is_file() and not FIRST_LINE.startswith(path.read_bytes()[: len(FIRST_LINE)])
     except OSError:
-        is_foreign = True
-    if is_foreign:
+        is_users_file = True
+    if is_users_file:
         raise InputError(f"--to: {path} exists, and is not an exported policy. Choose another name.")

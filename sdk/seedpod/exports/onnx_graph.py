@@ -1,4 +1,4 @@
-"""A little notation for writing ONNX graphs."""
+"""A builder of ONNX graphs, in which applying an operator is one call."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,15 +10,16 @@ from numpy.typing import DTypeLike
 from seedpod_core import __version__
 
 # Old enough for the runtimes that are found on robots.
-OPSET, IR_VERSION = 13, 7
+OPSET = 13
+IR_VERSION = 7
 
 
 def _element_type(dtype: DTypeLike) -> int:
     return onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
-class Graph:
-    """Values are named by strings, and all but constants have a leading batch axis."""
+class OnnxGraph:
+    """A graph under construction. Values are named by strings, and all but constants have a leading batch axis."""
 
     def __init__(self) -> None:
         self._nodes: list[Any] = []
@@ -38,7 +39,8 @@ class Graph:
         return name
 
     def output(self, name: str, value: str, dtype: DTypeLike, shape: Sequence[int]) -> None:
-        self._nodes.append(onnx.helper.make_node("Identity", [self.cast(self.reshape(value, shape), dtype)], [name]))
+        converted = self.cast(self.reshape(value, shape), dtype)
+        self._nodes.append(onnx.helper.make_node("Identity", [converted], [name]))
         self._outputs.append(onnx.helper.make_tensor_value_info(name, _element_type(dtype), ["batch", *shape]))
 
     def cast(self, value: str, dtype: DTypeLike) -> str:
@@ -51,7 +53,7 @@ class Graph:
         """A slice of the last axis."""
         return self("Slice", value, [start], [end], [-1])
 
-    def join(self, values: Sequence[str]) -> str:
+    def concat(self, values: Sequence[str]) -> str:
         """Side by side along the last axis."""
         return values[0] if len(values) == 1 else self("Concat", *values, axis=-1)
 

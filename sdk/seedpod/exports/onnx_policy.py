@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from seedpod.exports.onnx_graph import Graph
+from seedpod.exports.onnx_graph import OnnxGraph
 from seedpod_core.policy.actions import ActionLayout
 from seedpod_core.policy.actor import FORBIDDEN, Actor
 from seedpod_core.policy.moments import CLIP
@@ -17,113 +17,150 @@ from seedpod_core.policy.observations import Arrays, Leaf, ObservationLayout, is
 
 
 def as_onnx(actor: Actor, metadata: dict[str, str]) -> bytes:
-    graph, network, layout = Graph(), actor.design.network, actor.design.observations.public()
-    parts = _encode(graph, layout)
-    stacked_size = 1 + sum(map(math.prod, layout.shapes().values())) if layout.frames > 1 else 0
+    """The bytes of an ONNX model that gives the actor's deterministic action."""
+    graph = OnnxGraph()
+    network = actor.design.network
+    layout = actor.design.observations.public()
+    parts = _encode_observation(graph, layout)
+    stacked_size = _frame_stack_size(layout)
     state_size = network.state_size + stacked_size
     if state_size:
         graph.input("state", np.float32, [state_size])
-    carried: list[str] = []
+    next_state: list[str] = []
     if stacked_size:
-        parts, carried = _stack(graph, layout, parts, network.state_size)
+        parts, next_state = _stack_frames(graph, layout, parts, network.state_size)
 
-    x = graph.join([_features(graph, actor, part, parts[part]) for part in network.encoders])
+    x = graph.concat([_part_features(graph, actor, part, parts[part]) for part in network.encoders])
     if network.memory:
-        memory = _recur(graph, network.memory, actor.weights, x, graph.columns("state", 0, network.state_size))
-        x, carried = graph.join([x, memory[0]]), [*memory, *carried]
+        memory = graph.columns("state", 0, network.state_size)
+        next_memory = _recurrent_step(graph, network.memory, actor.weights, x, memory)
+        x = graph.concat([x, next_memory[0]])
+        next_state = [*next_memory, *next_state]
     for layer in [*network.hidden, network.head]:
-        x = _feed(graph, layer, actor.weights, x)
+        x = _apply_layer(graph, layer, actor.weights, x)
 
     actions = actor.design.actions
-    graph.output("action", (_choose if actions.sizes else _scale)(graph, actions, x), actions.dtype, actions.shape)
+    action = _discrete_action(graph, actions, x) if actions.sizes else _continuous_action(graph, actions, x)
+    graph.output("action", action, actions.dtype, actions.shape)
     if state_size:
-        graph.output("next_state", graph.join(carried), np.float32, [state_size])
+        graph.output("next_state", graph.concat(next_state), np.float32, [state_size])
     return graph.to_bytes(metadata)
 
 
-def _encode(graph: Graph, layout: ObservationLayout) -> dict[str, str]:
+def _frame_stack_size(layout: ObservationLayout) -> int:
+    """The columns of the state that stacked frames take: the flag, and the frames of every part."""
+    if layout.frames == 1:
+        return 0
+    return 1 + sum(math.prod(shape) for shape in layout.shapes().values())
+
+
+def _encode_observation(graph: OnnxGraph, layout: ObservationLayout) -> dict[str, str]:
+    """Add an input for each leaf of the observation space, and return each part as one float array."""
     pieces: dict[str, list[str]] = {}
     for leaf in layout.leaves:
         pieces.setdefault(leaf.part, []).append(_encode_leaf(graph, leaf))
-    return {part: graph.join(values) for part, values in pieces.items()}
+    return {part: graph.concat(values) for part, values in pieces.items()}
 
 
-def _encode_leaf(graph: Graph, leaf: Leaf) -> str:
-    dtype = np.uint8 if is_image(leaf.part) else np.int64 if leaf.sizes else np.float32
-    x = graph.input(".".join(map(str, ["observation", *leaf.path])), dtype, leaf.shape)
+def _input_dtype(leaf: Leaf) -> type[np.generic]:
+    if is_image(leaf.part):
+        return np.uint8
+    return np.int64 if leaf.sizes else np.float32
+
+
+def _encode_leaf(graph: OnnxGraph, leaf: Leaf) -> str:
+    name = ".".join(map(str, ["observation", *leaf.path]))
+    x = graph.input(name, _input_dtype(leaf), leaf.shape)
     if leaf.sizes and leaf.starts:
         # One-hot: each choice is repeated once for each of its options, and compared with them.
-        owners = np.repeat(np.arange(len(leaf.sizes)), leaf.sizes)
+        choice_of_option = np.repeat(np.arange(len(leaf.sizes)), leaf.sizes)
         options = np.concatenate([start + np.arange(size) for start, size in zip(leaf.starts, leaf.sizes, strict=True)])
-        x = graph("Equal", graph("Gather", graph.reshape(x, [len(leaf.sizes)]), owners, axis=1), options)
+        choices = graph.reshape(x, [len(leaf.sizes)])
+        x = graph("Equal", graph("Gather", choices, choice_of_option, axis=1), options)
     x = graph.cast(x, np.float32)
     return graph("Transpose", x, perm=[0, 2, 3, 1]) if leaf.channels_first else graph.reshape(x, leaf.encoded_shape)
 
 
-def _stack(graph: Graph, layout: ObservationLayout, frame: dict[str, str], at: int) -> tuple[dict[str, str], list[str]]:
-    """The stacked parts, and what they add to the next state. Their past starts at column `at` of the state."""
-    flag = graph.columns("state", at, at + 1)
+def _stack_frames(graph: OnnxGraph, layout: ObservationLayout, frame: dict[str, str], column: int) -> tuple[dict[str, str], list[str]]:
+    """The stacked parts, and what they add to the next state. Theirs begins at `column` of the state."""
+    flag = graph.columns("state", column, column + 1)
     begun = graph("Greater", flag, 0.5)
-    stacked, carried, at = {}, [graph("Max", flag, 1.0)], at + 1
+    stacked = {}
+    next_state = [graph("Max", flag, 1.0)]
+    column += 1
     for part, shape in layout.shapes().items():
         size = math.prod(shape)
-        earlier = graph.reshape(graph.columns("state", at, at + size), shape)
-        shifted = graph.join([graph.columns(earlier, shape[-1] // layout.frames, shape[-1]), frame[part]])
-        repeated = graph.join([frame[part]] * layout.frames)
+        earlier = graph.reshape(graph.columns("state", column, column + size), shape)
+        shifted = graph.concat([graph.columns(earlier, shape[-1] // layout.frames, shape[-1]), frame[part]])
+        repeated = graph.concat([frame[part]] * layout.frames)
         stacked[part] = graph("Where", graph.reshape(begun, [1] * len(shape)), shifted, repeated)
-        carried.append(graph.reshape(stacked[part], [size]))
-        at += size
-    return stacked, carried
+        next_state.append(graph.reshape(stacked[part], [size]))
+        column += size
+    return stacked, next_state
 
 
-def _features(graph: Graph, actor: Actor, part: str, x: str) -> str:
+def _part_features(graph: OnnxGraph, actor: Actor, part: str, x: str) -> str:
+    """One part of the observation, normalised and put through its encoder."""
     if part in actor.normalizers:
         shift, scale = actor.normalizers[part].affine
         x = graph.clip(graph("Mul", graph("Sub", x, shift), scale), -CLIP, CLIP)
     layers = actor.design.network.encoders[part]
-    x = graph("Div", x, 255.0) if layers else x
+    if layers:  # only images have an encoder
+        x = graph("Div", x, 255.0)
     for layer in layers:
-        x = _feed(graph, layer, actor.weights, x)
+        x = _apply_layer(graph, layer, actor.weights, x)
     return x
 
 
-def _feed(graph: Graph, layer: Layer, weights: Arrays, x: str) -> str:
-    w, b = weights[f"{layer.name}.w"], weights[f"{layer.name}.b"]
+def _apply_layer(graph: OnnxGraph, layer: Layer, weights: Arrays, x: str) -> str:
+    kernel = weights[f"{layer.name}.w"]
+    bias = weights[f"{layer.name}.b"]
     if layer.kind == "conv":
         channels_first = graph("Transpose", x, perm=[0, 3, 1, 2])
-        y = graph("Conv", channels_first, w.transpose(3, 2, 0, 1), b, strides=[layer.stride] * 2)
+        y = graph("Conv", channels_first, kernel.transpose(3, 2, 0, 1), bias, strides=[layer.stride] * 2)
         y = graph("Transpose", y, perm=[0, 2, 3, 1])
     else:
-        y = graph("Gemm", graph.reshape(x, [layer.inputs]), w, b)
+        y = graph("Gemm", graph.reshape(x, [layer.inputs]), kernel, bias)
     return y if layer.activation == "linear" else graph(layer.activation.capitalize(), y)
 
 
-def _recur(graph: Graph, layer: Layer, weights: Arrays, x: str, state: str) -> list[str]:
-    """The next state in pieces, the layer's output first."""
-    n = layer.outputs
+def _recurrent_step(graph: OnnxGraph, layer: Layer, weights: Arrays, x: str, state: str) -> list[str]:
+    """One step of a GRU or an LSTM. Returns the next state in pieces, the layer's output first.
+
+    The weights hold blocks side by side. A GRU's are update, reset and candidate. An LSTM's are input, forget, output
+    and candidate.
+    """
+    units = layer.outputs
 
     def block(value: str, index: int) -> str:
-        return graph.columns(value, index * n, (index + 1) * n)
+        return graph.columns(value, index * units, (index + 1) * units)
 
-    new = graph("Gemm", x, weights[f"{layer.name}.w"], weights[f"{layer.name}.b"])
-    old = graph("MatMul", block(state, 0), weights[f"{layer.name}.u"])
-    both = graph("Add", new, old)
-    gates = graph("Sigmoid", both)
+    from_input = graph("Gemm", x, weights[f"{layer.name}.w"], weights[f"{layer.name}.b"])
+    from_state = graph("MatMul", block(state, 0), weights[f"{layer.name}.u"])
+    summed = graph("Add", from_input, from_state)
+    gates = graph("Sigmoid", summed)
     if layer.kind == "gru":
-        candidate = graph("Tanh", graph("Add", block(new, 2), graph("Mul", block(gates, 1), block(old, 2))))
-        return [graph("Add", candidate, graph("Mul", block(gates, 0), graph("Sub", state, candidate)))]
+        input_term = block(from_input, 2)
+        reset_term = graph("Mul", block(gates, 1), block(from_state, 2))
+        candidate = graph("Tanh", graph("Add", input_term, reset_term))
+        kept = graph("Mul", block(gates, 0), graph("Sub", state, candidate))
+        return [graph("Add", candidate, kept)]
     kept = graph("Mul", block(gates, 1), block(state, 1))
-    cell = graph("Add", kept, graph("Mul", block(gates, 0), graph("Tanh", block(both, 3))))
-    return [graph("Mul", block(gates, 2), graph("Tanh", cell)), cell]
+    added = graph("Mul", block(gates, 0), graph("Tanh", block(summed, 3)))
+    cell = graph("Add", kept, added)
+    output = graph("Mul", block(gates, 2), graph("Tanh", cell))
+    return [output, cell]
 
 
-def _choose(graph: Graph, actions: ActionLayout, logits: str) -> str:
+def _discrete_action(graph: OnnxGraph, actions: ActionLayout, logits: str) -> str:
+    """The likeliest option that the mask allows, for each discrete choice."""
     logits = graph("Where", graph.input("mask", np.bool_, [actions.outputs]), logits, FORBIDDEN)
     best = [graph("ArgMax", graph.columns(logits, group.start, group.stop), axis=1) for group in actions.groups]
-    return graph("Add", graph.join(best), actions.starts)
+    return graph("Add", graph.concat(best), actions.starts)
 
 
-def _scale(graph: Graph, actions: ActionLayout, means: str) -> str:
+def _continuous_action(graph: OnnxGraph, actions: ActionLayout, means: str) -> str:
+    """The means, scaled and clipped to the bounds of the action space."""
     centre, radius, low, high = actions.scaling
     # Bounds are rounded inwards, so that a float64 space contains the action.
     with np.errstate(over="ignore"):

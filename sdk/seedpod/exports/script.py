@@ -1,4 +1,4 @@
-"""A policy as one Python file: the very modules that seedpod acts with, and the snapshot as text."""
+"""A policy as one Python file: the source of the modules that seedpod acts with, and the snapshot as text."""
 
 import ast
 import base64
@@ -17,26 +17,34 @@ _USAGE = '''
 '''
 _LOADER = """def load_policy() -> Policy:
     return Policy(Snapshot.from_bytes(zlib.decompress(base64.b64decode(_SNAPSHOT))))"""
+_LINE_LENGTH = 120
 # Each module comes after those that it imports.
 _MODULES = (observations, actions, network, moments, actor, archive, snapshot, player)
 
 
 def as_script(policy: snapshot.Snapshot, task: str, wrappers: list[str]) -> str:
-    imports, bodies = {"import base64", "import zlib"}, []
+    """The source of a module whose `load_policy()` returns the policy."""
+    imports = {"import base64", "import zlib"}
+    bodies = []
     for module in _MODULES:
-        own_imports, body = _split(module)
+        own_imports, body = _split_imports_from_body(module)
         imports |= own_imports
         bodies.append(body)
-    facts = f"TASK = {task!a}\nWRAPPERS_LEFT_OUT = {wrappers!a}"
-    text = base64.b64encode(zlib.compress(policy.to_bytes())).decode()
-    data = '_SNAPSHOT = """\n' + "\n".join(text[start : start + 120] for start in range(0, len(text), 120)) + '\n"""'
-    head = FIRST_LINE.decode() + _USAGE + "\n" + "\n".join(sorted(imports))
-    return "\n\n\n".join([head, facts, *bodies, _LOADER, data]) + "\n"
+    constants = f"TASK = {task!a}\nWRAPPERS_LEFT_OUT = {wrappers!a}"
+    header = FIRST_LINE.decode() + _USAGE + "\n" + "\n".join(sorted(imports))
+    return "\n\n\n".join([header, constants, *bodies, _LOADER, _snapshot_literal(policy)]) + "\n"
 
 
-def _split(module: ModuleType) -> tuple[set[str], str]:
+def _snapshot_literal(policy: snapshot.Snapshot) -> str:
+    encoded = base64.b64encode(zlib.compress(policy.to_bytes())).decode()
+    lines = [encoded[start : start + _LINE_LENGTH] for start in range(0, len(encoded), _LINE_LENGTH)]
+    return "\n".join(['_SNAPSHOT = """', *lines, '"""'])
+
+
+def _split_imports_from_body(module: ModuleType) -> tuple[set[str], str]:
     """A module's imports from outside seedpod, and its source after the imports."""
     source = inspect.getsource(module)
     statements = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
     imports = {line for line in map(ast.unparse, statements) if "seedpod_core" not in line}
-    return imports, "\n".join(source.splitlines()[statements[-1].end_lineno :]).strip()
+    body_lines = source.splitlines()[statements[-1].end_lineno :]
+    return imports, "\n".join(body_lines).strip()

@@ -1,6 +1,7 @@
 """Studies on this machine."""
 
-from seedpod.local.progress import RunProgress, StudyProgress
-from seedpod.local.running import run, validate
+from seedpod.local.callback import RunProgress, StudyProgress
+from seedpod.local.running import run
+from seedpod.local.validation import validate
 
 __all__ = ["RunProgress", "StudyProgress", "run", "validate"]

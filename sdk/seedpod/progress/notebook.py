@@ -1,4 +1,4 @@
-"""A study's progress, redrawn in place in a notebook."""
+"""A study's progress, redrawn in place in a notebook's cell."""
 
 import html
 import math
@@ -6,55 +6,56 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from seedpod.local.progress import RunProgress, StudyProgress, tally
+from seedpod.progress.state import RunState, StudyState, is_local, phase_counts_text, phase_of, score_text, speed_text
 
 _REDRAW_SECONDS = 0.5
-_MOST_ROWS = 30
+_MAX_ROWS = 30
+_SHOWN_FIRST = ("Running", "Retrying", "Failed")
+_COLUMNS = ("RUN", "STATE", "", "STEP", "SCORE", "STEPS/S")
 
 
 def in_notebook() -> bool:
+    """Whether this process is a Jupyter kernel."""
     ipython = sys.modules.get("IPython")
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
 @contextmanager
-def live_cell(draw: Callable[[Any], str]) -> Iterator[Callable[[Any], None]]:
-    """A callback that shows each report as HTML, the last one for good."""
+def notebook_display() -> Iterator[Callable[[StudyState], None]]:
+    """Yield a callback that shows each state that it is given. The last one stays in the cell."""
     from IPython.display import HTML, display
 
-    handle = display(HTML("Starting…"), display_id=True)
-    latest, drawn_at = None, -math.inf
+    cell = display(HTML("Starting…"), display_id=True)
+    latest: StudyState | None = None
+    drawn_at = -math.inf
 
-    def update(report: Any) -> None:
+    def redraw(study: StudyState) -> None:
         nonlocal latest, drawn_at
-        latest = report
+        latest = study
         if time.monotonic() - drawn_at >= _REDRAW_SECONDS:
             drawn_at = time.monotonic()
-            handle.update(HTML(draw(report)))
+            cell.update(HTML(progress_html(study)))
 
     try:
-        yield update
+        yield redraw
     finally:
         if latest is not None:
-            handle.update(HTML(draw(latest)))
+            cell.update(HTML(progress_html(latest)))
 
 
-def draw_progress(progress: StudyProgress) -> str:
-    shown = sorted(progress.runs, key=lambda run: run.phase not in ("running", "retrying", "failed"))[:_MOST_ROWS]
-    head = "".join(f"<th>{title}</th>" for title in ("RUN", "STATE", "", "STEP", "SCORE", "STEPS/S"))
-    rows = "".join(map(_row, sorted(shown, key=lambda run: run.name)))
-    return f"<p><b>{html.escape(tally(progress))}</b></p><table><tr>{head}</tr>{rows}</table>"
+def progress_html(study: StudyState) -> str:
+    """A table of the runs. Those on this machine each have a progress bar."""
+    if not is_local(study):
+        return study._repr_html_()
+    by_interest = sorted(study.runs, key=lambda run: run.state not in _SHOWN_FIRST)
+    shown = sorted(by_interest[:_MAX_ROWS], key=lambda run: run.name)
+    header = "".join(f"<th>{title}</th>" for title in _COLUMNS)
+    rows = "".join(map(_row_with_bar, shown))
+    return f"<p><b>{html.escape(phase_counts_text(study))}</b></p><table><tr>{header}</tr>{rows}</table>"
 
 
-def _row(run: RunProgress) -> str:
-    cells = (
-        html.escape(run.name),
-        run.phase,
-        f'<progress value="{run.step}" max="{run.steps}"></progress>',
-        f"{run.step:,}",
-        "" if run.score is None else f"{run.score:,.6g}",
-        f"{run.steps_per_second:,.0f}" if run.steps_per_second else "",
-    )
+def _row_with_bar(run: RunState) -> str:
+    bar = f'<progress value="{run.step}" max="{run.steps}"></progress>'
+    cells = (html.escape(run.name), phase_of(run), bar, f"{run.step:,}", score_text(run), speed_text(run))
     return "<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>"

@@ -1,0 +1,82 @@
+"""`seedpod.validate`: every check of a study that needs no training."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from seedpod_core.errors import InputError
+from seedpod_core.planner import LedgerState, advance, study_size, study_warnings
+from seedpod_core.planner.proposals import proposal
+from seedpod_core.planner.train_blocks import tasks_of
+from seedpod_core.spec.files import StudySource, load_study
+from seedpod_core.spec.presets import PRESETS
+from seedpod_core.spec.study import StudyResource
+
+_log = logging.getLogger("seedpod")
+
+
+def validate(study: StudySource) -> dict[str, Any]:
+    """The study as it is understood, with every default filled in. Raises InputError for a wrong one.
+
+    The answer holds the `study`, and how many `configurations` and `runs` it makes.
+    """
+    resource = load_checked_study(study)
+    ledger = _initial_ledger(resource)
+    filled_in = resource.plain()
+    search = resource.spec.search
+    if search and "task" in search.parameters:
+        # Each task of a search brings its own preset, which filling in any one of them would override.
+        filled_in["spec"]["train"] = resource.spec.train.given()
+    else:
+        filled_in["spec"]["train"] = ledger.train_blocks.block({})
+    return {"study": filled_in, **study_size(ledger)._asdict()}
+
+
+def load_checked_study(study: StudySource) -> StudyResource:
+    """The study in a file, a mapping or a resource, checked as far as it can be without training."""
+    if not isinstance(study, Mapping | StudyResource):
+        return load_study(study, check=_check_study)
+    resource = StudyResource.parse(study) if isinstance(study, Mapping) else study
+    _check_study(resource)
+    return resource
+
+
+def _check_study(study: StudyResource) -> None:
+    ledger = _initial_ledger(study)
+    for task in tasks_of(study.spec):
+        _check_task(task)
+    if study.spec.search and study.spec.search.method == "grid":
+        _check_grid(ledger)
+    for warning in study_warnings(study.spec):
+        _log.warning("%s", warning)
+
+
+def _initial_ledger(study: StudyResource) -> LedgerState:
+    """The ledger once the planner has accepted the study. It is planned as suspended, so that no run is started."""
+    ledger = LedgerState()
+    advance(study.spec.model_copy(update={"suspend": True}), ledger)
+    return ledger
+
+
+def _check_task(task: str) -> None:
+    """A task of the user's own is left to its jobs, since the code may exist only in a cluster's image."""
+    is_user_code = ":" in task
+    is_preset = task in PRESETS or any(preset["task"] == task for preset in PRESETS.values())
+    if is_user_code or is_preset:
+        return
+    from seedpod_trainer.tasks import check_task  # brings in Gymnasium, which a preset can do without
+
+    check_task(task)
+
+
+def _check_grid(ledger: LedgerState) -> None:
+    """Unlike the operator, a command has the time to try each combination."""
+    space = ledger.space
+    proposals = (proposal(ledger, index, space.point(index)) for index in range(space.budget))
+    invalid = [entry for entry in proposals if entry.error]
+    if not invalid:
+        return
+    first = invalid[0]
+    if len(invalid) == space.budget:
+        raise InputError(f"search.parameters: no combination is valid. {first.error}")
+    _log.warning("%d combinations will fail, such as %s: %s", len(invalid), first.name, first.error)

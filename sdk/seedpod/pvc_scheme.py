@@ -4,7 +4,7 @@ from seedpod_core.store import Store, register_scheme
 
 
 def _open(url: str) -> Store:
-    from seedpod.cluster.pvc_store import open_claim
+    from seedpod.cluster.pvc.store import open_claim
 
     return open_claim(url)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from seedpod.cluster.pvc_store import close_transfers
+from seedpod.cluster.pvc.store import close_transfers
 from seedpod_core.spec.pods import PodsSpec
 from seedpod_operator.client import POD, STUDY, pod_spec
 from tests.e2e.clusters import Cluster, eventually

@@ -14,7 +14,7 @@ import pytest
 
 from seedpod import cluster as client
 from seedpod.cluster import short_lived_pod as errands
-from seedpod.cluster.pvc_store import close_transfers
+from seedpod.cluster.pvc.store import close_transfers
 from seedpod_core.errors import InputError
 from seedpod_core.runs import RunStore
 from seedpod_core.store import open_store

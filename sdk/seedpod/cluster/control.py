@@ -3,7 +3,7 @@
 from typing import Any
 
 from seedpod.cluster.connection import Connection, connect, pod_settings
-from seedpod.cluster.pvc_store import open_output
+from seedpod.cluster.pvc.store import open_output
 from seedpod_core.errors import InputError
 from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import StudyResource

@@ -7,7 +7,7 @@ from typing import Literal
 from seedpod.cluster.connection import Connection, connect
 from seedpod.cluster.installation import find_operator
 from seedpod.cluster.permissions import lacking
-from seedpod.cluster.pvc_store import open_output, require_claim
+from seedpod.cluster.pvc.store import open_output, require_claim
 from seedpod.cluster.short_lived_pod import Errand
 from seedpod.cluster.submission import check_output, for_cluster
 from seedpod_core import __version__

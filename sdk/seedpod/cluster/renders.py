@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from seedpod.cluster.connection import NOT_INSTALLED, Connection, connect, pod_settings
 from seedpod.cluster.control import output_of
-from seedpod.cluster.pvc_store import open_output
+from seedpod.cluster.pvc.store import open_output
 from seedpod.cluster.study_status import holds, polled
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.runs import RunStore

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from seedpod.cluster import code_upload as shipping
 from seedpod.cluster.connection import NOT_INSTALLED, Connection, connect
-from seedpod.cluster.pvc_store import claim_url, open_output, require_claim
+from seedpod.cluster.pvc.store import claim_url, open_output, require_claim
 from seedpod_core.code import Selection
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Code

@@ -81,7 +81,9 @@ def _encode_leaf(graph: OnnxGraph, leaf: Leaf) -> str:
     return graph("Transpose", x, perm=[0, 2, 3, 1]) if leaf.channels_first else graph.reshape(x, leaf.encoded_shape)
 
 
-def _stack_frames(graph: OnnxGraph, layout: ObservationLayout, frame: dict[str, str], column: int) -> tuple[dict[str, str], list[str]]:
+def _stack_frames(
+    graph: OnnxGraph, layout: ObservationLayout, frame: dict[str, str], column: int
+) -> tuple[dict[str, str], list[str]]:
     """The stacked parts, and what they add to the next state. Theirs begins at `column` of the state."""
     flag = graph.columns("state", column, column + 1)
     begun = graph("Greater", flag, 0.5)

@@ -104,7 +104,9 @@ class TrainerProcess:
         status = self._process.wait()
         self._stderr_reader.join(5)
         self._is_exiting = True
-        self._messages.put((self, self._outcome_of_exit(status)))  # the runner ignores this from a trainer with no order
+        self._messages.put(
+            (self, self._outcome_of_exit(status))
+        )  # the runner ignores this from a trainer with no order
 
     def _outcome_of_exit(self, status: int) -> Outcome:
         """The outcome of an order whose process ended with that status before it gave one."""

@@ -9,8 +9,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from seedpod.cluster import transfer_server as transfer
 from seedpod.cluster.connection import Connection, connect, pod_settings
+from seedpod.cluster.pvc import transfer_server as transfer
 from seedpod.cluster.short_lived_pod import Errand
 from seedpod.cluster.tunnel import Tunnel
 from seedpod_core.errors import InputError, SeedpodError

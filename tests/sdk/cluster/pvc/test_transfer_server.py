@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from seedpod.cluster import transfer_server as transfer
+from seedpod.cluster.pvc import transfer_server as transfer
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ import platform
 import sys
 from pathlib import Path
 
-from seedpod.local import run
-from seedpod.progress.terminal import display
+from seedpod.local.running import run_to_end
+from seedpod.progress.terminal import terminal_display
 
 ROLLOUT = 2048  # whole rollouts, so that no rung is rounded up
 STEPS = 40 * ROLLOUT
@@ -29,8 +29,8 @@ STUDIES = {
 
 def train(name, folder):
     spec = {"train": {"task": "pendulum", "steps": STEPS, "workers": 0}, "seeds": 3, "parallelism": 1, **STUDIES[name]}
-    with display() as on_progress:
-        results = run({"metadata": {"name": name}, "spec": spec}, folder / name, on_progress=on_progress)
+    with terminal_display() as show:
+        results = run_to_end({"metadata": {"name": name}, "spec": spec}, folder / name, show)
     if results.status != "complete":
         sys.exit(f"{name} has failed runs:\n{results.table()}")
     return results

@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from seedpod.videos import Video
     from seedpod_core.policy.player import Policy
     from seedpod_core.spec.presets import PRESETS
+    from seedpod_trainer.collection.trajectories import Trajectories
     from seedpod_trainer.reporting.writers import RunInfo
 
 # Each name is imported on first use, so that loading a policy never pays for a cluster client or a plotting library.
 # None may be a submodule's name too, or importing that submodule would replace it.
-_NAMES = {
+_NAMES_BY_MODULE = {
     "seedpod.checking": ["check"],
     "seedpod.cluster": ["delete", "doctor", "logs", "manifests", "resume", "status", "submit", "suspend", "wait"],
     "seedpod.collecting": ["Collector"],
@@ -40,9 +41,10 @@ _NAMES = {
     "seedpod.videos": ["Video"],
     "seedpod_core.policy.player": ["Policy"],
     "seedpod_core.spec.presets": ["PRESETS"],
+    "seedpod_trainer.collection.trajectories": ["Trajectories"],
     "seedpod_trainer.reporting.writers": ["RunInfo"],
 }
-_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+_MODULE_OF_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
 __all__ = [
     "PRESETS",
@@ -55,6 +57,7 @@ __all__ = [
     "SeedpodError",
     "Study",
     "TrainResult",
+    "Trajectories",
     "Video",
     "__version__",
     "check",
@@ -80,17 +83,17 @@ __all__ = [
     "wait",
 ]
 
-if "gymnasium" in sys.modules:  # then knowing the built-in ids costs next to nothing
+if "gymnasium" in sys.modules:  # then registering the built-in tasks costs next to nothing
     import_module("seedpod.environments")
 
 
 def __getattr__(name: str) -> Any:
     if name == "cluster":
         return import_module("seedpod.cluster")
-    if name not in _HOMES:
+    if name not in _MODULE_OF_NAME:
         raise AttributeError(f"module 'seedpod' has no attribute {name!r}")
-    import_module("seedpod.pvc_scheme")  # whatever takes a place can then open pvc://
-    return getattr(import_module(_HOMES[name]), name)
+    import_module("seedpod.pvc_scheme")  # every function that takes a location can then open pvc://
+    return getattr(import_module(_MODULE_OF_NAME[name]), name)
 
 
 def __dir__() -> list[str]:

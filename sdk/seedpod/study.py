@@ -4,14 +4,15 @@ import html
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import yaml
 
-from seedpod import cluster, curves, local, runs
-from seedpod.cluster.display import display as cluster_display
-from seedpod.progress import notebook as jupyter
-from seedpod.progress.terminal import display as local_display
+from seedpod import cluster, curves, runs
+from seedpod.local.running import run_to_end
+from seedpod.progress.notebook import in_notebook, notebook_display
+from seedpod.progress.state import StudyState
+from seedpod.progress.terminal import terminal_display
 from seedpod.reports import Results, RunResult, report
 from seedpod.reports.records import runs_that_count
 from seedpod.videos import Video
@@ -19,15 +20,18 @@ from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.planner import check_study, fold
 from seedpod_core.policy.player import Policy
 from seedpod_core.spec.files import load_study
-from seedpod_core.spec.pods import is_remote
+from seedpod_core.spec.pods import BackendName
 from seedpod_core.spec.study import API_VERSION, StudyResource
 from seedpod_core.store import Location, Store, open_store
+from seedpod_core.store.schemes import is_remote
 from seedpod_core.study_output import StudyOutput
+from seedpod_operator.client import preferred_backend
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PLACEHOLDER_OUTPUT = "gs://my-bucket/my-study"
+_DEFAULT_BACKEND = cast(BackendName, preferred_backend().name)
 
 
 class Study:
@@ -55,26 +59,27 @@ class Study:
     ) -> None:
         if isinstance(search, Mapping) and "parameters" not in search:
             search = {"parameters": search}
+        settings = {**(settings or {}), **runs.given(steps=steps)}
         spec |= runs.given(
             output=output and os.fspath(output),
-            train=runs.train_block(task, {**(settings or {}), **runs.given(steps=steps)}),
+            train=runs.train_block(task, settings),
             seeds=list(seeds) if isinstance(seeds, range) else seeds,
             search=search,
         )
-        self._hold(StudyResource.parse({"metadata": {"name": name}, "spec": spec}))
+        self._initialize(StudyResource.parse({"metadata": {"name": name}, "spec": spec}))
         check_study(self.resource.spec)
 
     @classmethod
     def from_file(cls, file: str | os.PathLike[str], *, output: str | os.PathLike[str] | None = None) -> Self:
         """The study in a YAML file, with another `output` if one is given."""
         resource = load_study(file, check=lambda study: check_study(study.spec))
-        return cls._of(resource, os.fspath(output) if output else None)
+        return cls._from_resource(resource, os.fspath(output) if output else None)
 
     @classmethod
     def connect(cls, name: str, *, namespace: str | None = None, context: str | None = None) -> Self:
         """A study that was submitted earlier, from any kernel or machine."""
-        study = cls._of(cluster.get(name, namespace=namespace, context=context))
-        study._cluster = {"namespace": study.resource.metadata.namespace, "context": context}
+        study = cls._from_resource(cluster.get(name, namespace=namespace, context=context))
+        study._cluster_options = {"namespace": study.resource.metadata.namespace, "context": context}
         return study
 
     @classmethod
@@ -85,18 +90,22 @@ class Study:
             raise InputError(f"{stored.url} does not hold a study. Give the `output` of one that has started.")
         spec = fold(stored.ledger()).spec
         resource = StudyResource.parse({"metadata": {"name": stored.name()}, "spec": spec.given()})
-        return cls._of(resource, stored.url)
+        return cls._from_resource(resource, stored.url)
 
     @classmethod
-    def _of(cls, resource: StudyResource, output: str | None = None) -> Self:
-        study, given = cls.__new__(cls), resource.given()
-        study._hold(StudyResource.parse(given | {"spec": given["spec"] | runs.given(output=output)}))
+    def _from_resource(cls, resource: StudyResource, output: str | None = None) -> Self:
+        document = resource.given()
+        if output is not None:
+            document["spec"]["output"] = output
+        study = cls.__new__(cls)
+        study._initialize(StudyResource.parse(document))
         return study
 
-    def _hold(self, resource: StudyResource) -> None:
+    def _initialize(self, resource: StudyResource) -> None:
         self.resource = resource
-        self._cluster: dict[str, Any] | None = None
-        self._place: Store | None = None
+        # The `namespace` and `context` for the functions of `seedpod.cluster`, once the study is submitted.
+        self._cluster_options: dict[str, Any] | None = None
+        self._store: Store | None = None
         self._ran_here = False
 
     @property
@@ -106,32 +115,34 @@ class Study:
     @property
     def output(self) -> Store:
         """Where the results are. Its `url` is what the commands take."""
-        if self._place is None and self._cluster is not None:
-            self._place = cluster.output(self.name, **self._cluster)
-        self._place = self._place or open_store(self.resource.spec.output or f"runs/{self.name}")
-        return self._place
+        if self._store is None:
+            if self._cluster_options is not None:
+                self._store = cluster.output(self.name, **self._cluster_options)
+            else:
+                self._store = open_store(self.resource.spec.output or f"runs/{self.name}")
+        return self._store
 
     def yaml(self) -> str:
         """The study as a file for `seedpod run`, `seedpod submit` or `kubectl apply`."""
         document = {"apiVersion": API_VERSION, "kind": "Study", **self.resource.given()}
         return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
 
-    def manifests(self, backend: Literal["tfjob", "job"] = "tfjob") -> list[dict[str, Any]]:
+    def manifests(self, backend: BackendName = _DEFAULT_BACKEND) -> list[dict[str, Any]]:
         """The workloads that the operator makes for the first runs. It needs no cluster."""
         out = None if is_remote(self.resource.spec.output) else _PLACEHOLDER_OUTPUT
         return cluster.manifests(self.resource, backend, out=out)
 
     def run(self, *, progress: bool = True) -> Results:
         """Run it on this machine. Interrupting saves every run, and calling it again goes on from there."""
-        if self._cluster is not None:
+        if self._cluster_options is not None:
             raise InputError(f"The study {self.name} is on a cluster. Call wait(), or make another Study to run here.")
-        with _watching(progress, jupyter.draw_progress, local_display) as on_progress:
+        with _progress_display(progress) as show:
             self._ran_here = True
-            results = local.run(self.resource, self.output, on_progress=on_progress)
+            results = run_to_end(self.resource, self.output, show)
         if results.status == "failed":
             failed = next(run for run in runs_that_count(results.configs) if run.phase == "failed")
-            kind = InputError if failed.invalid else SeedpodError
-            raise kind(f"The run {failed.name} failed: {failed.error}\nresults() has what the study did achieve.")
+            error_type = InputError if failed.invalid else SeedpodError
+            raise error_type(f"The run {failed.name} failed: {failed.error}\nresults() has what the study did achieve.")
         return results
 
     def submit(
@@ -147,45 +158,46 @@ class Study:
 
         `code` is a folder to ship to the pods, with `include` for files that git ignores and pip's `requirements`.
         """
-        where = (self._cluster or {}) | runs.given(namespace=namespace, context=context)
-        sent = cluster.submit(self.resource, code=code, include=include, requirements=requirements, **where)
-        self._cluster, self._place = where | {"namespace": sent.namespace}, None
+        where = (self._cluster_options or {}) | runs.given(namespace=namespace, context=context)
+        submission = cluster.submit(self.resource, code=code, include=include, requirements=requirements, **where)
+        self._cluster_options = where | {"namespace": submission.namespace}
+        self._store = None
         return self
 
     def wait(self, *, timeout: float | None = None, progress: bool = True) -> Results:
         """Wait for a submitted study, and raise if it fails. Interrupting or timing out leaves it running."""
-        where = self._submitted("wait")
-        with _watching(progress, cluster.StudyState._repr_html_, cluster_display) as on_progress:
-            state = cluster.wait(self.name, timeout=timeout, on_progress=on_progress, **where)
+        where = self._require_cluster("wait")
+        with _progress_display(progress) as show:
+            state = cluster.wait(self.name, timeout=timeout, on_progress=show, **where)
         state.raise_if_failed()
         return self.results()
 
-    def status(self) -> cluster.StudyState:
+    def status(self) -> StudyState:
         """A submitted study's runs, with their live steps and scores."""
-        return cluster.status(self.name, **self._submitted("status"))
+        return cluster.status(self.name, **self._require_cluster("status"))
 
     def logs(self, run: str | None = None) -> str:
         """The log of one run, or of all."""
-        if self._cluster is not None:
-            return "\n".join(cluster.logs(self.name, run, **self._cluster))
+        if self._cluster_options is not None:
+            return "\n".join(cluster.logs(self.name, run, **self._cluster_options))
         stored = StudyOutput(self.output)
-        names = [self._run_named(run).name] if run else stored.run_names()
+        names = [self._find_run(run).name] if run else stored.run_names()
         return "\n".join(f"{name}: {line}" for name in names for line in stored.run(name).logs().splitlines())
 
     def suspend(self) -> None:
         """Have each run of a submitted study save a checkpoint and give up its pods."""
-        cluster.suspend(self.name, **self._submitted("suspend"))
+        cluster.suspend(self.name, **self._require_cluster("suspend"))
 
     def resume(self) -> None:
         """Let a suspended study go on."""
-        cluster.resume(self.name, **self._submitted("resume"))
+        cluster.resume(self.name, **self._require_cluster("resume"))
 
     def delete(self) -> None:
         """Remove it from the cluster. The stored results stay, and this object can still read them."""
-        where = self._submitted("delete")
-        self._place = self.output
+        where = self._require_cluster("delete")
+        self._store = self.output  # it cannot be looked up once the Study has gone
         cluster.delete(self.name, **where)
-        self._cluster = None
+        self._cluster_options = None
 
     def results(self) -> Results:
         """The ranking so far. `.frame()` gives it as a DataFrame, and `.save("report.html")` as a page."""
@@ -201,44 +213,54 @@ class Study:
 
     def policy(self, run: str | None = None, *, checkpoint: str | int = "latest") -> Policy:
         """The policy of a run, by default the best seed of the best configuration."""
-        return runs.load_policy(StudyOutput(self.output).run(self._run_named(run).name).files, checkpoint)
+        store = StudyOutput(self.output).run(self._find_run(run).name)
+        return runs.load_policy(store.files, checkpoint)
 
     def render(
         self, run: str | None = None, *, checkpoint: str | int = "latest", episodes: int = 1, trust_code: bool = False
     ) -> Video:
-        """Film a run, by default the best: in a pod if the study is submitted, else here.
+        """Render a video of a run, by default the best: in a pod if the study is submitted, else here.
 
         Code that the study names is trusted if this object ran it. Otherwise that takes `trust_code`.
         """
-        chosen, options = self._run_named(run), runs.given(checkpoint=checkpoint, episodes=episodes)
-        if self._cluster is not None:
-            return Video(cluster.render(self.name, runs=[chosen.name], **options, **self._cluster)[0])
-        return Video(runs.render(chosen.location, trust_code=trust_code or self._ran_here, **options)[0])
+        chosen = self._find_run(run)
+        options = runs.given(checkpoint=checkpoint, episodes=episodes)
+        if self._cluster_options is not None:
+            urls = cluster.render(self.name, runs=[chosen.name], **options, **self._cluster_options)
+        else:
+            urls = runs.render(chosen.location, trust_code=trust_code or self._ran_here, **options)
+        return Video(urls[0])
 
-    def _submitted(self, verb: str) -> dict[str, Any]:
-        if self._cluster is None:
-            raise InputError(f"{verb}() needs a study on a cluster. Call submit(), or Study.connect({self.name!r}).")
-        return self._cluster
+    def _require_cluster(self, method: str) -> dict[str, Any]:
+        """The namespace and context of a submitted study. Any other study gets an error that names `method`."""
+        if self._cluster_options is None:
+            raise InputError(f"{method}() needs a study on a cluster. Call submit(), or Study.connect({self.name!r}).")
+        return self._cluster_options
 
-    def _run_named(self, name: str | None) -> RunResult:
+    def _find_run(self, name: str | None) -> RunResult:
+        """The run of that name, or with None, the best run."""
         results = self.results()
-        found = results.best_run if name is None else next((run for run in results.runs if run.name == name), None)
+        if name is None:
+            found = results.best_run
+            problem = "No run has a final score yet"
+        else:
+            found = next((run for run in results.runs if run.name == name), None)
+            problem = f"There is no run {name!r}"
         if found is None:
-            problem = "No run has a final score yet" if name is None else f"There is no run {name!r}"
             raise InputError(f"{problem}. Name one of: {', '.join(run.name for run in results.runs[:20])}.")
         return found
 
     def __repr__(self) -> str:
-        where = "" if self._cluster is None else f" in the namespace {self._cluster['namespace']}"
+        where = "" if self._cluster_options is None else f" in the namespace {self._cluster_options['namespace']}"
         return f"<Study {self.name} of {self.resource.spec.train.task}{where}>"
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(self.yaml())}</pre>" if self._cluster is None else self.status()._repr_html_()
+        return (
+            f"<pre>{html.escape(self.yaml())}</pre>" if self._cluster_options is None else self.status()._repr_html_()
+        )
 
 
-def _watching(
-    wanted: bool, as_html: Callable[[Any], str], in_terminal: Callable[[], AbstractContextManager[Any]]
-) -> AbstractContextManager[Callable[[Any], None] | None]:
+def _progress_display(wanted: bool) -> AbstractContextManager[Callable[[StudyState], None] | None]:
     if not wanted:
         return nullcontext()
-    return jupyter.live_cell(as_html) if jupyter.in_notebook() else in_terminal()
+    return notebook_display() if in_notebook() else terminal_display()

@@ -2,16 +2,14 @@
 
 import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from seedpod.cli.options import Json, answer
+from seedpod.cli.options import STUDY_FILE_ARGUMENT, Context, Json, Namespace, StudyFile, print_result
 from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.spec.pods import BackendName
 
 if TYPE_CHECKING:
     from seedpod.cluster import Check, StudyState, Submission
@@ -19,7 +17,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _study_names(context: typer.Context, incomplete: str) -> list[str]:
+def _complete_study_name(context: typer.Context, incomplete: str) -> list[str]:
+    """For the shell's completion: the names of the studies that start with `incomplete`."""
     from seedpod.cluster.connection import connect
 
     try:
@@ -31,68 +30,69 @@ def _study_names(context: typer.Context, incomplete: str) -> list[str]:
     return [name for name in names if name.startswith(incomplete)]
 
 
-class Backend(StrEnum):
-    TFJOB = "tfjob"
-    JOB = "job"
-
-
-_NAME = typer.Argument(metavar="NAME", help="The study's name.", autocompletion=_study_names)
-_FILE = typer.Argument(metavar="STUDY.yaml", help="A file that holds a Study.")
-Name = Annotated[str, _NAME]
-Namespace = Annotated[
-    str | None, typer.Option("--namespace", "-n", help="By default $SEEDPOD_NAMESPACE, then the kubeconfig's.")
-]
-Context = Annotated[str | None, typer.Option(help="A context of the kubeconfig, in place of the current one.")]
+_NAME_ARGUMENT = typer.Argument(metavar="NAME", help="The study's name.", autocompletion=_complete_study_name)
+_BACKEND_HELP = f"By default the study's pods.backend, or {get_args(BackendName)[0]}."
+Name = Annotated[str, _NAME_ARGUMENT]
 Out = Annotated[
     str | None, typer.Option(metavar="PLACE", help="A gs:// or pvc:// URL, in place of the study's output.")
 ]
 Timeout = Annotated[float | None, typer.Option(min=0, metavar="SECONDS", help="Stop waiting after this long.")]
 
 
-def _command(verb: str, name: str, namespace: str | None, context: str | None) -> str:
-    options = [*(["-n", namespace] if namespace else []), *(["--context", context] if context else [])]
-    return shlex.join(["seedpod", verb, name, *options])
-
-
-@contextmanager
-def _leaving_it_running(name: str, namespace: str | None, context: str | None) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        print(f"The study goes on. See `{_command('status', name, namespace, context)} --watch`.", file=sys.stderr)
-        raise typer.Exit(130) from None
+def _command_line(command: str, name: str, namespace: str | None, context: str | None) -> str:
+    """A command on the same study, for a user to copy."""
+    words = ["seedpod", command, name]
+    if namespace:
+        words += ["-n", namespace]
+    if context:
+        words += ["--context", context]
+    return shlex.join(words)
 
 
 def _watch(name: str, timeout: float | None, namespace: str | None, context: str | None) -> "StudyState":
+    """Show the study's progress until it ends. Ctrl-C ends the command, and leaves the study running."""
     from seedpod import cluster
-    from seedpod.cluster.display import display
+    from seedpod.progress.terminal import terminal_display
 
-    with _leaving_it_running(name, namespace, context), display() as on_progress:
-        return cluster.wait(name, timeout=timeout, on_progress=on_progress, namespace=namespace, context=context)
+    try:
+        with terminal_display() as show:
+            return cluster.wait(name, timeout=timeout, on_progress=show, namespace=namespace, context=context)
+    except KeyboardInterrupt:
+        print(f"The study goes on. See `{_command_line('status', name, namespace, context)} --watch`.", file=sys.stderr)
+        raise typer.Exit(130) from None
 
 
-def _conclude(state: "StudyState", as_json: bool, extra: dict[str, Any]) -> None:
-    prefix = f"SEEDPOD_NAMESPACE={state.namespace} " if state.output.startswith("pvc://") else ""
-    report = f"\nCompare the runs: {prefix}seedpod report {shlex.quote(state.output)}" if state.succeeded else ""
-    answer(as_json, extra | state.plain(), f"{state}{report}")
+def _print_final_state(state: "StudyState", as_json: bool, extra_json: dict[str, Any]) -> None:
+    """Print a study that has ended, and raise if it failed."""
+    from seedpod_core.store.schemes import is_namespaced
+
+    text = str(state)
+    if state.succeeded:
+        variable = f"SEEDPOD_NAMESPACE={state.namespace} " if is_namespaced(state.output) else ""
+        text += f"\nCompare the runs: {variable}seedpod report {shlex.quote(state.output)}"
+    print_result(as_json, extra_json | state.plain(), text)
     state.raise_if_failed()
 
 
-def _described(submission: "Submission") -> str:
-    lines, files, is_dry = [], submission.files, submission.action == "checked"
-    if files and submission.code:
-        if is_dry:
-            lines += [f"{size:>13,}  {name}" for name, size in files.files.items()]
-            lines += [f"{'left out':>13}  {name} ({reason})" for name, reason in files.left_out.items()]
+def _submission_text(submission: "Submission") -> str:
+    is_dry_run = submission.action == "checked"
+    selection = submission.files
+    lines = []
+    if selection and submission.code:
+        if is_dry_run:
+            lines += [f"{size:>13,}  {name}" for name, size in selection.files.items()]
+            lines += [f"{'left out':>13}  {name} ({reason})" for name, reason in selection.left_out.items()]
             lines += [f"{'pip':>13}  {requirement}" for requirement in submission.code.requirements]
-        lines.append(f"Code {submission.code.digest[:12]}: {len(files.files):,} files, {files.size / 1e6:,.2f} MB.")
-    done = "is valid. Nothing was sent" if is_dry else f"is {submission.action} in {submission.namespace}"
-    return "\n".join([*lines, f"The study {submission.name} {done}. Its output is {submission.output}"])
+        megabytes = selection.size / 1e6
+        lines.append(f"Code {submission.code.digest[:12]}: {len(selection.files):,} files, {megabytes:,.2f} MB.")
+    outcome = "is valid. Nothing was sent" if is_dry_run else f"is {submission.action} in {submission.namespace}"
+    lines.append(f"The study {submission.name} {outcome}. Its output is {submission.output}")
+    return "\n".join(lines)
 
 
 @app.command()
 def submit(
-    study: Annotated[Path, _FILE],
+    study: StudyFile,
     wait: Annotated[bool, typer.Option("--wait", help="Show progress until it ends. Exit 0 if it succeeds.")] = False,
     timeout: Timeout = None,
     name: Annotated[str | None, typer.Option(help="In place of the study's name.")] = None,
@@ -127,18 +127,19 @@ def submit(
         context=context,
     )
     if dry_run:
-        answer(as_json, submission.plain(), _described(submission))
+        print_result(as_json, submission.plain(), _submission_text(submission))
     elif wait:
-        print(_described(submission), file=sys.stderr)
-        _conclude(_watch(submission.name, timeout, submission.namespace, context), as_json, submission.plain())
+        print(_submission_text(submission), file=sys.stderr)
+        final_state = _watch(submission.name, timeout, submission.namespace, context)
+        _print_final_state(final_state, as_json, submission.plain())
     else:
-        watch = _command("status", submission.name, submission.namespace, context)
-        answer(as_json, submission.plain(), f"{_described(submission)}\nWatch it: {watch} --watch")
+        watch = _command_line("status", submission.name, submission.namespace, context)
+        print_result(as_json, submission.plain(), f"{_submission_text(submission)}\nWatch it: {watch} --watch")
 
 
 @app.command()
 def status(
-    name: Annotated[str | None, _NAME] = None,
+    name: Annotated[str | None, _NAME_ARGUMENT] = None,
     watch: Annotated[bool, typer.Option("--watch", "-w", help="Go on until it ends. Exit 0 if it succeeds.")] = False,
     timeout: Timeout = None,
     namespace: Namespace = None,
@@ -147,18 +148,18 @@ def status(
 ) -> None:
     """Show each run's state, step and score. With no name, list the studies."""
     from seedpod import cluster
-    from seedpod.progress.state import listing
+    from seedpod.progress.state import study_list_text
 
     if name is None and watch:
         raise InputError("--watch needs a study's name. `seedpod status` lists them.")
     if name is None:
         states = cluster.studies(namespace=namespace, context=context)
-        answer(as_json, {"studies": [state.plain() for state in states]}, listing(states))
+        print_result(as_json, {"studies": [state.plain() for state in states]}, study_list_text(states))
     elif watch:
-        _conclude(_watch(name, timeout, namespace, context), as_json, {})
+        _print_final_state(_watch(name, timeout, namespace, context), as_json, {})
     else:
         state = cluster.status(name, namespace=namespace, context=context)
-        answer(as_json, state.plain(), str(state))
+        print_result(as_json, state.plain(), str(state))
 
 
 @app.command()
@@ -175,13 +176,14 @@ def logs(
 
     lines = cluster.logs(name, run, follow=follow, namespace=namespace, context=context)
     if as_json:
-        answer(as_json, {"name": name, "run": run, "lines": list(lines)}, "")
+        print_result(as_json, {"name": name, "run": run, "lines": list(lines)}, "")
         return
-    line = None
+    is_empty = True
     for line in lines:
+        is_empty = False
         print(line, flush=follow)
-    if line is None:
-        print(f"Nothing is logged yet. See `{_command('status', name, namespace, context)}`.", file=sys.stderr)
+    if is_empty:
+        print(f"Nothing is logged yet. See `{_command_line('status', name, namespace, context)}`.", file=sys.stderr)
 
 
 @app.command()
@@ -190,8 +192,8 @@ def suspend(name: Name, namespace: Namespace = None, context: Context = None, as
     from seedpod import cluster
 
     cluster.suspend(name, namespace=namespace, context=context)
-    text = f"The study {name} is being suspended. `{_command('resume', name, namespace, context)}` goes on."
-    answer(as_json, {"name": name, "suspended": True}, text)
+    text = f"The study {name} is being suspended. `{_command_line('resume', name, namespace, context)}` goes on."
+    print_result(as_json, {"name": name, "suspended": True}, text)
 
 
 @app.command()
@@ -200,7 +202,7 @@ def resume(name: Name, namespace: Namespace = None, context: Context = None, as_
     from seedpod import cluster
 
     cluster.resume(name, namespace=namespace, context=context)
-    answer(as_json, {"name": name, "suspended": False}, f"The study {name} goes on.")
+    print_result(as_json, {"name": name, "suspended": False}, f"The study {name} goes on.")
 
 
 @app.command()
@@ -209,13 +211,15 @@ def delete(name: Name, namespace: Namespace = None, context: Context = None, as_
     from seedpod import cluster
 
     output = cluster.delete(name, namespace=namespace, context=context)
-    answer(as_json, {"name": name, "output": output}, f"The study {name} is deleted. Its results stay in {output}")
+    print_result(
+        as_json, {"name": name, "output": output}, f"The study {name} is deleted. Its results stay in {output}"
+    )
 
 
 @app.command()
 def manifests(
-    study: Annotated[Path, _FILE],
-    backend: Annotated[Backend | None, typer.Option(help="By default the study's pods.backend, or tfjob.")] = None,
+    study: StudyFile,
+    backend: Annotated[BackendName | None, typer.Option(help=_BACKEND_HELP)] = None,
     image: Annotated[str | None, typer.Option(help="The operator's setting for the trainer image.")] = None,
     out: Out = None,
     as_json: Json = False,
@@ -227,20 +231,22 @@ def manifests(
 
     from seedpod import cluster
 
-    items = cluster.manifests(study, backend and backend.value, image=image, out=out)
+    items = cluster.manifests(study, backend, image=image, out=out)
     items = json.loads(json.dumps(items))  # plain values, none of them shared, so YAML needs no anchors
     text = yaml.safe_dump_all(items, sort_keys=False, width=120).rstrip("\n")
-    answer(as_json, {"apiVersion": "v1", "kind": "List", "items": items}, text)
+    print_result(as_json, {"apiVersion": "v1", "kind": "List", "items": items}, text)
 
 
 def _print_check(check: "Check") -> None:
-    print(f"{check.status:<8} {check.name}: {check.detail}" + (f"\n{'':<8} Fix: {check.fix}" if check.fix else ""))
+    print(f"{check.status:<8} {check.name}: {check.detail}")
+    if check.fix:
+        print(f"{'':<8} Fix: {check.fix}")
     sys.stdout.flush()
 
 
 @app.command()
 def doctor(
-    study: Annotated[Path | None, _FILE] = None,
+    study: Annotated[Path | None, STUDY_FILE_ARGUMENT] = None,
     out: Out = None,
     namespace: Namespace = None,
     context: Context = None,
@@ -251,7 +257,7 @@ def doctor(
 
     on_check = None if as_json else _print_check
     checks = cluster.doctor(study, out=out, on_check=on_check, namespace=namespace, context=context)
-    failed = sum(check.status == "failed" for check in checks)
+    failed = [check for check in checks if check.status == "failed"]
     data = {"ok": not failed, "checks": [check.plain() for check in checks]}
-    answer(as_json, data, f"{failed} of {len(checks)} checks failed." if failed else "No check failed.")
+    print_result(as_json, data, f"{len(failed)} of {len(checks)} checks failed." if failed else "No check failed.")
     raise typer.Exit(1 if failed else 0)

@@ -6,13 +6,12 @@ from typing import Annotated
 
 import typer
 
-from seedpod.cli import cluster, policies, runs, studies
-from seedpod.cli import tensorboard as curves
+from seedpod.cli import cluster, policies, runs, studies, tensorboard
 from seedpod_core import __version__
 from seedpod_core.errors import SeedpodError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (runs, policies, studies, curves, cluster):
+for group in (runs, policies, studies, tensorboard, cluster):
     app.add_typer(group.app)
 
 
@@ -23,7 +22,7 @@ def _show_version(asked: bool) -> None:
 
 
 @app.callback()
-def _seedpod(
+def _before_any_command(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
@@ -34,10 +33,11 @@ def _seedpod(
 
 def main() -> None:
     """Run the command line."""
-    warnings = logging.StreamHandler()
-    warnings.setFormatter(logging.Formatter("warning: %(message)s"))
-    logging.getLogger("seedpod").addHandler(warnings)
-    logging.getLogger("seedpod").propagate = False
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    logger = logging.getLogger("seedpod")
+    logger.addHandler(handler)
+    logger.propagate = False
     try:
         app(prog_name="seedpod")
     except SeedpodError as error:

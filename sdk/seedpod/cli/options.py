@@ -1,10 +1,13 @@
-"""The options and output conventions that commands have in common."""
+"""The options that commands share, and how a command prints its result."""
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+STUDY_FILE_ARGUMENT = typer.Argument(metavar="STUDY.yaml", help="A file that holds a Study.")
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
 TrustCode = Annotated[bool, typer.Option("--trust-code", help="Allow running code that the run names or carries.")]
@@ -14,8 +17,13 @@ Checkpoint = Annotated[str, typer.Option(metavar="latest|best|STEP", help="Which
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A key of the train block. May be repeated.")
 ]
+StudyFile = Annotated[Path, STUDY_FILE_ARGUMENT]
+Namespace = Annotated[
+    str | None, typer.Option("--namespace", "-n", help="By default $SEEDPOD_NAMESPACE, then the kubeconfig's.")
+]
+Context = Annotated[str | None, typer.Option(help="A context of the kubeconfig, in place of the current one.")]
 
 
-def answer(as_json: bool, data: Mapping[str, Any], text: str) -> None:
+def print_result(as_json: bool, data: Mapping[str, Any], text: str) -> None:
     """Print a command's result, for programs or for people."""
     print(json.dumps(data, allow_nan=False) if as_json else text)

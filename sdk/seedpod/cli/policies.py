@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from seedpod.cli.options import Checkpoint, Json, Run, Settings, Task, answer
+from seedpod.cli.options import Checkpoint, Json, Run, Settings, Task, print_result
 
 app = typer.Typer()
 
@@ -16,7 +16,7 @@ def check(task: Task, settings: Settings = None, as_json: Json = False) -> None:
     from seedpod_core.spec.files import parse_assignments
 
     fitness = checking.check(task, settings=parse_assignments(settings or []))
-    answer(as_json, fitness.plain(), str(fitness))
+    print_result(as_json, fitness.plain(), str(fitness))
     if not fitness.fit:
         raise typer.Exit(1)
 
@@ -34,4 +34,4 @@ def export(
 
     path = exports.export(run, to, checkpoint=checkpoint, agent=agent)
     size = path.stat().st_size
-    answer(as_json, {"file": str(path), "bytes": size}, f"Wrote {path} ({size / 1000:,.0f} kB).")
+    print_result(as_json, {"file": str(path), "bytes": size}, f"Wrote {path} ({size / 1000:,.0f} kB).")

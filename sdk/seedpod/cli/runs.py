@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from seedpod.cli.options import Checkpoint, Json, Run, Settings, Task, TrustCode, answer
+from seedpod.cli.options import Checkpoint, Json, Run, Settings, Task, TrustCode, print_result
 from seedpod_core.errors import InputError
 
 app = typer.Typer()
@@ -32,9 +32,11 @@ def train(
     data = {"run": result.run, "status": result.status, "steps": result.steps, "score": result.score}
     data |= {"stepsPerSecond": result.steps_per_second, "resumedFrom": result.resumed_from}
     if signal:
-        answer(as_json, data, f"Stopped at step {result.steps:,}. The same command resumes.")
+        print_result(as_json, data, f"Stopped at step {result.steps:,}. The same command resumes.")
         raise typer.Exit(128 + signal)
-    answer(as_json, data, f"Score {result.score or 0:,.2f} after {result.steps:,} steps. The run is in {result.run}")
+    print_result(
+        as_json, data, f"Score {result.score or 0:,.2f} after {result.steps:,} steps. The run is in {result.run}"
+    )
 
 
 @app.command("eval")
@@ -60,7 +62,8 @@ def evaluate(
     returns = result.returns
     spread = f"{min(returns):,.2f} to {max(returns):,.2f}"
     lines = [f"Mean return {result.mean:,.2f} over {len(returns)} episodes ({spread}) at step {result.step:,}"]
-    answer(as_json, asdict(result), "\n".join([*lines, *(f"{key}: {value:g}" for key, value in result.info.items())]))
+    lines += [f"{key}: {value:g}" for key, value in result.info.items()]
+    print_result(as_json, asdict(result), "\n".join(lines))
 
 
 @app.command()
@@ -90,7 +93,7 @@ def render(
     else:
         with stdout_reserved():
             videos = runs.render(run, to=to, checkpoint=checkpoint, episodes=episodes, trust_code=trust_code)
-    answer(as_json, {"videos": videos}, "\n".join(videos))
+    print_result(as_json, {"videos": videos}, "\n".join(videos))
 
 
 @app.command()
@@ -100,4 +103,4 @@ def presets(as_json: Json = False) -> None:
 
     specs = {name: resolve({"task": name}) for name in PRESETS}
     lines = [f"{name:<14}{spec.task:<26}{spec.steps:>12,} steps" for name, spec in specs.items()]
-    answer(as_json, {"presets": {name: spec.plain() for name, spec in specs.items()}}, "\n".join(lines))
+    print_result(as_json, {"presets": {name: spec.plain() for name, spec in specs.items()}}, "\n".join(lines))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from seedpod.cli.options import Json, answer
+from seedpod.cli.options import Json, StudyFile, print_result
 from seedpod_core.errors import InputError, SeedpodError
 
 if TYPE_CHECKING:
@@ -14,27 +14,30 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.yaml", help="A file that holds a Study.")]
 
-
-def _where(results: "Results") -> str:
+def _next_steps_text(results: "Results") -> str:
+    """Where the report, the curves and the videos are, or the commands that make them."""
     url = results.studies[0].location
     lines = [f"Report: {url}/report.html", f"Curves: seedpod tensorboard {shlex.quote(url)}"]
-    if (best := results.best_run) and best.videos:
+    best = results.best_run
+    if best and best.videos:
         lines.append(f"Videos: {url}/runs/*/renders/, the best in {best.videos[-1]}")
     elif best:
         lines.append(f"Videos: seedpod render {shlex.quote(url)}")
     return "\n".join(lines)
 
 
-def _raise_failures(results: "Results") -> None:
+def _raise_if_runs_failed(results: "Results") -> None:
     from seedpod.reports.records import runs_that_count
     from seedpod.reports.words import printable
 
     runs = runs_that_count(results.configs)
-    if failed := [run for run in runs if run.phase == "failed"]:
-        message = f"{len(failed)} of {len(runs)} runs failed. {failed[0].name}: {printable(failed[0].error or '')}"
-        raise (InputError if all(run.invalid for run in runs) else SeedpodError)(message)
+    failed = [run for run in runs if run.phase == "failed"]
+    if not failed:
+        return
+    first = failed[0]
+    error_type = InputError if all(run.invalid for run in runs) else SeedpodError
+    raise error_type(f"{len(failed)} of {len(runs)} runs failed. {first.name}: {printable(first.error or '')}")
 
 
 @app.command()
@@ -46,18 +49,18 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a study on this machine. The same command goes on where it stopped."""
-    from seedpod.local.running import sit
-    from seedpod.progress.terminal import display
+    from seedpod.local.running import run_until_stopped
+    from seedpod.progress.terminal import terminal_display
 
-    with display() as on_progress:
-        results, stopped_by = sit(study, out, on_progress)
+    with terminal_display() as show:
+        results, stopped_by = run_until_stopped(study, out, show)
     data = {**results.plain(curves=False), "output": results.studies[0].location}
     if stopped_by:
-        answer(as_json, data | {"status": "interrupted"}, "Stopped. The same command goes on from here.")
+        print_result(as_json, data | {"status": "interrupted"}, "Stopped. The same command goes on from here.")
         raise typer.Exit(128 + stopped_by)
     if as_json or results.best:
-        answer(as_json, data, f"{results.table()}\n\n{_where(results)}")
-    _raise_failures(results)
+        print_result(as_json, data, f"{results.table()}\n\n{_next_steps_text(results)}")
+    _raise_if_runs_failed(results)
 
 
 @app.command()
@@ -70,7 +73,7 @@ def validate(study: StudyFile, as_json: Json = False) -> None:
 
     understood = local.validate(study)
     size = f"# {counted(understood['configurations'], 'configuration')}, {counted(understood['runs'], 'run')}"
-    answer(as_json, understood, f"{size}\n{yaml.safe_dump(understood['study'], sort_keys=False).rstrip()}")
+    print_result(as_json, understood, f"{size}\n{yaml.safe_dump(understood['study'], sort_keys=False).rstrip()}")
 
 
 @app.command()
@@ -92,7 +95,11 @@ def report(
     from seedpod import reports
 
     results = reports.report(*outputs)
-    written = [path for file in to or [Path(f"{results.file_name}-report.html")] for path in results.save(file)]
-    written += [results.save_curves(curves)] if curves else []
+    targets = to or [Path(f"{results.file_name}-report.html")]
+    written = [path for target in targets for path in results.save(target)]
+    if curves:
+        written.append(results.save_curves(curves))
     files = list(map(str, written))
-    answer(as_json, {**results.plain(curves=False), "files": files}, f"{results.table()}\n\nWrote {', '.join(files)}")
+    print_result(
+        as_json, {**results.plain(curves=False), "files": files}, f"{results.table()}\n\nWrote {', '.join(files)}"
+    )

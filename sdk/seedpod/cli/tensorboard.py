@@ -11,8 +11,7 @@ from typing import Annotated
 
 import typer
 
-from seedpod.cli.cluster import Context, Namespace
-from seedpod.cli.options import Json, answer
+from seedpod.cli.options import Context, Json, Namespace, print_result
 from seedpod_core.errors import InputError, SeedpodError
 
 app = typer.Typer()
@@ -35,22 +34,26 @@ def tensorboard(
     """Show the curves, settings and videos of a run or a study in TensorBoard, live."""
     from seedpod import curves
 
-    signal.signal(signal.SIGTERM, _leave)
+    signal.signal(signal.SIGTERM, _exit_on_signal)
     with ExitStack() as stack:
-        if _STUDY_NAME.fullmatch(target) and not wait and not os.path.exists(target):
-            url, serve = _of_study(stack, target, host, port, namespace, context)
+        is_study_name = _STUDY_NAME.fullmatch(target) and not wait and not os.path.exists(target)
+        if is_study_name:
+            url, block = _serve_study(stack, target, host, port, namespace, context)
         else:
             board = stack.enter_context(curves.tensorboard(target, host=host, port=port, wait=wait))
-            url, serve = board.url, board.wait
-        answer(as_json, {"url": url}, f"TensorBoard is at {url} (Ctrl-C stops it)")
+            url, block = board.url, board.wait
+        print_result(as_json, {"url": url}, f"TensorBoard is at {url} (Ctrl-C stops it)")
         sys.stdout.flush()
-        serve()
+        block()
 
 
-def _of_study(
+def _serve_study(
     stack: ExitStack, name: str, host: str, port: int | None, namespace: str | None, context: str | None
 ) -> tuple[str, Callable[[], object]]:
-    """The study's own TensorBoard if it has one, since that needs no credentials for the bucket. Else a local one."""
+    """The URL of a TensorBoard for a submitted study, and a function that blocks while it is served.
+
+    It is the study's own if it has one, since that needs no credentials for the bucket, and else a local one.
+    """
     from seedpod import cluster, curves
 
     try:
@@ -65,5 +68,6 @@ def _of_study(
     return board.url, board.wait
 
 
-def _leave(number: int, _frame: object) -> None:
+def _exit_on_signal(number: int, _frame: object) -> None:
+    """Exit through an exception, so that TensorBoard is stopped and its files are removed."""
     raise SystemExit(128 + number)

@@ -4,13 +4,14 @@ Every function takes `namespace` and `context`. The namespace defaults to $SEEDP
 or, in a pod, the pod's own.
 """
 
-import seedpod.pvc_scheme  # noqa: F401
+from seedpod.cluster.check import Check
 from seedpod.cluster.control import delete, get, output, resume, suspend, workloads
-from seedpod.cluster.diagnostics import Check, doctor
+from seedpod.cluster.diagnostics import doctor
 from seedpod.cluster.renders import render
 from seedpod.cluster.run_logs import logs
+from seedpod.cluster.study_loading import manifests
 from seedpod.cluster.study_status import status, studies, wait
-from seedpod.cluster.submission import Submission, manifests, submit
+from seedpod.cluster.submission import Submission, submit
 from seedpod.cluster.tensorboard_proxy import tensorboard
 from seedpod.progress.state import RunState, StudyState
 

@@ -1,4 +1,4 @@
-"""A folder of the user's on its way to a study's output."""
+"""Packing a folder of the user's code, and uploading it to a study's output, where the pods fetch it."""
 
 import logging
 import os
@@ -20,7 +20,9 @@ _log = logging.getLogger("seedpod")
 
 
 @dataclass(frozen=True)
-class Shipment:
+class CodeUpload:
+    """The files that were selected, their archive, and the `code` block of the Study that refers to it."""
+
     selection: Selection
     archive: Archive
     code: Code
@@ -32,26 +34,33 @@ class Shipment:
             output.write(name, self.archive.data)
 
 
-def _lines(requirements: Requirements) -> list[str]:
-    """Each is a requirement, or a requirements file."""
-    given = [os.fspath(requirements)] if isinstance(requirements, str | os.PathLike) else map(os.fspath, requirements)
-    return [line for each in given for line in (read_text(each).splitlines() if each.endswith(".txt") else [each])]
+def _requirement_lines(requirements: Requirements) -> list[str]:
+    """pip's requirements, with each file that ends in .txt replaced by its lines."""
+    given = [requirements] if isinstance(requirements, str | os.PathLike) else requirements
+    lines = []
+    for requirement in map(os.fspath, given):
+        if requirement.endswith(".txt"):
+            lines += read_text(requirement).splitlines()
+        else:
+            lines.append(requirement)
+    return lines
 
 
-def prepare(
+def prepare_upload(
     folder: str | os.PathLike[str] | None, include: Sequence[str], requirements: Requirements
-) -> Shipment | None:
+) -> CodeUpload | None:
+    """Select and pack the files of `folder`, and warn of those that a user may expect to be sent or installed."""
     if folder is None:
         if include or requirements:
             raise InputError("include and requirements belong to shipped code. Give its folder too, as in --code .")
         return None
-    wanted = pip.check(_lines(requirements))
+    packages = pip.check(_requirement_lines(requirements))
     selection = select(folder, [include] if isinstance(include, str) else include)
     for name, reason in selection.left_out.items():
-        if reason in (CREDENTIAL, OUTSIDE):  # the user has not asked for this, as with .gitignore
+        if reason in (CREDENTIAL, OUTSIDE):  # unlike with .gitignore, the user did not ask to leave it out
             _log.warning("%s is not sent: it %s. To send it, name it with --include.", name, reason)
-    if not wanted and "requirements.txt" in selection.files:
+    if not packages and "requirements.txt" in selection.files:
         file = Path(folder) / "requirements.txt"
         _log.warning("The packages in requirements.txt are not installed. For that, add --requirement %s.", file)
     archive = pack(selection)
-    return Shipment(selection, archive, Code(digest=archive.digest, requirements=wanted))
+    return CodeUpload(selection, archive, Code(digest=archive.digest, requirements=packages))

@@ -1,12 +1,12 @@
-"""One namespace of one cluster."""
+"""A connection to one namespace of a cluster, and the lookups that most commands begin with."""
 
-import difflib
 import os
 import re
 from dataclasses import dataclass
 
 from seedpod_core.errors import InputError
 from seedpod_core.spec.pods import PodsSpec
+from seedpod_core.spec.suggestions import closest
 from seedpod_operator.client import POD, STUDY, Api, ApiError, Object, names
 
 NOT_INSTALLED = "seedpod is not installed on this cluster. Ask an administrator to run `make deploy` (docs/install.md)."
@@ -14,8 +14,15 @@ NOT_INSTALLED = "seedpod is not installed on this cluster. Ask an administrator 
 
 @dataclass(frozen=True)
 class Connection:
+    """An API client, and the namespace that a command works in."""
+
     api: Api
     namespace: str
+
+    @property
+    def server(self) -> str:
+        """The URL of the API server."""
+        return self.api.client.configuration.host
 
     def study(self, name: str) -> Object:
         """The Study, or an InputError that says what is there instead."""
@@ -24,11 +31,12 @@ class Connection:
         if study := self.api.get(STUDY, self.namespace, name):
             return study
         known = [study["metadata"]["name"] for study in self.studies()]
-        close = difflib.get_close_matches(name, known, n=1)
-        hint = f"Did you mean {close[0]}?" if close else "`seedpod status` lists them, and --namespace picks another."
+        meant = closest(name, known, cutoff=0.6)
+        hint = f"Did you mean {meant}?" if meant else "`seedpod status` lists them, and --namespace picks another."
         raise InputError(f"There is no study {name!r} in the namespace {self.namespace}. {hint}")
 
     def studies(self) -> list[Object]:
+        """Every Study in the namespace."""
         try:
             return self.api.list(STUDY, self.namespace)
         except ApiError as error:
@@ -51,11 +59,6 @@ def connect(namespace: str | None = None, context: str | None = None) -> Connect
     return Connection(api, namespace)
 
 
-def is_passing(error: ApiError) -> bool:
-    """Whether the same request may work in a moment, as when the API server restarts."""
-    return error.status in (0, 429) or error.status >= 500
-
-
 def pod_settings(study: Object) -> PodsSpec:
     """A study's `pods`, or the defaults if they are wrong: its results must stay reachable all the same."""
     try:
@@ -65,5 +68,6 @@ def pod_settings(study: Object) -> PodsSpec:
 
 
 def run_of(pod: Object) -> str:
+    """The name of the run that a pod trains. The annotation has it whole, where the label may be shortened."""
     metadata = pod["metadata"]
     return metadata.get("annotations", {}).get(names.RUN) or metadata["labels"].get(names.RUN, "")

@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from seedpod.cluster.connection import Connection, connect, pod_settings
-from seedpod.cluster.pvc.store import open_output
-from seedpod_core.errors import InputError
-from seedpod_core.spec.pods import is_remote
+from seedpod.cluster.connection import Connection, connect
+from seedpod.cluster.outputs import output_of
 from seedpod_core.spec.study import StudyResource
 from seedpod_core.store import Store
-from seedpod_operator.client import JOB, STUDY, TFJOB, Object, names
+from seedpod_operator.client import BACKENDS, STUDY, names
 
 
 def get(name: str, *, namespace: str | None = None, context: str | None = None) -> StudyResource:
@@ -18,15 +16,6 @@ def get(name: str, *, namespace: str | None = None, context: str | None = None) 
     return StudyResource.parse({"metadata": metadata, "spec": study["spec"]})
 
 
-def output_of(connection: Connection, study: Object) -> Store:
-    url = study["spec"].get("output", "")
-    if not is_remote(url):
-        raise InputError(
-            f"The output of {study['metadata']['name']}, {url!r}, cannot be reached from outside its pods."
-        )
-    return open_output(url, connection, pod_settings(study))
-
-
 def output(name: str, *, namespace: str | None = None, context: str | None = None) -> Store:
     """The study's output, for `seedpod.report` and the like."""
     connection = connect(namespace, context)
@@ -34,11 +23,11 @@ def output(name: str, *, namespace: str | None = None, context: str | None = Non
 
 
 def workloads(name: str, *, namespace: str | None = None, context: str | None = None) -> list[dict[str, Any]]:
-    """The TFJobs or Jobs that are training the study's runs now."""
+    """The workloads, of any backend, that are training the study's runs now."""
     connection = connect(namespace, context)
     labels = {names.OWNER: connection.study(name)["metadata"]["uid"], names.ROLE: names.Role.TRAIN}
-    kinds = filter(connection.api.serves, (TFJOB, JOB))
-    return [item for kind in kinds for item in connection.api.list(kind, connection.namespace, labels)]
+    kinds = [backend.kind for backend in BACKENDS.values() if connection.api.serves(backend.kind)]
+    return [workload for kind in kinds for workload in connection.api.list(kind, connection.namespace, labels)]
 
 
 def _set_suspended(connection: Connection, name: str, suspended: bool) -> None:

@@ -11,6 +11,8 @@ _USUAL_NAMESPACE = "seedpod-system"
 
 @dataclass(frozen=True)
 class Installation:
+    """An operator's Deployment, and the settings in its environment variables."""
+
     namespace: str
     name: str
     image: str
@@ -18,8 +20,9 @@ class Installation:
     is_ready: bool
 
 
-def _described(deployment: Object) -> Installation:
-    metadata, container = deployment["metadata"], deployment["spec"]["template"]["spec"]["containers"][0]
+def _installation_of(deployment: Object) -> Installation:
+    metadata = deployment["metadata"]
+    container = deployment["spec"]["template"]["spec"]["containers"][0]
     variables = {}
     for variable in container.get("env", []):
         field = variable.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath")
@@ -29,11 +32,13 @@ def _described(deployment: Object) -> Installation:
     return Installation(metadata["namespace"], metadata["name"], container["image"], settings, is_ready)
 
 
-def _visible(connection: Connection, namespace: str | None) -> list[Object]:
+def _visible_deployments(connection: Connection, namespace: str | None) -> list[Object]:
+    """The operators' Deployments that this user may see in a namespace, or with None, in the whole cluster."""
     try:
         if namespace is None:
             return connection.api.list(DEPLOYMENT, None, names.OPERATOR)
-        return list(filter(None, [connection.api.get(DEPLOYMENT, namespace, _NAME)]))
+        deployment = connection.api.get(DEPLOYMENT, namespace, _NAME)
+        return [deployment] if deployment else []
     except ApiError as error:
         if error.status != 403:
             raise
@@ -42,6 +47,9 @@ def _visible(connection: Connection, namespace: str | None) -> list[Object]:
 
 def find_operator(connection: Connection) -> Installation | None:
     """None if there is no operator for this namespace, or none that this user may see."""
-    places = (connection.namespace, _USUAL_NAMESPACE, None)  # most users may look only in the first two
-    found = (_described(deployment) for place in places for deployment in _visible(connection, place))
-    return next((each for each in found if each.settings.namespace in (None, connection.namespace)), None)
+    for namespace in (connection.namespace, _USUAL_NAMESPACE, None):  # most users may look only in the first two
+        for deployment in _visible_deployments(connection, namespace):
+            operator = _installation_of(deployment)
+            if operator.settings.namespace in (None, connection.namespace):
+                return operator
+    return None

@@ -1,56 +1,18 @@
-"""Videos that are made on the cluster, by a Render."""
+"""Videos that are made on the cluster, by a Render resource."""
 
 from collections.abc import Callable, Sequence
 
 from seedpod.cluster.connection import NOT_INSTALLED, Connection, connect, pod_settings
-from seedpod.cluster.control import output_of
-from seedpod.cluster.pvc.store import open_output
-from seedpod.cluster.study_status import holds, polled
+from seedpod.cluster.outputs import open_output, output_of
+from seedpod.cluster.polling import poll
+from seedpod.cluster.study_status import has_current_condition
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.runs import RunStore
-from seedpod_core.spec.pods import is_remote
+from seedpod_core.spec.pods import PodsSpec
 from seedpod_core.spec.render import RenderSpec
+from seedpod_core.store.schemes import is_remote, remote_prefixes
 from seedpod_core.study_output import StudyOutput
-from seedpod_operator.client import RENDER, Condition, Object, label_value
-
-
-def _of_place(connection: Connection, url: str, runs: Sequence[str]) -> Object:
-    """The pod gets the image and credentials of the study in this namespace that wrote there, if there is one."""
-    above = (each for each in connection.studies() if f"{url}/".startswith(each["spec"]["output"].rstrip("/") + "/"))
-    pods = next(map(pod_settings, above), None)
-    output = StudyOutput(open_output(url, connection, pods))
-    stores = list(map(output.run, runs or output.run_names())) if output.exists() else [RunStore(output.files)]
-    if not stores:
-        raise InputError(f"No run of {url} has stored anything yet.")
-    for store in stores:
-        store.record()  # a mistyped place is refused before a pod starts
-    return {"runs": [store.url for store in stores]} | ({"pods": pods.given()} if pods else {})
-
-
-def _awaited(connection: Connection, name: str, timeout: float | None, say: Callable[[str], None] | None) -> Object:
-    renders = polled(lambda: connection.api.get(RENDER, connection.namespace, name), f"The Render {name}", timeout)
-    said = ""
-    while render := next(renders):
-        seen = render.get("status", {})
-        if holds(render, Condition.FAILED):
-            error = InputError if seen.get("phase") == "Invalid" else SeedpodError
-            raise error(f"The Render {name} failed: {seen.get('message')}")
-        if holds(render, Condition.COMPLETE):
-            return render
-        if say and seen.get("message", said) != said:
-            say(said := seen["message"])
-    raise SeedpodError(f"The Render {name} was deleted before it was done.")
-
-
-def _videos(store: RunStore, checkpoint: str | int) -> list[str]:
-    """The videos of that checkpoint. If training has moved it on meanwhile, the run's latest video."""
-    videos = store.renders()
-    try:
-        step = store.load(checkpoint, names=[])[0].step if videos else 0
-    except InputError:
-        step = -1
-    chosen = [name for name in videos if f"{step:012d}" in name]
-    return [f"{store.url}/{name}" for name in chosen or videos[-1:]]
+from seedpod_operator.client import RENDER, Condition, Object, names
 
 
 def render(
@@ -73,20 +35,95 @@ def render(
     connection = connect(namespace, context)
     if not connection.api.serves(RENDER):
         raise InputError(NOT_INSTALLED)
-    is_url = is_remote(target)
-    if not is_url and "/" in target:
-        raise InputError(f"Pods cannot reach the folder {target}. Leave out --cluster, or give a gs:// or pvc:// URL.")
-    study = None if is_url else connection.study(target)
-    what = {"study": target, "runs": list(runs)} if study else _of_place(connection, target.rstrip("/"), runs)
-    spec = RenderSpec.parse(what | {"checkpoint": checkpoint, "episodes": episodes, "trustCode": trust_code})
-    prefix = label_value(target).replace(".", "-")[:40].strip("-") if study else "render"
-    metadata = {"generateName": f"{prefix}-", "namespace": connection.namespace}
-    body = {"apiVersion": RENDER.api_version, "kind": RENDER.name, "metadata": metadata, "spec": spec.given()}
-    name = connection.api.create(body)["metadata"]["name"]
-    done = _awaited(connection, name, timeout, on_progress)["status"].get("runs", [])
-    connection.api.delete(RENDER, connection.namespace, name)  # a failed one stays, to be looked at
-    if study:
-        stores = list(map(StudyOutput(output_of(connection, study)).run, done))
+    if is_remote(target):
+        study = None
+        source = _source_at_url(connection, target.rstrip("/"), runs)
+        name_prefix = "render"
+    elif "/" in target:
+        raise InputError(
+            f"Pods cannot reach the folder {target}. Leave out --cluster, or give a {remote_prefixes()} URL."
+        )
     else:
-        stores = [RunStore(open_output(url, connection)) for url in done]
-    return [url for store in stores for url in _videos(store, spec.checkpoint)]
+        study = connection.study(target)
+        source = {"study": target, "runs": list(runs)}
+        name_prefix = names.label_value(target).replace(".", "-")[:40].strip("-")
+    spec = RenderSpec.parse(source | {"checkpoint": checkpoint, "episodes": episodes, "trustCode": trust_code})
+
+    name = _create_render(connection, name_prefix, spec)
+    completed = _wait_for_render(connection, name, timeout, on_progress)
+    connection.api.delete(RENDER, connection.namespace, name)  # a failed one stays, to be looked at
+
+    rendered_runs = completed["status"].get("runs", [])  # names for a study, and otherwise URLs
+    if study:
+        output = StudyOutput(output_of(connection, study))
+        stores = [output.run(run) for run in rendered_runs]
+    else:
+        stores = [RunStore(open_output(url, connection)) for url in rendered_runs]
+    return [url for store in stores for url in _video_urls(store, spec.checkpoint)]
+
+
+def _source_at_url(connection: Connection, url: str, runs: Sequence[str]) -> Object:
+    """The fields of a Render that name the runs at `url`, which is a run or a study's output."""
+    pods = _pod_settings_of_writer(connection, url)
+    output = StudyOutput(open_output(url, connection, pods))
+    if output.exists():
+        stores = [output.run(run) for run in runs or output.run_names()]
+        if not stores:
+            raise InputError(f"No run of {url} has stored anything yet.")
+    else:
+        stores = [RunStore(output.files)]
+    for store in stores:
+        store.record()  # a mistyped URL is refused before a pod starts
+    source: Object = {"runs": [store.url for store in stores]}
+    if pods:
+        source["pods"] = pods.given()
+    return source
+
+
+def _pod_settings_of_writer(connection: Connection, url: str) -> PodsSpec | None:
+    """The image and credentials of the study in this namespace whose output holds `url`, if there is one."""
+    for study in connection.studies():
+        output = study["spec"]["output"].rstrip("/")
+        if f"{url}/".startswith(f"{output}/"):
+            return pod_settings(study)
+    return None
+
+
+def _create_render(connection: Connection, name_prefix: str, spec: RenderSpec) -> str:
+    metadata = {"generateName": f"{name_prefix}-", "namespace": connection.namespace}
+    body = {"apiVersion": RENDER.api_version, "kind": RENDER.name, "metadata": metadata, "spec": spec.given()}
+    return connection.api.create(body)["metadata"]["name"]
+
+
+def _wait_for_render(
+    connection: Connection, name: str, timeout: float | None, on_message: Callable[[str], None] | None
+) -> Object:
+    """The Render once it is complete."""
+    last_message = ""
+    for resource in poll(lambda: connection.api.get(RENDER, connection.namespace, name), f"The Render {name}", timeout):
+        if resource is None:
+            break
+        status = resource.get("status", {})
+        if has_current_condition(resource, Condition.FAILED):
+            error_type = InputError if status.get("phase") == "Invalid" else SeedpodError
+            raise error_type(f"The Render {name} failed: {status.get('message')}")
+        if has_current_condition(resource, Condition.COMPLETE):
+            return resource
+        message = status.get("message", last_message)
+        if on_message and message != last_message:
+            last_message = message
+            on_message(message)
+    raise SeedpodError(f"The Render {name} was deleted before it was done.")
+
+
+def _video_urls(store: RunStore, checkpoint: str | int) -> list[str]:
+    """The videos of that checkpoint. If training has moved it on meanwhile, the run's latest video."""
+    videos = store.renders()
+    if not videos:
+        return []
+    try:
+        step = store.load(checkpoint, names=[])[0].step
+        matching = [name for name in videos if f"{step:012d}" in name]
+    except InputError:  # the checkpoint has been pruned
+        matching = []
+    return [f"{store.url}/{name}" for name in matching or videos[-1:]]

@@ -1,19 +1,20 @@
 """The logs of a study's runs: from their pods while those exist, and from the store afterwards."""
 
-import difflib
 import queue
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
 
 from seedpod.cluster.connection import Connection, connect, run_of
-from seedpod.cluster.control import output_of
-from seedpod.cluster.study_status import polled, progress_in, same_study, state_of
+from seedpod.cluster.outputs import output_of
+from seedpod.cluster.polling import poll
+from seedpod.cluster.study_status import parse_progress, refetch_study, state_of
+from seedpod.progress.state import StudyState
 from seedpod_core.errors import InputError
+from seedpod_core.spec.suggestions import close_matches
 from seedpod_core.study_output import StudyOutput
-from seedpod_operator.client import ApiError, Object, has_started, names
+from seedpod_operator.client import ApiError, Object, has_started, is_chief, names
 
-_QUIET_SECONDS = 24 * 3600
+_FOLLOW_TIMEOUT_SECONDS = 24 * 3600  # a healthy run may log nothing for long
 
 
 def logs(
@@ -26,91 +27,114 @@ def logs(
 ) -> Iterator[str]:
     """The lines of one run, or of all with the run's name in front. `follow` goes on until they have ended."""
     connection = connect(namespace, context)
-    reader = _Reader(connection, connection.study(name), run)
-    return reader.lines(follow)
+    return _RunLogReader(connection, connection.study(name), run).lines(follow)
 
 
-class _Reader:
-    def __init__(self, connection: Connection, study: Object, run: str | None) -> None:
-        self.connection = connection
-        self.study = study
-        self.run = run
+class _RunLogReader:
+    """Reads the log of the run `only_run`, or if that is None, of every run of the study."""
+
+    def __init__(self, connection: Connection, study: Object, only_run: str | None) -> None:
+        self._connection = connection
+        self._study = study
+        self._only_run = only_run
 
     def lines(self, follow: bool) -> Iterator[str]:
-        pods = self._pods()
-        yield from self._stored(skip={run_of(pod) for pod in pods})
+        pods = self._started_pods()
+        yield from self._stored_lines(runs_with_pods={run_of(pod) for pod in pods})
         if follow:
-            yield from self._followed()
+            yield from self._follow_pods()
         else:
             for pod in pods:
-                yield from self._of_pod(pod, follow=False)
+                yield from self._pod_lines(pod, follow=False)
 
-    def _pods(self) -> list[Object]:
-        pods = self.connection.pods(self.study, names.Role.TRAIN)
-        return [pod for pod in pods if has_started(pod) and self.run in (None, run_of(pod))]
+    def _started_pods(self) -> list[Object]:
+        pods = self._connection.pods(self._study, names.Role.TRAIN)
+        return [pod for pod in pods if has_started(pod) and self._only_run in (None, run_of(pod))]
 
     def _prefix(self, run: str) -> str:
-        return "" if self.run else f"[{run}] "
+        return "" if self._only_run else f"[{run}] "
 
-    def _stored(self, skip: set[str]) -> Iterator[str]:
-        """A run that failed before it could store anything has only its error in the status."""
-        state = state_of(self.study)
-        listed = {run.name: run for run in state.runs}
-        idle = {name for name, run in listed.items() if run.state in ("Waiting", "Starting") and not run.step}
-        if self.run in skip or (not self.run and state.counts.total == len(skip | idle)):
-            return  # the pods have it all, so the user needs no access to the storage
-        output = StudyOutput(output_of(self.connection, self.study))
-        known = sorted({*listed, *output.run_names()})
-        if self.run and self.run not in known:
-            close = difflib.get_close_matches(self.run, known, n=3) or known[:3]
-            hint = f"It has, for example, {', '.join(close)}." if close else "None has started yet."
-            raise InputError(f"The study {state.name} has no run {self.run!r}. {hint}")
-        for run in [self.run] if self.run else [run for run in known if run not in skip]:
-            text = output.run(run).logs() or (listed[run].message if run in listed else None) or ""
-            yield from (self._prefix(run) + line for line in text.splitlines())
+    def _output(self) -> StudyOutput:
+        return StudyOutput(output_of(self._connection, self._study))
 
-    def _of_pod(self, pod: Object, follow: bool) -> Iterator[str]:
+    def _stored_lines(self, runs_with_pods: set[str]) -> Iterator[str]:
+        """The logs of the runs that have no pod."""
+        state = state_of(self._study)
+        if self._pods_have_every_log(state, runs_with_pods):
+            return  # so the user needs no access to the store
+        output = self._output()
+        status_messages = {run.name: run.message for run in state.runs}
+        known = sorted({*status_messages, *output.run_names()})
+        if self._only_run:
+            _require_known_run(state.name, self._only_run, known)
+            wanted = [self._only_run]
+        else:
+            wanted = [run for run in known if run not in runs_with_pods]
+        for run in wanted:
+            # A run that failed before it could store anything has only its error in the status.
+            text = output.run(run).logs() or status_messages.get(run) or ""
+            for line in text.splitlines():
+                yield self._prefix(run) + line
+
+    def _pods_have_every_log(self, state: StudyState, runs_with_pods: set[str]) -> bool:
+        if self._only_run:
+            return self._only_run in runs_with_pods
+        not_started = {run.name for run in state.runs if run.state in ("Waiting", "Starting") and not run.step}
+        return state.counts.total == len(runs_with_pods | not_started)
+
+    def _pod_lines(self, pod: Object, follow: bool) -> Iterator[str]:
         name = pod["metadata"]["name"]
-        prefix = self._prefix(run_of(pod)) + ("" if names.is_chief(pod) else f"[{name}] ")
-        silence = _QUIET_SECONDS if follow else None
+        prefix = self._prefix(run_of(pod))
+        if not is_chief(pod):
+            prefix += f"[{name}] "
+        timeout = _FOLLOW_TIMEOUT_SECONDS if follow else None
+        namespace = self._connection.namespace
         try:
-            for line in self.connection.api.log(
-                self.connection.namespace, name, silence, container=names.CONTAINER, follow=follow
-            ):
-                if not progress_in(line):
+            for line in self._connection.api.log(namespace, name, timeout, container=names.CONTAINER, follow=follow):
+                if not parse_progress(line):
                     yield prefix + line
         except ApiError as error:
             if error.status != 404 or follow:
                 raise
-            if names.is_chief(pod):  # it ended between the list and the read
-                stored = StudyOutput(output_of(self.connection, self.study)).run(run_of(pod)).logs()
-                yield from (prefix + line for line in stored.splitlines())
+            if is_chief(pod):  # it ended between the list and the read
+                for line in self._output().run(run_of(pod)).logs().splitlines():
+                    yield prefix + line
 
     def _has_ended(self) -> bool:
-        state = state_of(same_study(self.connection, self.study))
-        ended = [run.name for run in state.runs if run.state in ("Succeeded", "Stopped", "Failed")]
-        return state.finished or self.run in ended
+        state = state_of(refetch_study(self._connection, self._study))
+        ended_runs = [run.name for run in state.runs if run.state in ("Succeeded", "Stopped", "Failed")]
+        return state.finished or self._only_run in ended_runs
 
-    def _followed(self) -> Iterator[str]:
+    def _follow_pods(self) -> Iterator[str]:
+        """The lines of present and future pods as they come. Each pod is read by a thread of its own."""
         lines: queue.SimpleQueue[str] = queue.SimpleQueue()
-        streams: dict[str, threading.Thread] = {}
+        readers: dict[str, threading.Thread] = {}
 
-        def stream(pod: Object) -> None:
+        def read_pod(pod: Object) -> None:
             try:
-                for line in self._of_pod(pod, follow=True):
+                for line in self._pod_lines(pod, follow=True):
                     lines.put(line)
             except ApiError as error:
                 lines.put(f"{self._prefix(run_of(pod))}(The log broke off: {error})")
 
-        for ended, pods in polled(lambda: (self._has_ended(), self._pods()), "The study", None):
+        for has_ended, pods in poll(lambda: (self._has_ended(), self._started_pods()), "The study", None):
             for pod in pods:
-                if (uid := pod["metadata"]["uid"]) not in streams:
-                    streams[uid] = threading.Thread(target=stream, args=(pod,), daemon=True)
-                    streams[uid].start()
-            for thread in streams.values() if ended else ():
-                thread.join(5)
-            with suppress(queue.Empty):
-                while True:
-                    yield lines.get_nowait()
-            if ended:
+                uid = pod["metadata"]["uid"]
+                if uid not in readers:
+                    readers[uid] = threading.Thread(target=read_pod, args=(pod,), daemon=True)
+                    readers[uid].start()
+            if has_ended:
+                for reader in readers.values():
+                    reader.join(5)
+            while not lines.empty():
+                yield lines.get()
+            if has_ended:
                 return
+
+
+def _require_known_run(study: str, run: str, known: list[str]) -> None:
+    if run in known:
+        return
+    examples = close_matches(run, known, limit=3, cutoff=0.6) or known[:3]
+    hint = f"It has, for example, {', '.join(examples)}." if examples else "None has started yet."
+    raise InputError(f"The study {study} has no run {run!r}. {hint}")

@@ -2,22 +2,21 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from seedpod.cluster import code_upload as shipping
+from seedpod.cluster.code_upload import CodeUpload, Requirements, prepare_upload
 from seedpod.cluster.connection import NOT_INSTALLED, Connection, connect
-from seedpod.cluster.pvc.store import claim_url, open_output, require_claim
+from seedpod.cluster.outputs import open_output, require_output_in_namespace
+from seedpod.cluster.study_loading import load_for_cluster
 from seedpod_core.code import Selection
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Code
-from seedpod_core.planner import LedgerState, advance, check_edit, check_study, study_warnings
-from seedpod_core.spec.files import StudySource, load_study
-from seedpod_core.spec.pods import is_remote
+from seedpod_core.planner import LedgerState, advance, check_edit, study_warnings
+from seedpod_core.spec.files import StudySource
 from seedpod_core.spec.study import API_VERSION, StudyResource, StudySpec
-from seedpod_core.store import open_store
-from seedpod_operator.client import STUDY, ApiError, Condition, Object, claim_of, condition
+from seedpod_operator.client import STUDY, ApiError, Condition, Object, condition
 
 Action = Literal["created", "updated", "unchanged", "checked"]
 
@@ -51,59 +50,6 @@ class Submission:
         }
 
 
-def _loaded(study: StudySource, name: str | None, out: str | None, check: Callable[[StudySpec], None]) -> StudyResource:
-    def changed(resource: StudyResource) -> StudyResource:
-        given = resource.given()
-        given["metadata"] |= {"name": name} if name else {}
-        given["spec"] |= {"output": out} if out else {}
-        resource = StudyResource.parse(given)
-        check(resource.spec)
-        return resource
-
-    if isinstance(study, Mapping):
-        study = StudyResource.parse(study)
-    return changed(study if isinstance(study, StudyResource) else load_study(study, changed))
-
-
-def for_cluster(study: StudySource, name: str | None = None, out: str | None = None) -> StudyResource:
-    """The study with another name or output, checked as far as can be without a cluster."""
-
-    from seedpod_operator.client import check_size  # brings in Jinja
-
-    def check(spec: StudySpec) -> None:
-        check_output(spec.output)
-        check_study(spec)
-        check_size(spec)
-
-    return _loaded(study, name, out, check)
-
-
-def check_output(output: str | None) -> None:
-    if not output or not is_remote(output):
-        found = f"pods cannot keep results in {output!r}" if output else "the study has none"
-        raise InputError(f"output: {found}. Write gs://BUCKET/PREFIX or pvc://CLAIM/PATH there, or give it as --out.")
-    if claim_of(output) is None:
-        open_store(output)
-    else:
-        claim_url(output)
-
-
-def manifests(
-    study: StudySource,
-    backend: str | None = None,
-    *,
-    image: str | None = None,
-    out: str | None = None,
-) -> list[dict[str, Any]]:
-    """The workloads that the operator would create for the study's first runs. It needs no cluster.
-
-    `backend` defaults to the study's `pods.backend`, then to `tfjob`.
-    """
-    from seedpod_operator.client import preview_manifests
-
-    return preview_manifests(_loaded(study, None, out, check_study), backend, image)
-
-
 def submit(
     study: StudySource,
     *,
@@ -111,7 +57,7 @@ def submit(
     out: str | None = None,
     code: str | os.PathLike[str] | None = None,
     include: Sequence[str] = (),
-    requirements: shipping.Requirements = (),
+    requirements: Requirements = (),
     dry_run: bool = False,
     namespace: str | None = None,
     context: str | None = None,
@@ -121,79 +67,98 @@ def submit(
     `code` is a folder that becomes the pods' working directory, without what git ignores, except for `include`.
     `requirements` are for pip: names, or files that end in `.txt`. A dry run checks and packs, and needs no cluster.
     """
-    resource = for_cluster(study, name, out)
+    resource = load_for_cluster(study, name, out)
     for warning in study_warnings(resource.spec):
         _log.warning("%s", warning)
-    shipment = shipping.prepare(code, include, requirements)
+    upload = prepare_upload(code, include, requirements)
     namespace = namespace or resource.metadata.namespace
     action: Action = "checked"
     if not dry_run:
         connection = connect(namespace, context)
-        namespace, action = connection.namespace, _apply(connection, resource, shipment)
-    shipped = (shipment.code, shipment.selection) if shipment else ()
-    return Submission(resource.metadata.name, namespace, resource.spec.output or "", action, *shipped)
+        namespace = connection.namespace
+        action = _apply(connection, resource, upload)
+    return Submission(
+        name=resource.metadata.name,
+        namespace=namespace,
+        output=resource.spec.output or "",
+        action=action,
+        code=upload.code if upload else None,
+        files=upload.selection if upload else None,
+    )
 
 
-def _apply(connection: Connection, resource: StudyResource, shipment: shipping.Shipment | None) -> Action:
-    output = resource.spec.output or ""
+def _apply(connection: Connection, resource: StudyResource, upload: CodeUpload | None) -> Action:
+    """Create or update the Study. A conflict, as when the operator has just written its status, is tried again."""
     if not connection.api.serves(STUDY):
         raise InputError(NOT_INSTALLED)
-    if shipment and (claim := claim_of(output)):
-        require_claim(connection, claim)
+    if upload:
+        require_output_in_namespace(resource.spec.output or "", connection)
     tries_left = _CONFLICT_TRIES
     while True:
         existing = connection.api.get(STUDY, connection.namespace, resource.metadata.name)
-        body = _body(resource, shipment, existing, connection.namespace)
-        changed = existing is None or _is_edit(existing, body)
-        write = connection.api.replace if existing else connection.api.create
         try:
-            if changed and shipment:
-                write(body, dryRun="All")  # a refusal should come before a long upload
-            if shipment:
-                shipment.send(open_output(output, connection, resource.spec.pods))
-            if not changed:
-                return "unchanged"
-            write(body, fieldValidation="Strict")  # an older CRD must not drop a setting in silence
-            return "updated" if existing else "created"
+            return _write_study(connection, resource, upload, existing)
         except ApiError as error:
             if error.status in (400, 404, 422):
                 raise InputError(f"The cluster refused the study: {error}") from None
             tries_left -= 1
-            if error.status != 409 or not tries_left:  # 409: the operator wrote the status meanwhile
+            if error.status != 409 or not tries_left:
                 raise
 
 
-def _body(
-    resource: StudyResource, shipment: shipping.Shipment | None, existing: Object | None, namespace: str
+def _write_study(
+    connection: Connection, resource: StudyResource, upload: CodeUpload | None, existing: Object | None
+) -> Action:
+    body = _request_body(resource, upload, existing, connection.namespace)
+    changed = existing is None or _check_changes(existing, body)
+    write = connection.api.replace if existing else connection.api.create
+    if upload:
+        if changed:
+            write(body, dryRun="All")  # a refusal should come before a long upload
+        upload.send(open_output(resource.spec.output or "", connection, resource.spec.pods))
+    if not changed:
+        return "unchanged"
+    write(body, fieldValidation="Strict")  # an older CRD must not drop a setting in silence
+    return "updated" if existing else "created"
+
+
+def _request_body(
+    resource: StudyResource, upload: CodeUpload | None, existing: Object | None, namespace: str
 ) -> Object:
     """What other commands have set, and the file does not mention, stays: the code, a suspension, labels."""
-    spec = resource.spec.given() | ({"code": shipment.code.plain()} if shipment else {})
     metadata: Object = {"name": resource.metadata.name, "namespace": namespace}
-    metadata |= existing["metadata"] if existing else {}
+    spec: Object = {}
+    if existing:
+        metadata |= existing["metadata"]
+        spec = {key: existing["spec"][key] for key in ("code", "suspend") if key in existing["spec"]}
     for key, given in (("labels", resource.metadata.labels), ("annotations", resource.metadata.annotations)):
         if given:
             metadata[key] = metadata.get(key, {}) | given
-    kept = {key: existing["spec"][key] for key in ("code", "suspend") if existing and key in existing["spec"]}
-    return {"apiVersion": API_VERSION, "kind": "Study", "metadata": metadata, "spec": kept | spec}
+    spec |= resource.spec.given()
+    if upload:
+        spec["code"] = upload.code.plain()
+    return {"apiVersion": API_VERSION, "kind": "Study", "metadata": metadata, "spec": spec}
 
 
-def _is_edit(existing: Object, body: Object) -> bool:
+def _check_changes(existing: Object, body: Object) -> bool:
     """Whether anything changes. A change that would mix results is refused here, so a running study never sees it."""
-    new, state = StudySpec.parse(body["spec"]), LedgerState()
-    if condition(
-        existing, Condition.ACCEPTED, "False"
-    ):  # what it says now is not what it runs: the operator must judge
+    new = StudySpec.parse(body["spec"])
+    if condition(existing, Condition.ACCEPTED, "False"):
+        # The operator refused its present spec and may be running an earlier one, so only the operator can judge.
         return body["spec"] != existing["spec"]
+    ledger = LedgerState()
     try:
         old = StudySpec.parse(existing["spec"])
-        advance(old.model_copy(update={"suspend": True}), state)
+        advance(old.model_copy(update={"suspend": True}), ledger)
     except InputError:
         return True  # it never ran, so any correction is welcome
     try:
         if new.output != old.output:
             raise InputError(f"Its output is {old.output}, and cannot be changed.")
-        check_edit(state, new)
+        check_edit(ledger, new)
     except InputError as error:
         name = body["metadata"]["name"]
         raise InputError(f"The study {name} exists. {error} --name and --out start one from the same file.") from None
-    return new != old or new.train.given() != old.train.given() or body["metadata"] != existing["metadata"]
+    # Writing out a default changes `given` alone, and matters because it overrides the preset.
+    spec_changed = new != old or new.train.given() != old.train.given()
+    return spec_changed or body["metadata"] != existing["metadata"]

@@ -1,4 +1,4 @@
-"""A study's TensorBoard on a port of this machine."""
+"""Forwards a port of this machine to the TensorBoard pod of a study."""
 
 import logging
 import selectors
@@ -10,16 +10,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from seedpod.cluster.connection import Connection, connect
-from seedpod.cluster.study_status import POLL_SECONDS
+from seedpod.cluster.polling import POLL_SECONDS
 from seedpod.cluster.tunnel import Tunnel
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_operator.client import Object, condition, names
 
 _READY_SECONDS = 300
-_CHUNK = 65536
+_CHUNK_BYTES = 65536
 
 
-def _ready_pod(connection: Connection, study: Object) -> str:
+def _wait_for_ready_pod(connection: Connection, study: Object) -> str:
+    """The name of the study's TensorBoard pod, once it is ready."""
     deadline = time.monotonic() + _READY_SECONDS
     while time.monotonic() < deadline:
         for pod in connection.pods(study, names.Role.TENSORBOARD):
@@ -32,7 +33,7 @@ def _ready_pod(connection: Connection, study: Object) -> str:
     )
 
 
-def _join(local: socket.socket, tunnel: Tunnel) -> None:
+def _relay(local: socket.socket, tunnel: Tunnel) -> None:
     """Copy both ways until either side closes."""
     with suppress(OSError), tunnel, selectors.DefaultSelector() as selector:
         selector.register(local, selectors.EVENT_READ)
@@ -42,36 +43,39 @@ def _join(local: socket.socket, tunnel: Tunnel) -> None:
             if tunnel in ready:
                 local.sendall(tunnel.receive())
             if local in ready:
-                if not (data := local.recv(_CHUNK)):
+                data = local.recv(_CHUNK_BYTES)
+                if not data:
                     return
                 tunnel.send(data)
 
 
-class _Forwarder(socketserver.ThreadingTCPServer):
+class _PortForwarder(socketserver.ThreadingTCPServer):
+    """Listens on loopback, and gives each connection a tunnel of its own."""
+
     daemon_threads = True
     allow_reuse_address = True
 
     def __init__(self, connection: Connection, study: Object, port: int) -> None:
         self.connection = connection
         self.study = study
-        self.pod = _ready_pod(connection, study)
-        self._tunnel().close()  # a lack of permission shows now, and not as an empty page
+        self.pod = _wait_for_ready_pod(connection, study)
+        self._open_tunnel().close()  # a lack of permission shows now, and not as an empty page
         try:
             super().__init__(("127.0.0.1", port), socketserver.BaseRequestHandler)
         except (OSError, OverflowError) as error:
             raise InputError(f"port: {port} cannot be used ({error}). Choose another.") from None
 
-    def _tunnel(self) -> Tunnel:
+    def _open_tunnel(self) -> Tunnel:
         try:
             return Tunnel(self.connection, self.pod, names.TENSORBOARD_PORT, None)
         except ConnectionError:  # the pod has been replaced
-            self.pod = _ready_pod(self.connection, self.study)
+            self.pod = _wait_for_ready_pod(self.connection, self.study)
             return Tunnel(self.connection, self.pod, names.TENSORBOARD_PORT, None)
 
     def finish_request(self, request: object, client_address: object) -> None:
         assert isinstance(request, socket.socket)
         try:
-            _join(request, self._tunnel())
+            _relay(request, self._open_tunnel())
         except (OSError, SeedpodError) as error:
             logging.getLogger("seedpod").warning("TensorBoard cannot be reached: %s", error)
 
@@ -86,7 +90,7 @@ def tensorboard(name: str, port: int = 0, *, namespace: str | None = None, conte
             f"The study {name} serves no TensorBoard. Set `tensorboard: true` in it, "
             f"or run `seedpod tensorboard {study['spec'].get('output')}`."
         )
-    with _Forwarder(connection, study, port) as forwarder:
+    with _PortForwarder(connection, study, port) as forwarder:
         threading.Thread(target=forwarder.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{forwarder.server_address[1]}/"

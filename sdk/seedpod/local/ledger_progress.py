@@ -32,10 +32,13 @@ def study_state(
 
 def _count_runs(ledger: LedgerState) -> RunCounts:
     phases = Counter(run.phase for run in ledger.runs.values())
+    total = study_size(ledger).runs
+    running = phases["running"] + phases["retrying"]
+    ended = phases["complete"] + phases["stopped"] + phases["failed"]
     return RunCounts(
-        total=study_size(ledger).runs,
-        waiting=phases["pending"] + phases["paused"],
-        running=phases["running"] + phases["retrying"],
+        total=total,
+        waiting=total - running - ended,
+        running=running,
         succeeded=phases["complete"],
         stopped=phases["stopped"],
         failed=phases["failed"],

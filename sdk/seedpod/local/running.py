@@ -16,6 +16,7 @@ from seedpod_core.errors import InputError
 from seedpod_core.spec.files import StudySource
 from seedpod_core.store import Location
 from seedpod_core.store.folder import FolderStore
+from seedpod_core.store.schemes import SCHEMES
 from seedpod_core.study_output import StudyOutput
 
 _log = logging.getLogger("seedpod")
@@ -54,7 +55,7 @@ def run_until_stopped(
     out = out or spec.output or f"runs/{name}"
     if spec.suspend:
         raise InputError("suspend: a suspended study does not run. Remove the field. Here, Ctrl-C stops a study.")
-    if str(out).startswith("pvc:"):
+    if _is_inside_cluster(out):
         raise InputError(f"output: only pods can write to {out}. Give --out a folder, or use `seedpod submit`.")
     output = StudyOutput(out)
     with _exclusive_lock(output):
@@ -64,6 +65,11 @@ def run_until_stopped(
     if stopped_by is None:
         output.files.write("report.html", results.html().encode())
     return results, stopped_by
+
+
+def _is_inside_cluster(location: Location) -> bool:
+    # The slashes are not compared, since pathlib makes one of two.
+    return any(scheme.namespaced and str(location).startswith(f"{scheme.name}:") for scheme in SCHEMES)
 
 
 @contextmanager

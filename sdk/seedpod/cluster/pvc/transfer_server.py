@@ -1,7 +1,9 @@
 """The program of a transfer pod: it serves a mounted claim on the pod's own loopback, and exits when it is idle.
 
-The client sends this file as the pod's command, so that both ends always speak the same version. A message is one
-line of JSON, whose `sizes` are those of the byte strings that follow it.
+The client sends this file as the pod's command, so that both ends always speak the same version. The pod's image may
+be of any release, so this imports only names that all of them have.
+
+A message is one line of JSON, whose `sizes` are those of the byte strings that follow it.
 """
 
 import json
@@ -22,7 +24,8 @@ IDLE_SECONDS = 300
 
 def encode(header: dict[str, Any], contents: Sequence[bytes] = ()) -> list[bytes]:
     """A message in parts, so that a large file is not held twice."""
-    return [json.dumps(header | {"sizes": list(map(len, contents))}).encode() + b"\n", *contents]
+    line = json.dumps(header | {"sizes": list(map(len, contents))}) + "\n"
+    return [line.encode(), *contents]
 
 
 def decode(stream: BufferedIOBase) -> tuple[dict[str, Any], list[bytes]]:
@@ -36,8 +39,8 @@ def decode(stream: BufferedIOBase) -> tuple[dict[str, Any], list[bytes]]:
     raise ConnectionError("the connection was closed")
 
 
-def answer(request: dict[str, Any], contents: list[bytes]) -> list[bytes]:
-    """Call one method of the folder's place."""
+def execute(request: dict[str, Any], contents: list[bytes]) -> list[bytes]:
+    """Call one method of the folder's store, and return the encoded reply."""
     try:
         method = getattr(FolderPlace(request["folder"]), request["method"])
         result = method(*request["arguments"], *contents)
@@ -46,12 +49,14 @@ def answer(request: dict[str, Any], contents: list[bytes]) -> list[bytes]:
     return encode({}, result) if request["method"] == "read_many" else encode({"result": result})
 
 
-class Server(socketserver.ThreadingTCPServer):
+class TransferServer(socketserver.ThreadingTCPServer):
+    """Serves each connection in a thread, and keeps track of when it was last used."""
+
     daemon_threads = True
     timeout = 1
 
     def __init__(self, port: int) -> None:
-        super().__init__(("127.0.0.1", port), _Handler)
+        super().__init__(("127.0.0.1", port), _TransferHandler)
         self.last_used = time.monotonic()
         self.busy: set[object] = set()
 
@@ -60,8 +65,8 @@ class Server(socketserver.ThreadingTCPServer):
             self.handle_request()
 
 
-class _Handler(socketserver.StreamRequestHandler):
-    server: Server
+class _TransferHandler(socketserver.StreamRequestHandler):
+    server: TransferServer
     disable_nagle_algorithm = True
     timeout = IDLE_SECONDS
 
@@ -70,11 +75,12 @@ class _Handler(socketserver.StreamRequestHandler):
             while self.connection.recv(1, socket.MSG_PEEK):  # a client sends one request at a time
                 self.server.busy.add(self)  # an upload over a slow link may take longer than the idle time
                 try:
-                    self.wfile.writelines(answer(*decode(self.rfile)))
+                    request, contents = decode(self.rfile)
+                    self.wfile.writelines(execute(request, contents))
                 finally:
                     self.server.last_used = time.monotonic()
                     self.server.busy.remove(self)
 
 
 if __name__ == "__main__":
-    Server(PORT).serve_until_idle(IDLE_SECONDS)
+    TransferServer(PORT).serve_until_idle(IDLE_SECONDS)

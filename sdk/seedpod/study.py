@@ -4,7 +4,7 @@ import html
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, Literal, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import yaml
 
@@ -20,18 +20,16 @@ from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.planner import check_study, fold
 from seedpod_core.policy.player import Policy
 from seedpod_core.spec.files import load_study
-from seedpod_core.spec.pods import BackendName
+from seedpod_core.spec.pods import DEFAULT_BACKEND, BackendName
 from seedpod_core.spec.study import API_VERSION, StudyResource
 from seedpod_core.store import Location, Store, open_store
 from seedpod_core.store.schemes import is_remote
 from seedpod_core.study_output import StudyOutput
-from seedpod_operator.client import preferred_backend
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PLACEHOLDER_OUTPUT = "gs://my-bucket/my-study"
-_DEFAULT_BACKEND = cast(BackendName, preferred_backend().name)
 
 
 class Study:
@@ -127,7 +125,7 @@ class Study:
         document = {"apiVersion": API_VERSION, "kind": "Study", **self.resource.given()}
         return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
 
-    def manifests(self, backend: BackendName = _DEFAULT_BACKEND) -> list[dict[str, Any]]:
+    def manifests(self, backend: BackendName = DEFAULT_BACKEND) -> list[dict[str, Any]]:
         """The workloads that the operator makes for the first runs. It needs no cluster."""
         out = None if is_remote(self.resource.spec.output) else _PLACEHOLDER_OUTPUT
         return cluster.manifests(self.resource, backend, out=out)
@@ -255,9 +253,9 @@ class Study:
         return f"<Study {self.name} of {self.resource.spec.train.task}{where}>"
 
     def _repr_html_(self) -> str:
-        return (
-            f"<pre>{html.escape(self.yaml())}</pre>" if self._cluster_options is None else self.status()._repr_html_()
-        )
+        if self._cluster_options is None:
+            return f"<pre>{html.escape(self.yaml())}</pre>"
+        return self.status()._repr_html_()
 
 
 def _progress_display(wanted: bool) -> AbstractContextManager[Callable[[StudyState], None] | None]:

@@ -21,12 +21,15 @@ TINY = {
 
 @dataclass
 class Site:
+    """A namespace that has an operator and a claim, with ways to run studies and commands in it."""
+
     cluster: Cluster
     namespace: str
     claim: str
     pod_env: dict
 
     def study(self, name, output, train=None, **spec):
+        """A Study that trains in seconds."""
         train = TINY | {"task": "cartpole", "steps": 128} | (train or {})
         spec = {"output": output, "train": train, "pods": {"cpu": "100m", "env": self.pod_env}} | spec
         return {"apiVersion": STUDY.api_version, "kind": "Study", "metadata": {"name": name}, "spec": spec}
@@ -58,6 +61,7 @@ class Site:
 
 
 def saved(study, folder):
+    """The path of a new file in `folder` that holds the study."""
     path = folder / "study.yaml"
     path.write_text(json.dumps(study))
     return path

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from seedpod import cluster as client
-from seedpod.cluster import short_lived_pod as errands
+from seedpod.cluster import short_lived_pod
 from seedpod.cluster.pvc.store import close_transfers
 from seedpod_core.errors import InputError
 from seedpod_core.runs import RunStore
@@ -25,29 +25,29 @@ from tests.e2e.sites import saved
 ROOT = Path(__file__).parents[2]
 
 
-def findings(checks):
+def statuses_by_name(checks):
     return {check["name"]: check["status"] for check in checks}
 
 
-def test_a_claim_is_a_place(site):
-    place = open_store(f"pvc://{site.claim}//a place/$(HOME)/")
+def test_a_claim_is_a_store(site):
+    store = open_store(f"pvc://{site.claim}//a folder/$(HOME)/")
     large = os.urandom(5_000_000)
-    place.write("runs/é/large.bin", large)
-    place.child("runs").write("b/empty", b"")
+    store.write("runs/é/large.bin", large)
+    store.child("runs").write("b/empty", b"")
     with ThreadPoolExecutor(4) as pool:
-        assert sum(pool.map(lambda n: place.create("claim", b"%d" % n), range(4))) == 1
-    assert place.names() == ["claim", "runs/b/empty", "runs/é/large.bin"]
-    assert place.child("runs").folders() == ["b", "é"]
-    assert place.read_many(["runs/é/large.bin", *["runs/b/empty"] * 40]) == [large, *[b""] * 40]
-    place.delete("claim")
-    with pytest.raises(FileNotFoundError, match=re.escape(f"{place.url}/claim")):
-        place.read("claim")
+        assert sum(pool.map(lambda n: store.create("claim", b"%d" % n), range(4))) == 1
+    assert store.names() == ["claim", "runs/b/empty", "runs/é/large.bin"]
+    assert store.child("runs").folders() == ["b", "é"]
+    assert store.read_many(["runs/é/large.bin", *["runs/b/empty"] * 40]) == [large, *[b""] * 40]
+    store.delete("claim")
+    with pytest.raises(FileNotFoundError, match=re.escape(f"{store.url}/claim")):
+        store.read("claim")
     with pytest.raises(InputError, match="plain relative path"):
-        place.write("../escaped", b"")
+        store.write("../escaped", b"")
 
     [first] = site.pods("errand")
     site.cluster.kubectl("delete", "pod", "-n", site.namespace, first["metadata"]["name"])
-    assert place.read("runs/é/large.bin") == large
+    assert store.read("runs/é/large.bin") == large
     close_transfers()
     eventually(lambda: not site.pods("errand"), "the transfer pod to go")
     with pytest.raises(InputError, match=f"no claim 'other' in the namespace {site.namespace}"):
@@ -57,10 +57,10 @@ def test_a_claim_is_a_place(site):
 def test_a_new_claim_gets_time_to_bind(site, monkeypatch):
     if not site.cluster.node_script:
         pytest.skip("a StorageClass binds claims in its own time")
-    monkeypatch.setattr(errands, "_GRACE_SECONDS", 0)
+    monkeypatch.setattr(short_lived_pod, "_GRACE_SECONDS", 0)
     with site.cluster.claim(site.namespace, "late", bound=False), ThreadPoolExecutor(1) as pool:
         with monkeypatch.context() as impatient:
-            impatient.setattr(errands, "_BINDING_SECONDS", 2)
+            impatient.setattr(short_lived_pod, "_BINDING_SECONDS", 2)
             with pytest.raises(InputError, match=r"unbound.*check that it binds"):
                 open_store("pvc://late/x").names()
         eventually(lambda: not site.pods("errand"), "the first pod to go")
@@ -73,7 +73,7 @@ def test_a_new_claim_gets_time_to_bind(site, monkeypatch):
         eventually(lambda: not site.pods("errand"), "the transfer pod to go")
 
 
-def test_submitting_again_reattaches_and_edits_are_judged(site, bucket):
+def test_submitting_again_reattaches_and_edits_are_checked(site, bucket):
     study = site.study("edits", bucket, suspend=True, search={"parameters": {"ppo.learningRate": [1e-4, 1]}})
     with ThreadPoolExecutor(3) as pool:
         actions = sorted(pool.map(lambda _: client.submit(study).action, range(3)))
@@ -102,7 +102,7 @@ def test_submitting_again_reattaches_and_edits_are_judged(site, bucket):
 def test_from_inside_a_pod_the_shipped_role_is_enough(site):
     answer = json.loads(site.as_notebook(["seedpod", "doctor", "--json", "--out", f"pvc://{site.claim}/probe"]))
     expected = dict.fromkeys(["cluster", "resources", "operator", "permissions"], "ok") | {"claim": "warning"}
-    assert findings(answer["checks"]) == expected | {"output from a pod": "ok", "output from here": "ok"}
+    assert statuses_by_name(answer["checks"]) == expected | {"output from a pod": "ok", "output from here": "ok"}
     assert site.namespace in answer["checks"][0]["detail"]
 
 
@@ -146,7 +146,8 @@ def test_doctor_explains_a_pod_that_cannot_start(site, bucket):
     eventually(lambda: not site.pods("errand"), "the pod to go")
 
 
-def training(name, beyond=0):
+def training_run(name, beyond=0):
+    """A run whose pod has reported a step beyond that one, or None."""
     return next((run for run in client.status(name).runs if run.steps and run.step > beyond), None)
 
 
@@ -159,7 +160,7 @@ def test_a_study_is_watched_suspended_and_resumed(site, bucket, tmp_path):
         assert "The study goes on" in waiting.stderr.read()
     assert waiting.returncode == 130
 
-    live = eventually(lambda: training("life"), "progress")
+    live = eventually(lambda: training_run("life"), "progress")
     assert [item["kind"] for item in client.workloads("life")] == ["Job"]
     from_pod = list(client.logs("life", live.name))
     assert from_pod
@@ -174,7 +175,7 @@ def test_a_study_is_watched_suspended_and_resumed(site, bucket, tmp_path):
     assert saved_at >= live.step
 
     client.resume("life")
-    eventually(lambda: training("life", beyond=saved_at), "progress after resuming")
+    eventually(lambda: training_run("life", beyond=saved_at), "progress after resuming")
     assert site.answer("delete", "life")["output"] == bucket
     eventually(lambda: not site.pods("train"), "the pods to go")
     assert RunStore(f"{bucket}/runs/{live.name}").checkpoints()
@@ -240,6 +241,6 @@ def test_the_newest_kubernetes_package_works_too(tmp_path):
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     version = run([sys.executable, "-c", "import kubernetes; print(kubernetes.__version__)"], env=environment).stdout
     assert int(version.split(".")[0]) > 30
-    chosen = "claim_is_a_place or submitting_again or doctor_names or does_not_answer or namespace_comes"
+    chosen = "claim_is_a_store or submitting_again or doctor_names or does_not_answer or namespace_comes"
     tests = [__file__, ROOT / "tests/sdk/cli/test_cluster_commands.py"]
     assert "5 passed" in run([sys.executable, "-m", "pytest", "-q", *tests, "-k", chosen], env=environment).stdout

@@ -19,7 +19,7 @@ BRIEF = {"environment.count": 2, "ppo.rollout_steps": 32, "evaluation.episodes":
 
 
 @pytest.fixture(scope="module")
-def served(cluster):
+def operator_namespace(cluster):
     with cluster.namespace() as namespace, installed(cluster, namespace):
         yield namespace
 
@@ -29,36 +29,35 @@ def pods(pod_env):
     return {"cpu": "100m", "env": pod_env}
 
 
-def test_the_tour(served, api, bucket, pods, tmp_path, monkeypatch):
-    monkeypatch.setenv("SEEDPOD_NAMESPACE", served)
+def test_the_tour(operator_namespace, api, bucket, pods, tmp_path, monkeypatch):
+    monkeypatch.setenv("SEEDPOD_NAMESPACE", operator_namespace)
     budget = {"STEPS": 256, "SEEDS": 1, "SETTINGS": BRIEF_KUKA}
     assert_the_tour_was_shown(execute("tour.ipynb", tmp_path, CLUSTER=True, OUTPUT=bucket, PODS=pods, **budget))
     assert seedpod.Study.open(f"{bucket}/kuka").results().status == "complete"
-    assert api.get(STUDY, served, "kuka") is None
+    assert api.get(STUDY, operator_namespace, "kuka") is None
 
 
 def test_an_interrupted_wait_leaves_the_study_running_and_the_pipeline_attaches_to_it(
-    served, api, bucket, pods, tmp_path
+    operator_namespace, api, bucket, pods, tmp_path
 ):
     study = seedpod.Study("piped", "cartpole", steps=64, settings=BRIEF, pods=pods, output=bucket, suspend=True)
-    study.submit(namespace=served)
+    study.submit(namespace=operator_namespace)
     interrupter = threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         interrupter.start()
         study.wait()
-    seedpod.Study.connect("piped", namespace=served).resume()
-    before = api.get(STUDY, served, "piped")["metadata"]
+    seedpod.Study.connect("piped", namespace=operator_namespace).resume()
+    before = api.get(STUDY, operator_namespace, "piped")["metadata"]
 
     local.init(local.SubprocessRunner(use_venv=False), pipeline_root=str(tmp_path))
-    text = seedpod.Study.connect("piped", namespace=served).yaml()
-    pipelines.study_pipeline("python-with-seedpod")(study=text, namespace=served)
+    text = seedpod.Study.connect("piped", namespace=operator_namespace).yaml()
+    pipelines.study_pipeline("python-with-seedpod")(study=text, namespace=operator_namespace)
 
-    after = api.get(STUDY, served, "piped")["metadata"]
+    after = api.get(STUDY, operator_namespace, "piped")["metadata"]
     assert (after["uid"], after["generation"]) == (before["uid"], before["generation"])
     (step,) = tmp_path.glob("*/report-study")
-    metrics = json.loads((step / "executor_output.json").read_text())["artifacts"]["metrics"]["artifacts"][0][
-        "metadata"
-    ]
+    artifacts = json.loads((step / "executor_output.json").read_text())["artifacts"]
+    metrics = artifacts["metrics"]["artifacts"][0]["metadata"]
     score = study.results().best_run.score
     assert (metrics["iqm"], metrics["seed-0"]) == (score, score)
     assert "<video" in (step / "report").read_text()

@@ -51,7 +51,7 @@ class Puck(gymnasium.Env):
 TERRAIN = random.Random(0).randbytes(50_000_000)
 
 
-def edit(folder, gain):
+def write_environment(folder, gain):
     (folder / "puck.py").write_text(ENVIRONMENT.format(gain=gain, digest=hashlib.sha256(TERRAIN).hexdigest()))
 
 
@@ -64,11 +64,11 @@ def code(tmp_path):
 def test_an_edited_environment_trains_and_its_code_stays_with_its_run(site, bucket, code, tmp_path, capsys):
     file = saved(site.study("puck", f"pvc://{site.claim}/puck", {"task": "puck:Puck", "workers": 1}), tmp_path)
     submit = ["submit", file, "--code", code, "--include", "meshes"]
-    edit(code, "GAIN = 1")
+    write_environment(code, "GAIN = 1")
     first = site.answer(*submit, "--wait")
     assert first["best"]["score"] == 20
 
-    edit(code, "GAIN = 3")
+    write_environment(code, "GAIN = 3")
     with pytest.raises(InputError, match="code has changed"):
         client.submit(file, code=code, include=["meshes"])
     began = time.monotonic()
@@ -86,13 +86,13 @@ def test_an_edited_environment_trains_and_its_code_stays_with_its_run(site, buck
 
 @pytest.mark.full
 def test_requirements_renders_and_more_steps_use_the_stored_code(site, bucket, code):
-    edit(code, "from gearbox import GAIN")
+    write_environment(code, "from gearbox import GAIN")
     wheel = add_wheel(code, "gearbox", "GAIN = 5", requires=["numpy"])
     study = site.study("geared", bucket, {"task": "puck:Puck", "workers": 1}, render={"checkpoint": "latest"})
     client.submit(study, code=code, include=["meshes"], requirements=[wheel])
     assert client.wait("geared").best.score == 100
 
-    edit(code, "GAIN = 0")
+    write_environment(code, "GAIN = 0")
     study["spec"]["train"]["steps"] = 256
     assert client.submit(study).action == "updated"
     state = client.wait("geared")

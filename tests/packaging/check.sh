@@ -14,7 +14,7 @@ say() { echo "[${SECONDS}s] $*"; }
 fail() { echo "error: $*" >&2; exit 1; }
 install() { venv/bin/pip install --quiet --no-compile --constraint "$ROOT/constraints.txt" "$1"; }
 
-use() { # NAME
+check_install() { # NAME
   local packages file
   packages=$(venv/bin/python -c 'import pathlib, seedpod; print(pathlib.Path(seedpod.__file__).parents[1])')
   [[ $packages == */venv/lib/* ]] || fail "seedpod is imported from $packages"
@@ -38,9 +38,9 @@ cp "$ROOT/manifests/examples/kuka.yaml" study.yaml
 "$ROOT/.venv/bin/python" -m venv venv
 install dist/*.whl
 say "installed"
-use wheel
+check_install wheel
 
 # Both have the same dependencies, so those stay.
 venv/bin/pip uninstall --quiet --yes seedpod
 install "git+file://$ROOT"
-use git
+check_install git

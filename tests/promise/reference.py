@@ -29,7 +29,7 @@ These keys go under `spec.train` in a Study, after `--set`, and in a search's `p
 | tunable | In a new run that starts from a checkpoint (`initFrom`). `steps` may also be raised in the same run. |
 | operational | At any restart. |
 """
-_NAMES = {"integer": "whole number", "number": "number", "string": "text", "boolean": "true or false"}
+_TYPE_NAMES = {"integer": "whole number", "number": "number", "string": "text", "boolean": "true or false"}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 _BOUNDS |= {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}  # pydantic's own names, which it keeps behind a validator
 
@@ -39,10 +39,10 @@ def commands():
     return {name: each for name, each in typer.main.get_command(app).commands.items() if not each.hidden}
 
 
-def _type(schema):
+def _type_text(schema):
     if "anyOf" in schema:
         bounds = {key: schema[key] for key in _BOUNDS if key in schema}
-        options = [_type(option | bounds) for option in schema["anyOf"] if option.get("type") != "null"]
+        options = [_type_text(option | bounds) for option in schema["anyOf"] if option.get("type") != "null"]
         return " or ".join(dict.fromkeys(options))
     if "$ref" in schema:
         return "range" if schema["$ref"].endswith("/Range") else "block"
@@ -51,38 +51,50 @@ def _type(schema):
     if schema.get("type") in ("array", "object"):
         inner = schema.get("items") or schema.get("additionalProperties")
         kind = "list" if schema["type"] == "array" else "map"
-        return f"{kind} ({_type(inner)})" if isinstance(inner, dict) and inner else kind
+        return f"{kind} ({_type_text(inner)})" if isinstance(inner, dict) and inner else kind
     bounds = [f"{sign} {schema[key]:,}" for key, sign in _BOUNDS.items() if key in schema]
-    return f"{_NAMES[schema['type']]} {', '.join(bounds)}".strip()
+    return f"{_TYPE_NAMES[schema['type']]} {', '.join(bounds)}".strip()
+
+
+def _default_text(field, block):
+    if field.is_required():
+        return "required"
+    default = field.get_default(call_default_factory=True)
+    if block or default is None:
+        return ""
+    return f"`{json.dumps(default)}`".replace('"', "")
 
 
 def _rows(model, prefix=""):
     """Key, type, default and meaning of each setting, with those of its blocks after it."""
     schemas = model.model_json_schema()["properties"]
     for field in model.model_fields.values():
-        key, kind = prefix + field.alias, _type(schemas[field.alias])
+        key = prefix + field.alias
+        kind = _type_text(schemas[field.alias])
         block = next((block for block in blocks_of(field.annotation) if block is not Range), None)
-        default = field.get_default(call_default_factory=True)
-        shown = "required" if field.is_required() else "" if block or default is None else f"`{json.dumps(default)}`"
         meaning = field.description or (block and block.__doc__)
         assert meaning, f"{model.__name__}.{field.alias} needs a docstring"
-        yield key, kind, shown.replace('"', ""), meaning
+        yield key, kind, _default_text(field, block), meaning
         # The train block has a table of its own, and a Render's pods are a Study's.
         if block and block is not TrainSpec and model is not RenderSpec:
             yield from _rows(block, key + ("[]." if kind.startswith("list") else "."))
 
 
 def _table(heads, rows):
-    lines = [heads, *([" ".join(cell.split()).replace("|", "\\|") for cell in row] for row in rows)]
-    head, *body = (f"| {' | '.join(line)} |\n" for line in lines)
-    return head + "|---" * len(heads) + "|\n" + "".join(body)
+    rule = "|---" * len(heads) + "|\n"
+    return _table_line(heads) + rule + "".join(map(_table_line, rows))
 
 
-def _settings(model, prefix=""):
+def _table_line(cells):
+    escaped = [" ".join(cell.split()).replace("|", "\\|") for cell in cells]
+    return f"| {' | '.join(escaped)} |\n"
+
+
+def _settings_table(model, prefix=""):
     return _table(["Key", "Type", "Default", "Meaning"], ([f"`{key}`", *rest] for key, *rest in _rows(model, prefix)))
 
 
-def _train_settings():
+def _train_settings_table():
     rows = (
         [f"`{key}`", kind, default, "" if kind == "block" else kind_of(key.replace("[]", "")), meaning]
         for key, kind, default, meaning in _rows(TrainSpec)
@@ -90,7 +102,7 @@ def _train_settings():
     return _table(["Key", "Type", "Default", "Kind", "Meaning"], rows)
 
 
-def _command(name, command):
+def _command_section(name, command):
     def spelling(parameter):
         if parameter.param_type_name == "argument":
             return parameter.metavar or parameter.name.upper()
@@ -110,16 +122,16 @@ def _command(name, command):
 def page():
     sections = [
         INTRODUCTION,
-        _train_settings(),
+        _train_settings_table(),
         "## Study\n\n`apiVersion: seedpod.dev/v1alpha1`, `kind: Study`.\n",
-        _settings(Metadata, "metadata."),
+        _settings_table(Metadata, "metadata."),
         "Under `spec`:\n",
-        _settings(StudySpec),
+        _settings_table(StudySpec),
         "A range in `search.parameters`:\n",
-        _settings(Range),
+        _settings_table(Range),
         "## Render\n\n`apiVersion: seedpod.dev/v1alpha1`, `kind: Render`. Under `spec`, with `pods` as in a Study:\n",
-        _settings(RenderSpec),
+        _settings_table(RenderSpec),
         "## Commands\n\nExit status: 0 done, 1 failed, 2 bad input, 130 stopped by Ctrl-C, 143 stopped by SIGTERM.\n",
-        *(_command(name, command) for name, command in commands().items()),
+        *(_command_section(name, command) for name, command in commands().items()),
     ]
     return "\n".join(sections)

@@ -1,4 +1,4 @@
-"""All that users' programs, scripts and manifests can depend on, one line for each thing."""
+"""The promised surface: all that users' programs, scripts and manifests can depend on, one line for each thing."""
 
 import dataclasses
 import inspect
@@ -17,6 +17,7 @@ def _signature(function):
 
 
 def _members(name, cls):
+    """The public fields, properties and methods that seedpod itself gives a class."""
     own = [base for base in cls.__mro__ if base.__module__.startswith("seedpod")]
     if dataclasses.is_dataclass(cls):
         yield from (f"{name}.{field.name}" for field in dataclasses.fields(cls) if not field.name.startswith("_"))
@@ -24,15 +25,18 @@ def _members(name, cls):
         yield name + _signature(cls.__init__)
     for base in own:
         for key, member in vars(base).items():
-            if not key.startswith("_") and isinstance(member, property | cached_property):
+            if key.startswith("_"):
+                continue
+            if isinstance(member, property | cached_property):
                 yield f"{name}.{key}"
-            elif not key.startswith("_") and inspect.isroutine(member):
+            elif inspect.isroutine(member):
                 yield f"{name}.{key}{_signature(getattr(cls, key))}"
 
 
 def _python(module):
     for key in module.__all__:
-        name, value = f"{module.__name__}.{key}", getattr(module, key)
+        name = f"{module.__name__}.{key}"
+        value = getattr(module, key)
         if inspect.ismodule(value):
             yield from _python(value)
         elif inspect.isclass(value):
@@ -49,8 +53,14 @@ def _command_line():
             yield f"seedpod {name} argument {index}{'' if each.required else ', optional'}"
         for each in command.params:
             if each not in arguments:
-                form = "" if each.is_flag else " VALUE" + (", required" if each.required else "")
-                yield from (f"seedpod {name} {option}{form}" for option in each.opts + each.secondary_opts)
+                for option in each.opts + each.secondary_opts:
+                    yield f"seedpod {name} {option}{_option_value(each)}"
+
+
+def _option_value(option):
+    if option.is_flag:
+        return ""
+    return " VALUE, required" if option.required else " VALUE"
 
 
 def _fields(path, schema):
@@ -73,6 +83,5 @@ def _resources():
 
 def surface():
     parts = {"Python": _python(seedpod), "Command line": _command_line(), "Resources": _resources()}
-    return "\n".join(
-        f"# {title}\n" + "".join(f"{line}\n" for line in sorted(set(lines))) for title, lines in parts.items()
-    )
+    sections = [[f"# {title}", *sorted(set(lines))] for title, lines in parts.items()]
+    return "\n".join("\n".join(section) + "\n" for section in sections)

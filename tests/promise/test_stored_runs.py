@@ -44,7 +44,9 @@ def test_a_stored_run_resumes(stored):
 
 
 def test_a_stored_study_is_ranked_and_goes_on(stored):
-    output, file = stored[0].with_name("study"), stored[0].with_name("study.yaml")
+    run, _ = stored
+    output = run.with_name("study")
+    file = run.with_name("study.yaml")
     before = seedpod.Study.open(output).results()
     assert [(config.phase, config.steps) for config in before.configs] == [("complete", 64), ("stopped", 32)]
     file.write_text(file.read_text().replace("steps: 64", "steps: 96"))

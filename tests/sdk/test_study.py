@@ -1,41 +1,11 @@
-import pkgutil
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 import seedpod
 from seedpod import InputError, Study
-from seedpod.local import RunProgress, StudyProgress
-from seedpod.progress import notebook as jupyter
 from seedpod_core.study_output import StudyOutput
 
 BRIEF = {"environment.count": 2, "ppo.rollout_steps": 32, "evaluation.episodes": 2, "workers": 0}
-
-
-def test_every_exported_name_exists_and_is_documented():
-    for name in set(seedpod.__all__) - {"__version__"}:
-        assert getattr(seedpod, name).__doc__, name
-
-
-def test_no_submodule_can_replace_an_exported_name():
-    submodules = {module.name for module in pkgutil.iter_modules(seedpod.__path__)}
-    assert submodules & set(seedpod.__all__) == {"cluster"}
-
-
-def test_importing_seedpod_is_light():
-    script = "import sys, seedpod; seedpod.load_policy; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"tensorflow", "pybullet", "gymnasium", "kubernetes", "pandas", "matplotlib"} & set(loaded)
-
-
-@pytest.mark.parametrize(
-    ("imports", "prefix"), [("gymnasium, seedpod", ""), ("seedpod, gymnasium", "seedpod.environments:")]
-)
-def test_gymnasium_can_make_the_kuka(imports, prefix):
-    script = f"import {imports}; print(gymnasium.make('{prefix}KukaBulletEnv-v0').reset()[1])"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "{'is_success': False}\n"
 
 
 def test_a_built_study_is_the_file_it_prints(tmp_path):
@@ -73,14 +43,15 @@ def test_a_wrong_study_is_refused_when_it_is_built(arguments, message):
         Study(**{"name": "a", "task": "cartpole"} | arguments)
 
 
-@pytest.mark.parametrize("verb", ["wait", "status", "suspend", "resume", "delete"])
-def test_cluster_verbs_need_a_submitted_study(verb):
+@pytest.mark.parametrize("method", ["wait", "status", "suspend", "resume", "delete"])
+def test_cluster_methods_need_a_submitted_study(method):
     with pytest.raises(InputError, match="submit"):
-        getattr(Study("a", "cartpole"), verb)()
+        getattr(Study("a", "cartpole"), method)()
 
 
 def test_a_study_runs_here_and_is_opened_again(tmp_path):
-    task, output = "tests.trainer.tasks.old_toys:Echo21", tmp_path / "study"
+    task = "tests.trainer.tasks.old_toys:Echo21"
+    output = tmp_path / "study"
     study = Study("echo", task, steps=64, seeds=2, settings=BRIEF, output=output, parallelism=1)
     results = study.run(progress=False)
     assert results.frame()["score"].notna().tolist() == [True, True]
@@ -111,23 +82,6 @@ def test_a_study_that_has_only_claimed_its_output_can_be_opened(tmp_path):
     assert (study.name, study.resource.spec.seeds, study.results().best) == ("early", 3, None)
 
 
-def test_a_video_that_cannot_be_saved_is_bad_input(tmp_path):
-    (tmp_path / "a.mp4").write_bytes(b"film")
-    video = seedpod.Video(str(tmp_path / "a.mp4"))
-    assert video.save(tmp_path / "new" / "b.mp4").read_bytes() == b"film"
-    with pytest.raises(InputError, match="cannot write"):
-        video.save(tmp_path / "a.mp4" / "b.mp4")
-
-
 def test_a_failed_study_raises(tmp_path):
     with pytest.raises(InputError, match="no module 'nowhere'"):
         Study("wrong", "nowhere:Env", settings=BRIEF, output=tmp_path).run(progress=False)
-
-
-def test_live_progress_keeps_text_as_text_and_shows_the_running_runs_of_a_large_study():
-    runs = [RunProgress(f"run-{n:03}", "c", "complete", 9, 9, 1.0, 0) for n in range(100)]
-    runs.append(RunProgress("z<i>", "c", "running", 3, 9, None, 1500))
-    page = jupyter.draw_progress(StudyProgress("big", 200, runs, []))
-    assert "100 complete, 1 running, 99 pending" in page
-    assert "z&lt;i&gt;" in page
-    assert page.count("<progress") == 30

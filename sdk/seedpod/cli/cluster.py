@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
@@ -9,7 +10,7 @@ import typer
 
 from seedpod.cli.options import STUDY_FILE_ARGUMENT, Context, Json, Namespace, StudyFile, print_result
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.spec.pods import BackendName
+from seedpod_core.spec.pods import DEFAULT_BACKEND, BackendName
 
 if TYPE_CHECKING:
     from seedpod.cluster import Check, StudyState, Submission
@@ -31,7 +32,9 @@ def _complete_study_name(context: typer.Context, incomplete: str) -> list[str]:
 
 
 _NAME_ARGUMENT = typer.Argument(metavar="NAME", help="The study's name.", autocompletion=_complete_study_name)
-_BACKEND_HELP = f"By default the study's pods.backend, or {get_args(BackendName)[0]}."
+# Typer takes a Literal for a choice only from 0.19 on.
+BackendChoice = StrEnum("BackendChoice", get_args(BackendName))  # type: ignore[misc]
+_BACKEND_HELP = f"By default the study's pods.backend, or {DEFAULT_BACKEND}."
 Name = Annotated[str, _NAME_ARGUMENT]
 Out = Annotated[
     str | None, typer.Option(metavar="PLACE", help="A gs:// or pvc:// URL, in place of the study's output.")
@@ -219,7 +222,7 @@ def delete(name: Name, namespace: Namespace = None, context: Context = None, as_
 @app.command()
 def manifests(
     study: StudyFile,
-    backend: Annotated[BackendName | None, typer.Option(help=_BACKEND_HELP)] = None,
+    backend: Annotated[BackendChoice | None, typer.Option(help=_BACKEND_HELP)] = None,
     image: Annotated[str | None, typer.Option(help="The operator's setting for the trainer image.")] = None,
     out: Out = None,
     as_json: Json = False,
@@ -231,7 +234,7 @@ def manifests(
 
     from seedpod import cluster
 
-    items = cluster.manifests(study, backend, image=image, out=out)
+    items = cluster.manifests(study, backend and backend.value, image=image, out=out)
     items = json.loads(json.dumps(items))  # plain values, none of them shared, so YAML needs no anchors
     text = yaml.safe_dump_all(items, sort_keys=False, width=120).rstrip("\n")
     print_result(as_json, {"apiVersion": "v1", "kind": "List", "items": items}, text)

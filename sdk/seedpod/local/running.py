@@ -59,7 +59,7 @@ def run_until_stopped(
         raise InputError(f"output: only pods can write to {out}. Give --out a folder, or use `seedpod submit`.")
     output = StudyOutput(out)
     with _exclusive_lock(output):
-        ledger = output.take(name, spec)
+        ledger = output.claim_or_start_over(name, spec)
         stopped_by = LocalRunner(name, spec, output, ledger, on_state).run()
     results = report(output.files)
     if stopped_by is None:

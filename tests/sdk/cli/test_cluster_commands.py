@@ -12,6 +12,7 @@ import yaml
 from seedpod import cluster
 from seedpod.cli.main import main
 from seedpod_core.errors import InputError
+from seedpod_core.spec.pods import DEFAULT_BACKEND
 from seedpod_core.store import open_store
 from tests.core.code.folders import folder_of
 from tests.gcs import free_port
@@ -65,6 +66,10 @@ def test_manifests_need_no_cluster(seedpod, backend, kind):
     assert text.count("image: example/trainer:7") == 2
     as_json = seedpod("manifests", "study.yaml", "--backend", backend, "--image", "example/trainer:7", "--json")[1]
     assert json.loads(as_json)["items"] == items
+
+
+def test_manifests_use_the_default_backend_that_the_help_names(seedpod):
+    assert seedpod("manifests", "study.yaml") == seedpod("manifests", "study.yaml", "--backend", DEFAULT_BACKEND)
 
 
 def test_a_dry_run_lists_what_would_be_sent(seedpod, tmp_path):
@@ -142,6 +147,7 @@ def test_the_shell_completes_commands_and_options(typed, offered):
     assert answer.split() == offered.split()
 
 
-def test_help_loads_no_cluster_client():
-    script = "import sys, seedpod.cli.main; print(*{'kubernetes', 'seedpod.cluster', 'urllib3'} & set(sys.modules))"
+def test_help_loads_no_cluster_client_and_no_spec():
+    slow = {"kubernetes", "seedpod.cluster", "urllib3", "pydantic"}
+    script = f"import sys, seedpod.cli.main; print(*{slow} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

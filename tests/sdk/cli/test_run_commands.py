@@ -22,7 +22,7 @@ def finish(process, status=0, **options):
     return out, err
 
 
-def test_a_pybullet_task_trains_evaluates_and_renders_with_no_chatter(location, tmp_path):
+def test_a_pybullet_task_trains_evaluates_and_renders_and_prints_only_its_own_lines(location, tmp_path):
     out, err = finish(command("train", "hopper", "--out", location, "--steps", "6e1", *TINY, "--json"))
     trained = json.loads(out)
     assert (trained["status"], trained["steps"], trained["resumedFrom"]) == ("complete", 64, 0)

@@ -1,6 +1,5 @@
-"""`seedpod run` and `seedpod validate`, with the real trainer."""
+"""`seedpod run`, with the real trainer."""
 
-import io
 import json
 import os
 import shutil
@@ -9,22 +8,17 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 import psutil
 import pytest
 import yaml
-from rich.console import Console
-from typer.testing import CliRunner
 
-from seedpod.cli.main import app
-from seedpod.local import RunProgress, StudyProgress, run, validate
-from seedpod.local.runner import places
-from seedpod.progress.terminal import display
+from seedpod.local import run
 from seedpod_core.errors import InputError
-from seedpod_core.spec.files import load_study
 from seedpod_core.study_output import StudyOutput
-from tests.core.planner.simulation import rates, study
+from tests.core.planner.simulation import rates
 
 TRAIN = {
     "task": "dials:Dial",
@@ -44,7 +38,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("SEEDPOD_CPUS", "1")
 
 
-def written(**spec):
+def write_study(**spec):
     resource = {"kind": "Study", "metadata": {"name": "dial"}, "spec": {**spec, "train": TRAIN | spec.get("train", {})}}
     Path("study.yaml").write_text(yaml.safe_dump(resource))
     return "study.yaml"
@@ -63,15 +57,14 @@ def seedpod(*words):
 
 
 def wait_for(condition):
-    while not (found := condition()):  # until pytest's time limit
+    while not condition():  # until pytest's time limit
         time.sleep(0.1)
-    return found
 
 
 def test_a_population_runs_to_its_videos_and_report_in_a_bucket(gcs_url):
     search = {"parameters": {"environment.args.setting": [1, 2]}, "population": {"intervalSteps": 32, "resample": 0}}
     seen = []
-    results = run(written(search=search, render={}), gcs_url, on_progress=seen.append)
+    results = run(write_study(search=search, render={}), gcs_url, on_progress=seen.append)
     assert [(config.scores, config.steps) for config in results.configs][::2] == [([2], 64), ([1], 32)]
     output = StudyOutput(gcs_url)
     copy = output.run(next(config for config in results.configs if config.parent).runs[0].name)
@@ -81,11 +74,15 @@ def test_a_population_runs_to_its_videos_and_report_in_a_bucket(gcs_url):
     assert output.files.read("report.html").count(b"<video") == 2
     assert max(sum(one.phase == "running" for one in progress.runs) for progress in seen) == 1
     assert [line for progress in seen for line in progress.news if "stiff" in line] == ["warning: the dial is stiff"]
+    last = asdict(seen[-1])
+    assert (list(last), last["name"], last["total"]) == (["name", "total", "runs", "news"], "dial", 3)
+    best = {"name": "c01-setting2-s0", "configuration": "c01-setting2", "phase": "complete", "step": 64, "steps": 64}
+    assert best | {"score": 2, "steps_per_second": 0} in last["runs"]
     assert set(Path("cpus").read_text().split()) == {"1"}
 
 
 def test_a_failed_run_fails_alone_and_is_tried_again_by_the_same_command():
-    file = written(search={"parameters": {"environment.args.setting": [1, 2]}}, retries={"failures": 0})
+    file = write_study(search={"parameters": {"environment.args.setting": [1, 2]}}, retries={"failures": 0})
     Path("crash-2").touch()
     with seedpod("run", file, "--json") as process:
         out, err = process.communicate()
@@ -99,11 +96,12 @@ def test_a_failed_run_fails_alone_and_is_tried_again_by_the_same_command():
     assert "c01-setting2 ranks first" in out and "runs/dial/report.html" in out and "seedpod tensorboard" in out
     assert "c00" not in err
     with pytest.raises(InputError, match="would mix results"):
-        run(written(search={"parameters": {"environment.args.setting": [1, 3]}}))
+        run(write_study(search={"parameters": {"environment.args.setting": [1, 3]}}))
 
 
 def test_a_study_goes_on_after_a_kill_and_after_ctrl_c():
-    file, store = written(train={"steps": 3200}), StudyOutput("out").run("seed0")
+    file = write_study(train={"steps": 3200})
+    store = StudyOutput("out").run("seed0")
     Path("slow").touch()
     with seedpod("run", file, "--out", "out") as process:
         wait_for(lambda: store.exists() and store.metrics())
@@ -129,7 +127,7 @@ def test_a_study_goes_on_after_a_kill_and_after_ctrl_c():
 
 
 def test_sigterm_stops_even_a_trainer_that_is_only_starting():
-    with seedpod("run", written(train={"steps": 10**9})) as process:
+    with seedpod("run", write_study(train={"steps": 10**9})) as process:
         wait_for(psutil.Process(process.pid).children)
         process.terminate()
         process.communicate()
@@ -138,11 +136,11 @@ def test_sigterm_stops_even_a_trainer_that_is_only_starting():
 
 
 def test_a_task_that_cannot_be_made_is_bad_input_and_does_not_tie_up_the_output():
-    with seedpod("run", written(train={"task": "dials:Dail"})) as process:
+    with seedpod("run", write_study(train={"task": "dials:Dail"})) as process:
         out, err = process.communicate()
     assert (process.returncode, out) == (2, "")
     assert "Did you mean 'Dial'" in err and "Traceback" not in err
-    assert "no_such" in run(written(train={"task": "no_such:Dial"})).runs[0].error
+    assert "no_such" in run(write_study(train={"task": "no_such:Dial"})).runs[0].error
 
 
 def test_a_trainer_that_is_killed_is_a_failure_that_says_so():
@@ -151,7 +149,7 @@ def test_a_trainer_that_is_killed_is_a_failure_that_says_so():
             child.kill()
 
     others = set(psutil.Process().children())
-    results = run(written(retries={"failures": 1, "backoffSeconds": 0}), on_progress=kill_the_trainer)
+    results = run(write_study(retries={"failures": 1, "backoffSeconds": 0}), on_progress=kill_the_trainer)
     assert "killed by signal 9" in results.runs[0].error
     assert [entry.status for entry in StudyOutput("runs/dial").load() if entry.kind == "ended"] == ["failed"] * 2
 
@@ -168,34 +166,5 @@ def test_a_trainer_that_is_killed_is_a_failure_that_says_so():
 )
 def test_a_wrong_study_is_refused_before_anything_is_stored(spec, message):
     with pytest.raises(InputError, match=message):
-        run(written(**spec))
+        run(write_study(**spec))
     assert not os.path.exists("runs")
-
-
-def test_validate_fills_in_the_preset_and_its_output_is_the_same_study(caplog):
-    Path("a.yaml").write_text(
-        "kind: Study\nmetadata: {name: a}\nspec: {train: {task: pendulum}, seeds: 3,"
-        " search: {parameters: {environment.args.g: [9, 10]}}}"
-    )
-    Path("b.yaml").write_text(CliRunner().invoke(app, ["validate", "a.yaml"]).stdout)
-    assert "the biggest bonus wins" in caplog.text
-    assert Path("b.yaml").read_text().startswith("# 2 configurations, 6 runs")
-    assert load_study("b.yaml").spec.train.ppo.discount == 0.95
-    assert validate("b.yaml") == validate("a.yaml")
-
-
-@pytest.mark.parametrize(
-    ("cores", "fields", "expected"),
-    [(2, {}, 2), (2, {"parallelism": 8}, 2), (2, {"parallelism": 1}, 1), (2, {"train": {"workers": 4}}, 1)],
-)
-def test_jobs_stay_within_the_cpu_quota(monkeypatch, cores, fields, expected):
-    monkeypatch.setattr("seedpod.local.runner.cpu_quota", lambda: cores)
-    assert places(study(**fields)) == expected
-
-
-def test_a_terminal_shows_score_speed_and_time_left():
-    console = Console(file=io.StringIO(), force_terminal=True, width=120, _environ={"TERM": "xterm"})
-    with display(console) as show:
-        show(StudyProgress("s", 3, [RunProgress("seed0", "c00", "running", 100, 7100, -5.0, 100)], ["[red]news\x1b"]))
-    text = console.file.getvalue()
-    assert "score -5, 100 steps/s, 1:10 left" in text and "1 running, 2 pending" in text and r"[red]news\x1b" in text

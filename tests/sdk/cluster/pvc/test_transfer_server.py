@@ -6,19 +6,19 @@ import time
 
 import pytest
 
-from seedpod.cluster.pvc import transfer_server as transfer
+from seedpod.cluster.pvc import transfer_server
 
 
 @pytest.fixture
 def server():
-    with transfer.Server(0) as server:
+    with transfer_server.TransferServer(0) as server:
         server.timeout = 0.01
         yield server
 
 
 def upload(folder):
     request = {"folder": str(folder), "method": "write", "arguments": ["file"]}
-    return b"".join(transfer.encode(request, [b"0123456789"]))
+    return b"".join(transfer_server.encode(request, [b"0123456789"]))
 
 
 def test_an_upload_that_is_cut_short_stores_nothing(server, tmp_path):
@@ -40,7 +40,7 @@ def test_it_exits_when_idle_but_not_during_a_slow_upload(server, tmp_path):
         time.sleep(0.1)
         assert serving.is_alive()
         client.sendall(upload(tmp_path)[-1:])
-        transfer.decode(client.makefile("rb"))
+        transfer_server.decode(client.makefile("rb"))
         serving.join(60)
     assert not serving.is_alive()
     assert (tmp_path / "file").read_bytes() == b"0123456789"

@@ -36,7 +36,7 @@ class CodeUpload:
 
 def _requirement_lines(requirements: Requirements) -> list[str]:
     """pip's requirements, with each file that ends in .txt replaced by its lines."""
-    given = [requirements] if isinstance(requirements, str | os.PathLike) else requirements
+    given = [os.fspath(requirements)] if isinstance(requirements, str | os.PathLike) else requirements
     lines = []
     for requirement in map(os.fspath, given):
         if requirement.endswith(".txt"):

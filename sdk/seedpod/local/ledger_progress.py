@@ -22,7 +22,7 @@ def study_state(
         namespace="",
         output=output,
         phase=phase,
-        finished=ledger.finished,
+        finished=bool(ledger.finished),
         succeeded=phase == "Succeeded",
         counts=counts,
         runs=[_run_state(run, live.get(run.name)) for run in ledger.runs.values()],

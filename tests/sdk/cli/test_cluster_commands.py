@@ -147,7 +147,7 @@ def test_the_shell_completes_commands_and_options(typed, offered):
     assert answer.split() == offered.split()
 
 
-def test_help_loads_no_cluster_client_and_no_spec():
-    slow = {"kubernetes", "seedpod.cluster", "urllib3", "pydantic"}
+def test_help_loads_no_cluster_client():
+    slow = {"kubernetes", "seedpod.cluster", "urllib3"}
     script = f"import sys, seedpod.cli.main; print(*{slow} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

@@ -22,9 +22,11 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from seedpod_core.quota import cpu_quota
+from seedpod_operator.backends.job import JOB
 from seedpod_operator.builders import names
-from seedpod_operator.kube.api import CONFIG_MAP, JOB, POD, STUDY, ApiError
-from seedpod_operator.workloads.workload import timestamp_of
+from seedpod_operator.kube.api import ApiError
+from seedpod_operator.kube.kinds import CONFIG_MAP, POD, STUDY
+from seedpod_operator.kube.objects import format_timestamp
 from tests.e2e.clusters import Cluster, eventually
 from tests.e2e.fault_proxy import LocalOperator
 from tests.e2e.operators import install_crds
@@ -32,15 +34,18 @@ from tests.e2e.operators import install_crds
 SCENARIOS = {"1x200": (1, 200, 16), "1x2000": (1, 2000, 16), "100x20": (100, 20, 4)}  # studies, runs, parallelism
 RESULTS = Path(__file__).parent / "results" / "operator_scale.json"
 RESYNC_SECONDS = 60
-PATIENCE = 300
+TIMEOUT_SECONDS = 300
 
 
-class Node:
+class SimulatedNode:
     """Plays the Job controller and the kubelet. `arrived` has each study's training jobs, with when they appeared."""
 
     def __init__(self, api, namespace):
-        self.api, self.namespace = api, namespace
-        self.arrived, self.first_seen, self.closed = {}, {}, False
+        self.api = api
+        self.namespace = namespace
+        self.arrived = {}
+        self.first_seen = {}
+        self.closed = False
         self._new = queue.SimpleQueue()
         version = next(api.pages(JOB, namespace))["metadata"]["resourceVersion"]
         threading.Thread(target=self._watch, args=(version,), daemon=True).start()
@@ -57,7 +62,8 @@ class Node:
     def _start_pods(self):
         while not self.closed:
             seen, job = self._new.get()
-            metadata, (container,) = job["metadata"], job["spec"]["template"]["spec"]["containers"]
+            metadata = job["metadata"]
+            (container,) = job["spec"]["template"]["spec"]["containers"]
             owner = {"apiVersion": "batch/v1", "kind": "Job", "name": metadata["name"], "uid": metadata["uid"]}
             pod = {"kind": "Pod", "spec": job["spec"]["template"]["spec"] | {"schedulerName": "nobody"}}
             pod["metadata"] = {key: metadata[key] for key in ("name", "namespace", "labels")}
@@ -67,7 +73,7 @@ class Node:
                 if metadata["labels"][names.ROLE] == names.Role.LEDGER:
                     self.end(metadata["name"], int(container["command"][-1]) if "save" in container["command"] else 0)
                 else:
-                    self._report(metadata["name"], "Running", {"running": {"startedAt": timestamp_of(time.time())}})
+                    self._report(metadata["name"], "Running", {"running": {"startedAt": format_timestamp(time.time())}})
                     self.arrived[metadata["labels"][names.STUDY]].put((seen, metadata["name"]))
 
     def _report(self, pod, phase, state):
@@ -92,7 +98,7 @@ def study(name, namespace, runs, parallelism):
     }
 
 
-def requests(operator):
+def request_counts(operator):
     """Its reads and writes so far."""
     families = text_string_to_metric_families(operator.get("/metrics")[1])
     samples = [
@@ -102,7 +108,7 @@ def requests(operator):
     return int(reads), int(sum(sample.value for sample in samples) - reads)
 
 
-def spread(seconds):
+def median_and_p95(seconds):
     ordered = sorted(seconds)
     return {"median": round(statistics.median(ordered), 3), "p95": round(ordered[int(0.95 * len(ordered))], 3)}
 
@@ -110,24 +116,30 @@ def spread(seconds):
 def idle_requests(operator):
     """Over a whole resync with every run in mid-flight, once the ledgers' last copies are stored."""
     time.sleep(75)
-    before = requests(operator)
+    before = request_counts(operator)
     time.sleep(RESYNC_SECONDS + 35)
     return {
-        kind: after - start for kind, start, after in zip(("reads", "writes"), before, requests(operator), strict=True)
+        kind: after - start
+        for kind, start, after in zip(("reads", "writes"), before, request_counts(operator), strict=True)
     }
 
 
 def submit(node, name, runs, parallelism):
     """Its running jobs, and the seconds until its first workload and until its first training workload."""
-    node.arrived[name], began = queue.SimpleQueue(), time.monotonic()
+    node.arrived[name] = queue.SimpleQueue()
+    began = time.monotonic()
     node.api.create(study(name, node.namespace, runs, parallelism))
-    jobs = [node.arrived[name].get(timeout=PATIENCE) for _ in range(parallelism)]
+    jobs = [node.arrived[name].get(timeout=TIMEOUT_SECONDS) for _ in range(parallelism)]
     return [job for _, job in jobs], node.first_seen[name] - began, jobs[0][0] - began
 
 
 def measure(api, namespace, operator, count, runs, parallelism):
-    node, process = Node(api, namespace), psutil.Process(operator.process.pid)
-    cpu_before, began, turnarounds, memory = sum(process.cpu_times()[:2]), time.monotonic(), [], 0
+    node = SimulatedNode(api, namespace)
+    process = psutil.Process(operator.process.pid)
+    cpu_before = sum(process.cpu_times()[:2])
+    began = time.monotonic()
+    turnarounds = []
+    memory = 0
     submitted = {name: submit(node, name, runs, parallelism) for name in (f"study-{index}" for index in range(count))}
     idle = idle_requests(operator) if count > 1 else None
     for ended in range(runs):
@@ -135,7 +147,7 @@ def measure(api, namespace, operator, count, runs, parallelism):
             ending = time.monotonic()
             node.end(running.pop(0), 100_000)
             if ended + parallelism < runs:
-                seen, job = node.arrived[name].get(timeout=PATIENCE)
+                seen, job = node.arrived[name].get(timeout=TIMEOUT_SECONDS)
                 running.append(job)
                 turnarounds.append(seen - ending)
             memory = max(memory, process.memory_info().rss)
@@ -144,14 +156,15 @@ def measure(api, namespace, operator, count, runs, parallelism):
         studies = api.list(STUDY, namespace)
         return all(each["status"]["phase"] == "Succeeded" for each in studies) and studies
 
-    studies, total = eventually(finished, "every study to succeed", PATIENCE, pause=2), count * runs
+    studies = eventually(finished, "every study to succeed", TIMEOUT_SECONDS, pause=2)
+    total = count * runs
     node.closed = True
     assert sum(each["status"]["counts"]["succeeded"] for each in studies) == total
-    reads, writes = requests(operator)
+    reads, writes = request_counts(operator)
     return {
-        "submitToFirstWorkloadSeconds": spread(first for _, first, _ in submitted.values()),
-        "submitToFirstTrainingSeconds": spread(training for *_, training in submitted.values()),
-        "endToNextStartSeconds": spread(turnarounds),
+        "submitToFirstWorkloadSeconds": median_and_p95(first for _, first, _ in submitted.values()),
+        "submitToFirstTrainingSeconds": median_and_p95(training for *_, training in submitted.values()),
+        "endToNextStartSeconds": median_and_p95(turnarounds),
         "peakMemoryMb": round(max(memory, process.memory_info().rss) / 1e6),
         "cpuMillisecondsPerRun": round(1000 * (sum(process.cpu_times()[:2]) - cpu_before) / total, 1),
         "readsPerRun": round(reads / total, 1),

@@ -22,14 +22,14 @@ def main() -> int:
     except SeedpodError as error:
         log.error("%s", error)
         return error.exit_status
-    stops = {signal.SIGTERM, signal.SIGINT}
-    for stop in stops:
-        signal.signal(stop, lambda *_: None)  # a container's first process never gets a signal that it ignores
-    signal.pthread_sigmask(signal.SIG_BLOCK, stops)
+    stop_signals = {signal.SIGTERM, signal.SIGINT}
+    for stop_signal in stop_signals:  # a container's first process gets only the signals that it has handlers for
+        signal.signal(stop_signal, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_BLOCK, stop_signals)
     serve(controller, settings.http_address, settings.http_port)
     controller.start()
     log.info("seedpod %s watches %s", __version__, settings.namespace or "all namespaces")
-    signal.sigwait(stops)  # every pass is safe to cut short, so there is nothing to wait for
+    signal.sigwait(stop_signals)  # every pass is safe to cut short, so there is nothing to wait for
     return 0
 
 

@@ -5,7 +5,6 @@ python -m seedpod_operator.crds manifests/crds
 
 import sys
 from collections.abc import Iterator
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -15,125 +14,110 @@ from seedpod_core.spec.base import Model
 from seedpod_core.spec.render import RenderSpec
 from seedpod_core.spec.settings import kind_of
 from seedpod_core.spec.study import StudySpec
-from seedpod_operator.kube.api import RENDER, STUDY, Kind, Object
+from seedpod_core.store.schemes import remote_url_forms, remote_url_rule
+from seedpod_operator.builders.crd_schema import FREE_FORM, structural_schema
+from seedpod_operator.kube.kinds import RENDER, STUDY, Kind
+from seedpod_operator.kube.objects import Object
 from seedpod_operator.status.models import RenderStatus, StudyStatus
 
-_ANYTHING = "x-kubernetes-preserve-unknown-fields"
-_KEPT = ("type", "enum", "pattern", "required", "minLength", "maxLength", "minItems", "maxItems")
-_BOUNDS = {"ge": "minimum", "le": "maximum", "minimum": "minimum", "maximum": "maximum"}
-_OPEN_BOUNDS = {"gt": "minimum", "lt": "maximum", "exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
-_NEW_STUDY = "would mix results. Start a new study with another output"
+_RULES = "x-kubernetes-validations"  # CEL expressions that the API server checks at each write
+_WOULD_MIX_RESULTS = "would mix results. Start a new study with another output"
 
 
-def _union(options: list[Object]) -> Object:
-    """A structural schema has no unions but this one. The operator judges the others."""
-    if sorted(option.get("type", "") for option in options) != ["integer", "string"]:
-        return {_ANYTHING: True}
-    text = next(option for option in options if option["type"] == "string")
-    return {"x-kubernetes-int-or-string": True, "pattern": text.get("pattern") or f"^({'|'.join(text['enum'])})$"}
+def _is_fully_typed(node: Object) -> bool:
+    """Whether nothing in it is free-form."""
+    inner_nodes = list(node.get("properties", {}).values())
+    if "items" in node:
+        inner_nodes.append(node["items"])
+    return FREE_FORM not in node and all(map(_is_fully_typed, inner_nodes))
 
 
-def _scalar(schema: Object) -> Object:
-    node = {key: schema[key] for key in _KEPT if key in schema}
-    node |= {name: schema[key] for key, name in (_BOUNDS | _OPEN_BOUNDS).items() if key in schema}
-    node |= {f"exclusive{name.title()}": True for key, name in _OPEN_BOUNDS.items() if key in schema}
-    return node | ({"enum": [schema["const"]]} if "const" in schema else {})
+def _is_immutable(path: str) -> bool:
+    """Within `train`, the steps and the settings that do not affect results may be edited."""
+    if not path.startswith("train."):
+        return True
+    setting = path.removeprefix("train.")
+    return setting != "steps" and kind_of(setting) != "operational"
 
 
-def _structural(schema: Object, definitions: Object) -> Object:
-    """Defaults go into descriptions only: one that the API server filled in would override the task's preset."""
-    description = " ".join(schema.get("description", "").split())
-    if "$ref" in schema:
-        node = _structural(definitions[schema["$ref"].rpartition("/")[2]], definitions)
-    elif "anyOf" in schema:
-        options = [option for option in schema["anyOf"] if option.get("type") != "null"]
-        node = _structural(options[0], definitions) if len(options) == 1 else _union(options)
-    else:
-        node = _scalar(schema) or {_ANYTHING: True}
-    if "items" in schema:
-        node["items"] = _structural(schema["items"], definitions)
-    if "properties" in schema:
-        node["properties"] = {key: _structural(each, definitions) for key, each in schema["properties"].items()}
-    elif values := schema.get("additionalProperties"):
-        values = {_ANYTHING: True} if values is True else _structural(values, definitions)
-        node |= values if _ANYTHING in values else {"additionalProperties": values}
-    if isinstance(default := schema.get("default"), str | int | float) and default != "":
-        description += f" Default: {str(default).lower() if isinstance(default, bool) else default}."
-    return node | ({"description": description.strip()} if description else {})
+def _immutable_paths(path: str, node: Object) -> Iterator[str]:
+    """The largest parts of a block that must not change.
 
-
-def _schema(model: type[Model]) -> Object:
-    schema = model.model_json_schema()
-    return _structural(schema, schema.get("$defs", {}))
-
-
-def _is_typed(node: Object) -> bool:
-    inner = [*node.get("properties", {}).values(), *([node["items"]] if "items" in node else [])]
-    return _ANYTHING not in node and all(map(_is_typed, inner))
-
-
-def _is_fixed(path: str) -> bool:
-    return not path.startswith("train.") or (path != "train.steps" and kind_of(path[len("train.") :]) != "operational")
-
-
-def _fixed_paths(path: str, node: Object) -> Iterator[str]:
-    """The largest parts of a block that must not change. Free-form parts are left to the operator: CEL would compare
-    them as stored, where 1.0 has become 1."""
-    fields = {f"{path}.{key}": each for key, each in node.get("properties", {}).items()}
-    if _is_typed(node) and all(map(_is_fixed, (path, *fields))):
+    Free-form parts are left to the operator: CEL would compare them as stored, where 1.0 has become 1.
+    """
+    fields = {f"{path}.{key}": field for key, field in node.get("properties", {}).items()}
+    if _is_fully_typed(node) and all(map(_is_immutable, (path, *fields))):
         yield path
     else:
-        for inner, each in fields.items():
-            yield from _fixed_paths(inner, each)
+        for field_path, field in fields.items():
+            yield from _immutable_paths(field_path, field)
 
 
-def _unchanged(path: str, why: str) -> Object:
-    """CEL's optional fields would be shorter, but the API server cannot estimate their cost."""
-    steps = list(accumulate(path.split("."), lambda outer, inner: f"{outer}.{inner}"))
-    now, before = (" && ".join(f"has({root}.{step})" for step in steps) for root in ("self", "oldSelf"))
-    rule = f"{now} ? {before} && self.{path} == oldSelf.{path} : !({before})"
-    return {"rule": rule, "message": f"Changing {path} {why}."}
+def _is_set(root: str, path: str) -> str:
+    """CEL for whether each level of `path` exists. Its optional fields are shorter, but their cost has no estimate."""
+    keys = path.split(".")
+    levels = [".".join(keys[:depth]) for depth in range(1, len(keys) + 1)]
+    return " && ".join(f"has({root}.{level})" for level in levels)
+
+
+def _immutability_rule(path: str, consequence: str) -> Object:
+    is_set = _is_set("self", path)
+    was_set = _is_set("oldSelf", path)
+    rule = f"{is_set} ? {was_set} && self.{path} == oldSelf.{path} : !({was_set})"
+    return {"rule": rule, "message": f"Changing {path} {consequence}."}
 
 
 def _study_spec() -> Object:
-    spec = _schema(StudySpec)
+    spec = structural_schema(StudySpec)
     fields = spec["properties"]
     spec["required"] = sorted({*spec["required"], "output"})
-    remote = "self.startsWith('gs://') || self.startsWith('pvc://')"
-    advice = "A study on a cluster needs gs://BUCKET/PREFIX or pvc://CLAIM/PATH."
-    fields["output"]["x-kubernetes-validations"] = [{"rule": remote, "message": advice}]
-    fields["train"]["properties"]["steps"]["x-kubernetes-validations"] = [
-        {"rule": "self >= oldSelf", "message": "train.steps can only grow."}
+    output_advice = f"A study on a cluster needs {remote_url_forms()}."
+    fields["output"][_RULES] = [{"rule": remote_url_rule(), "message": output_advice}]
+    steps = fields["train"]["properties"]["steps"]
+    steps[_RULES] = [{"rule": "self >= oldSelf", "message": "train.steps can only grow."}]
+
+    search_advice = f"Adding or removing search {_WOULD_MIX_RESULTS}."
+    spec[_RULES] = [
+        _immutability_rule("output", "would leave results behind. Start a new study"),
+        {"rule": "has(self.search) == has(oldSelf.search)", "message": search_advice},
     ]
-    paths = [path for block in ("train", "search", "code") for path in _fixed_paths(block, fields[block])]
-    spec["x-kubernetes-validations"] = [
-        _unchanged("output", "would leave results behind. Start a new study"),
-        {"rule": "has(self.search) == has(oldSelf.search)", "message": f"Adding or removing search {_NEW_STUDY}."},
-        *(_unchanged(path, _NEW_STUDY) for path in paths),
-    ]
+    for block in ("train", "search", "code"):
+        for path in _immutable_paths(block, fields[block]):
+            spec[_RULES].append(_immutability_rule(path, _WOULD_MIX_RESULTS))
     return spec
 
 
 def _render_spec() -> Object:
-    spec = _schema(RenderSpec)
-    spec["x-kubernetes-validations"] = [
-        {"rule": "has(self.study) || (has(self.runs) && size(self.runs) > 0)", "message": "Give study, or runs."},
-        *(_unchanged(key, "is not possible. Create another Render") for key in spec["properties"] if key != "pods"),
-    ]
+    spec = structural_schema(RenderSpec)
+    names_its_runs = "has(self.study) || (has(self.runs) && size(self.runs) > 0)"
+    spec[_RULES] = [{"rule": names_its_runs, "message": "Give study, or runs."}]
+    for field in spec["properties"]:
+        if field != "pods":
+            spec[_RULES].append(_immutability_rule(field, "is not possible. Create another Render"))
     return spec
 
 
-def _column(name: str, path: str, kind: str = "string", wide: bool = False) -> Object:
-    return {"name": name, "type": kind, "jsonPath": path} | ({"priority": 1} if wide else {})
+def _column(name: str, path: str, value_type: str = "string", wide: bool = False) -> Object:
+    """A column of `kubectl get`. A `wide` one shows only with `-o wide`."""
+    column: Object = {"name": name, "type": value_type, "jsonPath": path}
+    if wide:
+        column["priority"] = 1
+    return column
 
 
-def _definition(kind: Kind, description: str, spec: Object, status: type[Model], columns: list[Object]) -> Object:
+def _definition(kind: Kind, description: str, spec: Object, status_model: type[Model], columns: list[Object]) -> Object:
     group, version = kind.api_version.split("/")
-    state = _schema(status)
-    state["properties"]["conditions"] |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
-    properties = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}}
-    schema = {"description": description, "type": "object", "required": ["spec"]}
-    served = {
+    status = structural_schema(status_model)
+    status["properties"]["conditions"] |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
+    properties = {
+        "apiVersion": {"type": "string"},
+        "kind": {"type": "string"},
+        "metadata": {"type": "object"},
+        "spec": spec,
+        "status": status,
+    }
+    schema = {"description": description, "type": "object", "required": ["spec"], "properties": properties}
+    served_version = {
         "name": version,
         "served": True,
         "storage": True,
@@ -144,14 +128,14 @@ def _definition(kind: Kind, description: str, spec: Object, status: type[Model],
             _column("Age", ".metadata.creationTimestamp", "date"),
             _column("Message", ".status.message", wide=True),
         ],
-        "schema": {"openAPIV3Schema": schema | {"properties": properties | {"spec": spec, "status": state}}},
+        "schema": {"openAPIV3Schema": schema},
     }
     names = {"kind": kind.name, "plural": kind.plural, "singular": kind.name.lower(), "categories": ["seedpod"]}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": f"{kind.plural}.{group}"},
-        "spec": {"group": group, "names": names, "scope": "Namespaced", "versions": [served]},
+        "spec": {"group": group, "names": names, "scope": "Namespaced", "versions": [served_version]},
     }
 
 
@@ -174,6 +158,7 @@ def definitions() -> dict[str, Any]:
 
 
 def as_text(definition: Object) -> str:
+    """A definition as its file holds it."""
     header = "# Generated from the pydantic models by `python -m seedpod_operator.crds manifests/crds`.\n"
     return header + yaml.safe_dump(definition, sort_keys=False, width=110)
 

@@ -5,86 +5,74 @@
 """
 
 import argparse
-import base64
-import binascii
 import json
 import signal
 import sys
 import time
-import zlib
-from collections.abc import Iterable
 from pathlib import Path
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Outcome
-from seedpod_core.planner import Entry, decode, encode
+from seedpod_core.planner import decode
 from seedpod_core.spec.study import StudySpec
+from seedpod_core.study_output import StudyOutput
+from seedpod_operator.ledger.log_encoding import entries_to_log
 
-_MARK = "ledger "
 _DEADLINE_SECONDS = 900
 _MOUNT_SECONDS = 150  # the kubelet refreshes mounted ConfigMaps about once a minute
+_LONGEST_ERROR = 900
 
 
-def packed(entries: list[Entry]) -> str:
-    text = base64.encodebytes(zlib.compress(encode(entries).encode())).decode()
-    return "".join(_MARK + line for line in text.splitlines(keepends=True))
-
-
-def unpacked(log: Iterable[str]) -> list[Entry] | None:
-    """The entries in a claim's log, or None if they are not all there."""
-    text = "".join(line.removeprefix(_MARK) for line in log if line.startswith(_MARK))
-    try:
-        return decode(zlib.decompress(base64.b64decode(text)).decode())
-    except (binascii.Error, zlib.error):
-        return None
-
-
-def _claim(location: str, name: str, spec: str) -> int:
-    from seedpod_core.study_output import StudyOutput
-
-    entries = StudyOutput(location).take(name, StudySpec.parse(json.loads(spec)))
-    print(packed(entries), end="", flush=True)
+def _claim(output: str, study_name: str, spec_json: str) -> int:
+    spec = StudySpec.parse(json.loads(spec_json))
+    entries = StudyOutput(output).claim_or_start_over(study_name, spec)
+    print(entries_to_log(entries), end="", flush=True)
     return len(entries)
 
 
-def _save(location: str, folder: str, length: str) -> int:
-    from seedpod_core.study_output import StudyOutput
-
+def _save(output: str, folder: str, length: str) -> int:
+    """Wait until the mounted pages hold at least `length` entries, and store them."""
     deadline = time.monotonic() + _MOUNT_SECONDS
     while True:
-        entries = decode("".join(page.read_text("utf-8") for page in sorted(Path(folder).glob("*.jsonl"))))
+        pages = sorted(Path(folder).glob("*.jsonl"))
+        entries = decode("".join(page.read_text("utf-8") for page in pages))
         if len(entries) >= int(length):
-            StudyOutput(location).save(entries)
+            StudyOutput(output).save(entries)
             return len(entries)
         if time.monotonic() > deadline:
             raise SeedpodError(f"The mounted ledger has {len(entries)} entries, not {length}.")
         time.sleep(1)
 
 
-def main(words: list[str] | None = None) -> int:
+_ACTIONS = {"claim": _claim, "save": _save}
+
+
+def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--outcome", type=Path, required=True)
     parser.add_argument("output")
-    parser.add_argument("action", choices=["claim", "save"])
+    parser.add_argument("action", choices=list(_ACTIONS))
     parser.add_argument("arguments", nargs=2, help="claim: NAME SPEC. save: FOLDER LENGTH.")
-    given = parser.parse_args(words)
+    options = parser.parse_args(argv)
     try:
-        stored = {"claim": _claim, "save": _save}[given.action](given.output, *given.arguments)
-        outcome, status = Outcome(status="complete", step=stored), 0
+        stored_entries = _ACTIONS[options.action](options.output, *options.arguments)
+        outcome = Outcome(status="complete", step=stored_entries)
+        exit_status = 0
     except (SeedpodError, OSError) as error:
-        status = getattr(error, "exit_status", 1)
-        outcome = Outcome(status="invalid" if isinstance(error, InputError) else "failed", error=str(error)[:900])
         print(error, file=sys.stderr)
-    given.outcome.write_text(outcome.model_dump_json())
-    return status
+        message = str(error)[:_LONGEST_ERROR]
+        outcome = Outcome(status="invalid" if isinstance(error, InputError) else "failed", error=message)
+        exit_status = getattr(error, "exit_status", 1)
+    options.outcome.write_text(outcome.model_dump_json())
+    return exit_status
 
 
-def _give_up(*_: object) -> None:
+def _on_deadline(*_: object) -> None:
     raise SeedpodError(f"The output did not answer within {_DEADLINE_SECONDS} s.")
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGALRM, _give_up)
+    signal.signal(signal.SIGALRM, _on_deadline)
     signal.alarm(_DEADLINE_SECONDS)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # a container's first process would ignore it
     sys.exit(main())

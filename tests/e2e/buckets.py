@@ -11,7 +11,7 @@ from pathlib import Path
 import gcp_storage_emulator
 
 from seedpod_core.spec.pods import PodsSpec, Volume
-from seedpod_operator.builders.pods import light, pod_spec
+from seedpod_operator.builders.pods import pod_spec, small_pod_settings
 
 SCRIPT = Path(__file__).parents[1] / "cluster" / "emulator.py"
 
@@ -31,7 +31,7 @@ def emulator_pod(cluster):
     with cluster.namespace() as namespace:
         metadata = {"name": "gcs", "namespace": namespace}
         program = {"kind": "ConfigMap", "metadata": metadata, "binaryData": {"gcs.zip": zipped_emulator()}}
-        pods = light(PodsSpec(volumes=[Volume(mount_path="/gcs", config_map="gcs")]), memory="2Gi")
+        pods = small_pod_settings(PodsSpec(volumes=[Volume(mount_path="/gcs", config_map="gcs")]), memory="2Gi")
         spec = pod_spec(pods, cluster.operator_image, ["python", "/gcs/gcs.zip", "0.0.0.0", "4443"])
         spec["containers"][0]["readinessProbe"] = {"tcpSocket": {"port": 4443}, "periodSeconds": 1}
         cluster.api.create(program)

@@ -19,16 +19,18 @@ class FaultProxy(ThreadingHTTPServer):
     daemon_threads = True
 
     def __init__(self, api):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.api, self.fault = api, lambda method, path: None
-        self.injected, self.writes = Counter(), 0
+        super().__init__(("127.0.0.1", 0), RelayHandler)
+        self.api = api
+        self.fault = lambda method, path: None
+        self.injected = Counter()
+        self.writes = 0
         self.closing = threading.Event()
 
     def handle_error(self, *_):
         """The tests kill the other end of these connections."""
 
 
-class Handler(BaseHTTPRequestHandler):
+class RelayHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -53,7 +55,8 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = proxy.fault(self.command, self.path)
         proxy.injected[fault] += 1
-        proxy.writes += self.command != "GET"
+        if self.command != "GET":
+            proxy.writes += 1
         if fault == "silence":
             return self.answer(200, self.silence())
         if fault == "expired":

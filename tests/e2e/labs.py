@@ -11,16 +11,19 @@ import pytest
 
 from seedpod_core.planner import Ended
 from seedpod_core.spec.settings import merge
+from seedpod_operator.backends import registry
+from seedpod_operator.backends.registry import is_chief
 from seedpod_operator.builders import names
-from seedpod_operator.kube.api import EVENT, JOB, POD, STUDY, TFJOB, ApiError
+from seedpod_operator.kube.api import ApiError
+from seedpod_operator.kube.kinds import EVENT, POD, STUDY
 from seedpod_operator.ledger.config_maps import read_entries
-from seedpod_operator.workloads.workload import container_state
+from seedpod_operator.workloads.pod_state import container_state
 from tests.e2e.clusters import BUCKET, eventually
 from tests.e2e.operators import install_crds, installed
 from tests.e2e.tfjob_stand_in import tfjobs_served
 
 MOUNTED = Path(__file__).parent / "mounted"
-BACKENDS = ["job", "tfjob"]
+BACKENDS = sorted(registry.BACKENDS)
 TINY = {"workers": 0, "environment": {"count": 2}, "evaluation": {"episodes": 1}}
 TINY |= {"ppo": {"rolloutSteps": 16, "epochs": 1, "minibatchSize": 32}}
 TINY |= {"network": {"policyLayers": [8], "valueLayers": [8]}}
@@ -38,11 +41,16 @@ def exit_code(pod):
 
 
 class Lab:
+    """One test namespace: creates studies in it, waits for them, and disturbs their pods."""
+
     def __init__(self, cluster, namespace, pod_env):
-        self.cluster, self.api, self.namespace, self.pod_env = cluster, cluster.api, namespace, pod_env
+        self.cluster = cluster
+        self.api = cluster.api
+        self.namespace = namespace
+        self.pod_env = pod_env
         self._pods = {}
         self._closed = False
-        files = {"job.py": "scripted_job.py", "dawdle.py": "slow_env.py"}
+        files = {"job.py": "scripted_job.py", "slow_env.py": "slow_env.py"}
         data = {key: (MOUNTED / file).read_text() for key, file in files.items()}
         self.api.create({"kind": "ConfigMap", "metadata": {"name": "mounted", "namespace": namespace}, "data": data})
         threading.Thread(target=self._record_pods, daemon=True).start()
@@ -72,9 +80,9 @@ class Lab:
         metadata = {"name": name, "namespace": self.namespace}
         return {"apiVersion": STUDY.api_version, "kind": "Study", "metadata": metadata, "spec": merge(base, spec)}
 
-    def dawdling(self, name, delay=0.02, **spec):
-        """The real trainer on an environment that sleeps until `hurry`."""
-        train = merge(TINY, {"task": "dawdle:Dawdle", "steps": 6400, "environment": {"args": {"delay": delay}}})
+    def slow_study(self, name, delay=0.02, **spec):
+        """The real trainer on an environment that sleeps until `speed_up`."""
+        train = merge(TINY, {"task": "slow_env:SlowEnv", "steps": 6400, "environment": {"args": {"delay": delay}}})
         pods = {"env": {"PYTHONPATH": "/mounted"}, "volumes": [{"mountPath": "/mounted", "configMap": "mounted"}]}
         return self.api.create(self.manifest(name, **merge({"train": train, "pods": pods}, spec)))
 
@@ -85,7 +93,7 @@ class Lab:
         pods = {"image": self.cluster.operator_image, "memory": "64Mi", "env": env, "volumes": volumes}
         return self.manifest(name, **merge({"train": {"task": "cartpole", "steps": 1000}, "pods": pods}, spec))
 
-    def scripted(self, name, script=None, **spec):
+    def scripted_study(self, name, script=None, **spec):
         return self.api.create(self.scripted_manifest(name, script, **spec))
 
     def study(self, name, kind=STUDY):
@@ -108,9 +116,10 @@ class Lab:
             time.sleep(0.3)
 
     def run(self, name, run="seed0"):
+        """The run's row in the study's status."""
         return next((each for each in self.study(name).get("status", {}).get("runs", []) if each["name"] == run), {})
 
-    def endings(self, name, run=None):
+    def ended_entries(self, name, run=None):
         entries = read_entries(self.api, self.study(name))
         return [entry for entry in entries if isinstance(entry, Ended) and run in (None, entry.run)]
 
@@ -121,10 +130,10 @@ class Lab:
         return {names.STUDY: names.label_value(name), names.ROLE: role} | ({names.RUN: run} if run else {})
 
     def workloads(self, name, run=None, role="train"):
-        kinds = [kind for kind in (JOB, TFJOB) if self.api.serves(kind)]
+        kinds = [backend.kind for backend in registry.BACKENDS.values() if self.api.serves(backend.kind)]
         return [item for kind in kinds for item in self.api.list(kind, self.namespace, self._labels(name, run, role))]
 
-    def pods_ever(self, name, run=None, role="train"):
+    def all_pods_seen(self, name, run=None, role="train"):
         """The last state of each pod, oldest first."""
         labels = self._labels(name, run, role).items()
         return [pod for pod in list(self._pods.values()) if labels <= pod["metadata"]["labels"].items()]
@@ -134,11 +143,12 @@ class Lab:
         old = {pod["metadata"]["uid"] for pod in other_than}
 
         def found():
-            assert (failed := condition(self.study(name), "Failed")).get("status") != "True", failed["message"]
+            failed = condition(self.study(name), "Failed")
+            assert failed.get("status") != "True", failed["message"]
             pods = self.api.list(POD, self.namespace, self._labels(name, run, "train"))
             pods = [pod for pod in pods if pod["metadata"]["uid"] not in old and container_state(pod, "running")]
             pods = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
-            return len(pods) == count and sorted(pods, key=names.is_chief, reverse=True)
+            return sorted(pods, key=is_chief, reverse=True) if len(pods) == count else None
 
         return eventually(found, f"{count} running pods of {run}", seconds=280)
 
@@ -150,12 +160,13 @@ class Lab:
 
         def latest():
             steps = [json.loads(line)["step"] for line in self.log(pod) if line.startswith('{"kind":"progress"')]
-            return steps and steps[-1] > beyond and steps[-1]
+            return steps[-1] if steps and steps[-1] > beyond else None
 
         return eventually(latest, f"a step beyond {beyond}", seconds=280, pause=1)
 
-    def hurry(self, pod):
-        self.kubectl("exec", pod["metadata"]["name"], "--", "touch", "/tmp/hurry")
+    def speed_up(self, pod):
+        """Make the slow environment in this pod stop sleeping."""
+        self.kubectl("exec", pod["metadata"]["name"], "--", "touch", "/tmp/speed_up")
 
     def signal(self, pod, name):
         """Signal the pod's program. A container cannot KILL or STOP its own first process, so those need the node."""

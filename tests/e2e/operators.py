@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from seedpod_operator.builders import names
-from seedpod_operator.kube.api import POD
+from seedpod_operator.kube.kinds import POD
 
 MANIFESTS = Path(__file__).parents[2] / "manifests"
 

@@ -12,7 +12,7 @@ import pytest
 from seedpod import cluster as client
 from seedpod_core.spec.pods import PodsSpec
 from seedpod_operator.builders.pods import pod_spec
-from seedpod_operator.kube.api import POD
+from seedpod_operator.kube.kinds import POD
 from tests.e2e.clusters import eventually, run
 from tests.gcs import free_port
 

@@ -6,8 +6,10 @@ import pytest
 
 from seedpod_core.spec.settings import merge
 from seedpod_core.study_output import StudyOutput
+from seedpod_operator.backends.job import JOB
 from seedpod_operator.builders import names
-from seedpod_operator.kube.api import CONFIG_MAP, JOB, POD, ApiError
+from seedpod_operator.kube.api import ApiError
+from seedpod_operator.kube.kinds import CONFIG_MAP, POD
 from tests.e2e.clusters import eventually
 from tests.e2e.labs import BACKENDS, TINY, condition, exit_code, open_lab
 
@@ -26,7 +28,7 @@ def test_a_pybullet_study_leaves_checkpoints_events_and_videos_in_the_bucket(clu
     with open_lab(cluster, pod_env, backend) as lab:
         lab.kubectl("apply", "-f", "-", input=lab.manifest("hop", output=bucket, train=train, seeds=2, render={}))
         status = lab.wait("hop", seconds=500)
-        pods = lab.pods_ever("hop")
+        pods = lab.all_pods_seen("hop")
     assert (status["backend"], status["progress"]) == (backend, "2/2")
     assert [pod["metadata"]["ownerReferences"][0]["kind"].lower() for pod in pods] == [backend] * 2
     assert [exit_code(pod) for pod in pods] == [0, 0]
@@ -45,16 +47,16 @@ def test_a_pybullet_study_leaves_checkpoints_events_and_videos_in_the_bucket(clu
 
 def test_a_crashing_run_fails_with_its_own_error_while_the_others_go_on(lab):
     retries = {"failures": 2, "backoffSeconds": 2}
-    lab.scripted("crashes", {"seed1": "crash"}, seeds=3, parallelism=2, retries=retries)
+    lab.scripted_study("crashes", {"seed1": "crash"}, seeds=3, parallelism=2, retries=retries)
     status = lab.wait("crashes", "Failed", "RunsFailed")
     assert "seed1" in status["message"]
     assert "the script says so" in status["message"]
     assert (status["counts"]["succeeded"], status["counts"]["failed"]) == (2, 1)
     assert status["best"]["name"] == "seed2"
-    first, second, third = (ending.at for ending in lab.endings("crashes", "seed1"))
+    first, second, third = (ending.at for ending in lab.ended_entries("crashes", "seed1"))
     assert second - first >= 2
     assert third - second >= 4
-    assert len(lab.pods_ever("crashes")) == 5
+    assert len(lab.all_pods_seen("crashes")) == 5
     table = lab.kubectl("get", "study", "crashes").stdout.split()
     assert table[:-1] == [
         "NAME",
@@ -76,7 +78,7 @@ def test_a_crashing_run_fails_with_its_own_error_while_the_others_go_on(lab):
 
 
 def test_a_deleted_or_evicted_pod_and_a_deleted_job_come_back_at_no_cost(lab):
-    lab.scripted("disrupted", {"*": "hold"}, retries={"failures": 0})
+    lab.scripted_study("disrupted", {"*": "hold"}, retries={"failures": 0})
     pods = lab.running("disrupted")
     for disrupt in (lab.delete, lab.evict, lambda _: lab.delete(lab.workloads("disrupted")[0])):
         disrupt(pods[-1])
@@ -84,19 +86,19 @@ def test_a_deleted_or_evicted_pod_and_a_deleted_job_come_back_at_no_cost(lab):
     lab.signal(pods[-1], "USR1")
     lab.kubectl("wait", "--for=condition=Complete", "study/disrupted", "--timeout=200s")
     assert (lab.run("disrupted")["failures"], lab.run("disrupted")["disruptions"]) == (0, 2)
-    assert len(lab.pods_ever("disrupted")) == 4
+    assert len(lab.all_pods_seen("disrupted")) == 4
 
 
 def test_invalid_studies_say_why_and_hold_up_no_other(lab):
     huge = {f"environment.args.a{index}": list(range(10)) for index in range(12)}
-    lab.scripted("huge", search={"parameters": huge})
-    lab.scripted("misspelt", search={"parameters": {"ppo.learningRat": [0.1]}})
-    lab.scripted("unseeded", seeds="many")
-    lab.scripted("sound")
+    lab.scripted_study("huge", search={"parameters": huge})
+    lab.scripted_study("misspelt", search={"parameters": {"ppo.learningRat": [0.1]}})
+    lab.scripted_study("unseeded", seeds="many")
+    lab.scripted_study("sound")
     for name, words in {"huge": "at most 2,000", "misspelt": "learningRat", "unseeded": "seeds"}.items():
         assert words in lab.wait(name, "Failed", "InvalidSpec")["message"]
         assert condition(lab.study(name), "Accepted")["status"] == "False"
-        assert not lab.pods_ever(name, role="ledger")
+        assert not lab.all_pods_seen(name, role="ledger")
     lab.wait("sound")
     lab.edit("unseeded", seeds=1)
     lab.wait("unseeded")
@@ -116,7 +118,7 @@ def test_invalid_studies_say_why_and_hold_up_no_other(lab):
 )
 def test_the_api_server_refuses_edits_that_would_mix_results(lab, change, words):
     if not lab.study("fixed"):
-        lab.scripted("fixed", seeds="an invalid study starts no pod")
+        lab.scripted_study("fixed", seeds="an invalid study starts no pod")
     with pytest.raises(ApiError, match=words):
         lab.edit("fixed", **change)
 
@@ -131,7 +133,7 @@ def test_what_users_type_stays_text_under_the_longest_name(lab):
     name = ".".join(["9" + "a" * 62] * 3 + ["b" * 61])
     pods = {"env": {"NOTE": text}, "annotations": {"note": text}, "labels": {"team": "123"}}
     train = {"environment": {"args": {"note": text, text: 1}}}
-    lab.scripted(name, {"*": "hold"}, pods=pods, train=train)
+    lab.scripted_study(name, {"*": "hold"}, pods=pods, train=train)
     (pod,) = lab.running(name)
     (line,) = eventually(lambda: lab.log(pod))
     seen = json.loads(line)
@@ -146,7 +148,7 @@ def test_what_users_type_stays_text_under_the_longest_name(lab):
 
 
 def test_deleting_a_study_removes_its_children_and_keeps_its_output_to_itself(lab, bucket):
-    uid = lab.scripted("first", {"seed1": "hold"}, output=bucket, seeds=2)["metadata"]["uid"]
+    uid = lab.scripted_study("first", {"seed1": "hold"}, output=bucket, seeds=2)["metadata"]["uid"]
     eventually(lambda: lab.run("first").get("state") == "Succeeded")
     lab.edit("first", suspend=True)
     lab.wait("first", "Suspended")
@@ -157,13 +159,13 @@ def test_deleting_a_study_removes_its_children_and_keeps_its_output_to_itself(la
     children = lambda: [lab.api.list(kind, lab.namespace, {names.OWNER: uid}) for kind in (JOB, POD, CONFIG_MAP)]  # noqa: E731
     eventually(lambda: not any(children()), "the children to go")
 
-    lab.scripted("second", output=bucket, seeds=2)
+    lab.scripted_study("second", output=bucket, seeds=2)
     assert "belongs to the study 'first'" in lab.wait("second", "Failed", "OutputRefused")["message"]
-    assert not lab.pods_ever("second")
+    assert not lab.all_pods_seen("second")
 
-    lab.scripted("first", output=bucket, seeds=2)
+    lab.scripted_study("first", output=bucket, seeds=2)
     assert lab.wait("first")["counts"]["succeeded"] == 2
-    assert len(lab.pods_ever("first", "seed0")) == 1
+    assert len(lab.all_pods_seen("first", "seed0")) == 1
 
 
 def test_the_operator_has_no_rights_to_secrets_or_beyond_its_namespace(lab):

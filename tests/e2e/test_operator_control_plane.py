@@ -7,8 +7,10 @@ import time
 import pytest
 
 from seedpod_core.study_output import StudyOutput
+from seedpod_operator.backends.job import JOB
 from seedpod_operator.builders import names
-from seedpod_operator.kube.api import CONFIG_MAP, JOB, POD, ApiError
+from seedpod_operator.kube.api import ApiError
+from seedpod_operator.kube.kinds import CONFIG_MAP, POD
 from seedpod_operator.ledger.config_maps import read_entries
 from tests.e2e.clusters import eventually
 from tests.e2e.fault_proxy import LocalOperator, fault_proxy
@@ -33,21 +35,25 @@ def proxy(api, tmp_path):
 def assert_each_ran_once(lab, name, seeds):
     assert lab.wait(name)["counts"]["succeeded"] == seeds
     runs = sorted(f"seed{seed}" for seed in range(seeds))
-    assert sorted(pod["metadata"]["labels"][names.RUN] for pod in lab.pods_ever(name)) == runs
-    assert sorted(ending.run for ending in lab.endings(name)) == runs
+    assert sorted(pod["metadata"]["labels"][names.RUN] for pod in lab.all_pods_seen(name)) == runs
+    assert sorted(ending.run for ending in lab.ended_entries(name)) == runs
     study = lab.study(name)
     assert StudyOutput(study["spec"]["output"]).load() == read_entries(lab.api, study)
 
 
 def test_two_operators_that_are_killed_in_the_middle_of_their_writes(lab, proxy):
-    chance, kills = random.Random(0), 0
+    rng = random.Random(0)
+    kills = 0
     with LocalOperator(proxy.kubeconfig, lab.namespace) as one, LocalOperator(proxy.kubeconfig, lab.namespace) as two:
         eventually(lambda: one.get("/readyz")[0] == two.get("/readyz")[0] == 200)
-        lab.scripted("contested", seeds=16, parallelism=3)
+        lab.scripted_study("contested", seeds=16, parallelism=3)
         for victim in itertools.islice(itertools.cycle((one, two)), 6):
-            target = proxy.writes + chance.randint(5, 15)
-            eventually(lambda target=target: proxy.writes >= target or len(lab.endings("contested")) == 16, pause=0.02)
-            kills += len(lab.endings("contested")) < 16
+            target = proxy.writes + rng.randint(5, 15)
+            eventually(
+                lambda target=target: proxy.writes >= target or len(lab.ended_entries("contested")) == 16, pause=0.02
+            )
+            if len(lab.ended_entries("contested")) < 16:
+                kills += 1
             victim.kill()
             victim.start()
         assert_each_ran_once(lab, "contested", 16)
@@ -55,19 +61,19 @@ def test_two_operators_that_are_killed_in_the_middle_of_their_writes(lab, proxy)
 
 
 def test_conflicts_throttling_errors_and_dead_watches(lab, proxy):
-    chance = random.Random(0)
+    rng = random.Random(0)
 
     def fault(method, path):
         if "watch=true" in path:
-            return chance.choice(["silence", "expired", 410, None])
-        if method == "PUT" and chance.random() < 0.5:  # these are few
+            return rng.choice(["silence", "expired", 410, None])
+        if method == "PUT" and rng.random() < 0.5:  # these are few
             return 409
-        return chance.choice([429, 500, 401, *[None] * 12])
+        return rng.choice([429, 500, 401, *[None] * 12])
 
     proxy.fault = fault
     with LocalOperator(proxy.kubeconfig, lab.namespace, watch_seconds=2, unhealthy_seconds=20) as operator:
-        lab.scripted("weathered", seeds=8, parallelism=4)
-        assert_each_ran_once(lab, "weathered", 8)
+        lab.scripted_study("unreliable-api", seeds=8, parallelism=4)
+        assert_each_ran_once(lab, "unreliable-api", 8)
         assert all(proxy.injected[each] for each in ("silence", "expired", 410, 429, 500, 401, 409)), proxy.injected
 
         proxy.fault = lambda *_: 503
@@ -82,9 +88,9 @@ def test_conflicts_throttling_errors_and_dead_watches(lab, proxy):
 
 def test_nothing_is_written_while_nothing_changes(lab, proxy):
     with LocalOperator(proxy.kubeconfig, lab.namespace, watch_seconds=1, resync_seconds=1):
-        lab.scripted("done")
-        lab.scripted("stuck", pods={"nodeSelector": {"absent": "node"}})
-        lab.scripted("wrong", seeds="many")
+        lab.scripted_study("done")
+        lab.scripted_study("stuck", pods={"nodeSelector": {"absent": "node"}})
+        lab.scripted_study("wrong", seeds="many")
         lab.wait("done")
         lab.wait("stuck", "Stalled")
         eventually(lambda: not lab.workloads("done", role="ledger") and lab.events("stuck") and lab.events("done"))
@@ -96,26 +102,26 @@ def test_nothing_is_written_while_nothing_changes(lab, proxy):
 
 def test_what_happens_while_the_operator_is_down(lab):
     with LocalOperator(lab.cluster.kubeconfig, lab.namespace) as operator:
-        doomed = lab.scripted("doomed", {"*": "hold"})["metadata"]["uid"]
-        lab.scripted("patient", {"*": "hold"})
-        lab.running("doomed")
-        (pod,) = lab.running("patient")
+        deleted_uid = lab.scripted_study("deleted", {"*": "hold"})["metadata"]["uid"]
+        lab.scripted_study("surviving", {"*": "hold"})
+        lab.running("deleted")
+        (pod,) = lab.running("surviving")
         operator.kill()
         lab.signal(pod, "USR1")
-        lab.kubectl("delete", "study", "doomed", "--timeout=60s")
+        lab.kubectl("delete", "study", "deleted", "--timeout=60s")
         for kind in (JOB, POD, CONFIG_MAP):
-            eventually(lambda kind=kind: not lab.api.list(kind, lab.namespace, {names.OWNER: doomed}), kind.plural)
+            eventually(lambda kind=kind: not lab.api.list(kind, lab.namespace, {names.OWNER: deleted_uid}), kind.plural)
         operator.start()
-        assert_each_ran_once(lab, "patient", 1)
+        assert_each_ran_once(lab, "surviving", 1)
 
-        lab.kubectl("delete", "configmaps,jobs", "-l", f"{names.STUDY}=patient")
-        lab.edit("patient", seeds=2, pods={"env": {"SCRIPT": "{}"}})
-        assert_each_ran_once(lab, "patient", 2)
+        lab.kubectl("delete", "configmaps,jobs", "-l", f"{names.STUDY}=surviving")
+        lab.edit("surviving", seeds=2, pods={"env": {"SCRIPT": "{}"}})
+        assert_each_ran_once(lab, "surviving", 2)
 
 
 def test_edits_that_apply_and_one_that_only_the_operator_can_refuse(lab):
     with LocalOperator(lab.cluster.kubeconfig, lab.namespace):
-        lab.scripted("growing", {"*": "hold"}, seeds=2, parallelism=1)
+        lab.scripted_study("growing", {"*": "hold"}, seeds=2, parallelism=1)
         lab.running("growing", "seed0")
         assert len(lab.workloads("growing")) == 1
         lab.edit("growing", seeds=3, parallelism=3)
@@ -142,7 +148,7 @@ def test_the_api_server_restarts(lab, cluster):
             return None
 
     with installed(cluster, lab.namespace):
-        lab.scripted("steady", {"seed0": "hold"}, seeds=3, parallelism=1)
+        lab.scripted_study("steady", {"seed0": "hold"}, seeds=3, parallelism=1)
         (pod,) = lab.running("steady")
         cluster.script("restart-api")
         eventually(answers, "the API server")
@@ -173,7 +179,7 @@ def test_a_rotated_token(lab, cluster):
         lab.kubectl("delete", "secret", "first")
         eventually(lambda: any("Unauthorized" in line for line in lab.log(before)), "the old token to be refused")
         rotate("second")
-        lab.scripted("renewed")
+        lab.scripted_study("renewed")
         assert_each_ran_once(lab, "renewed", 1)
         (after,) = operator_pods(cluster, lab.namespace)
         assert (after["metadata"]["uid"], after["status"]["containerStatuses"][0]["restartCount"]) == (

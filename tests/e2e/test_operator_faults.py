@@ -5,10 +5,10 @@ import time
 import pytest
 
 from seedpod_core.runs import RunStore
+from seedpod_operator.backends.tfjob import TFJOB
 from seedpod_operator.builders import names
-from seedpod_operator.kube.api import TFJOB
-from seedpod_operator.workloads.termination import outcome_of
-from seedpod_operator.workloads.workload import seconds_of
+from seedpod_operator.kube.objects import parse_timestamp
+from seedpod_operator.workloads.pod_state import outcome_of
 from tests.e2e.clusters import eventually
 from tests.e2e.labs import BACKENDS, condition, exit_code, open_lab
 
@@ -31,81 +31,81 @@ def lab(request, cluster, pod_env):
         yield lab
 
 
-def blocked(lab, name, pods):
+def resume_with(lab, name, pods):
     """Resume a suspended study with these pod settings. Returns the settings that undo them."""
     before = lab.study(name)["spec"]["pods"]
     lab.edit(name, pods=pods, suspend=False)
     return {key: before.get(key) for key in pods}
 
 
-def test_what_keeps_a_pod_from_starting_is_told_in_words_and_an_edit_cures_it(lab):
+def test_what_keeps_a_pod_from_starting_is_reported_and_an_edit_fixes_it(lab):
     for name in OBSTACLES:
-        lab.scripted(name, suspend=True)
+        lab.scripted_study(name, suspend=True)
     for name in OBSTACLES:
         lab.wait(name, "Suspended")
     began = time.time()
-    cures = {name: blocked(lab, name, pods) for name, (pods, *_) in OBSTACLES.items()}
+    fixes = {name: resume_with(lab, name, pods) for name, (pods, *_) in OBSTACLES.items()}
     for name, (_, reason, words) in OBSTACLES.items():
         assert words in lab.wait(name, "Stalled", reason)["message"]
-        told = seconds_of(condition(lab.study(name), "Stalled")["lastTransitionTime"]) - began
-        print(f"{lab.backend}: {reason} was told after {told:.0f} s")
+        reported = parse_timestamp(condition(lab.study(name), "Stalled")["lastTransitionTime"]) - began
+        print(f"{lab.backend}: {reason} was reported after {reported:.0f} s")
         eventually(lambda name=name, words=words: any(words in event["message"] for event in lab.events(name)))
     shown = lab.cluster.seedpod("status", "room", "--namespace", lab.namespace).stdout
     assert "Insufficient cpu" in " ".join(shown.split())
-    for name, cure in cures.items():
-        lab.edit(name, pods=cure)
+    for name, fix in fixes.items():
+        lab.edit(name, pods=fix)
     for name in OBSTACLES:
         assert lab.wait(name)["runs"][0]["failures"] == 0
 
 
 def test_the_start_deadline_ends_the_wait(lab):
-    lab.scripted("late", suspend=True)
+    lab.scripted_study("late", suspend=True)
     lab.wait("late", "Suspended")
-    cure = blocked(lab, "late", {"cpu": 5000, "startDeadlineSeconds": 15})
+    fix = resume_with(lab, "late", {"cpu": 5000, "startDeadlineSeconds": 15})
     message = lab.wait("late", "Failed", "RunsFailed")["message"]
     assert "StartDeadlineExceeded" in message
     assert "Insufficient cpu" in message
-    assert len(lab.pods_ever("late")) == 1
-    lab.edit("late", pods=cure)
+    assert len(lab.all_pods_seen("late")) == 1
+    lab.edit("late", pods=fix)
     lab.wait("late")
 
 
 def test_a_quota_is_named_and_waiting_behind_ones_own_runs_is_no_failure(lab):
-    lab.scripted("rationed", {"*": "hold"}, seeds=2, suspend=True)
-    lab.wait("rationed", "Suspended")
+    lab.scripted_study("over-quota", {"*": "hold"}, seeds=2, suspend=True)
+    lab.wait("over-quota", "Suspended")
     lab.kubectl("create", "quota", "ration", "--hard=requests.cpu=400m")
     try:
         eventually(lambda: lab.kubectl("get", "quota", "ration", "-o", "jsonpath={.status.used}").stdout)
-        blocked(lab, "rationed", {"cpu": "200m", "startDeadlineSeconds": 45})
-        assert "exceeded quota: ration" in lab.wait("rationed", "Stalled", "QuotaExceeded")["message"]
+        resume_with(lab, "over-quota", {"cpu": "200m", "startDeadlineSeconds": 45})
+        assert "exceeded quota: ration" in lab.wait("over-quota", "Stalled", "QuotaExceeded")["message"]
         time.sleep(55)
-        assert lab.study("rationed")["status"]["counts"]["failed"] == 0
+        assert lab.study("over-quota")["status"]["counts"]["failed"] == 0
     finally:
         lab.kubectl("delete", "quota", "ration")
-    lab.edit("rationed", pods={"startDeadlineSeconds": 600})
+    lab.edit("over-quota", pods={"startDeadlineSeconds": 600})
     for run in ("seed0", "seed1"):
-        lab.signal(lab.running("rationed", run)[0], "USR1")
-    lab.wait("rationed")
+        lab.signal(lab.running("over-quota", run)[0], "USR1")
+    lab.wait("over-quota")
 
 
 def test_running_out_of_memory_is_named_and_a_lost_result_is_asked_for_a_few_times(lab):
-    lab.scripted("hungry", {"seed0": "hog"}, retries={"failures": 1, "backoffSeconds": 15})
-    lab.scripted("mute", {"seed0": "silent"})
-    assert "Raise pods.memory" in lab.wait("hungry", "Stalled", "OOMKilled")["message"]
-    assert "OOMKilled" in lab.wait("hungry", "Failed", "RunsFailed")["message"]
-    assert "OOMKilled" in {event["reason"] for event in lab.events("hungry")}
-    assert "without reporting" in lab.wait("mute", "Failed", "RunsFailed")["message"]
-    assert [ending.status for ending in lab.endings("mute")] == ["lost"] * 4
+    lab.scripted_study("out-of-memory", {"seed0": "exhaust-memory"}, retries={"failures": 1, "backoffSeconds": 15})
+    lab.scripted_study("no-outcome", {"seed0": "silent"})
+    assert "Raise pods.memory" in lab.wait("out-of-memory", "Stalled", "OOMKilled")["message"]
+    assert "OOMKilled" in lab.wait("out-of-memory", "Failed", "RunsFailed")["message"]
+    assert "OOMKilled" in {event["reason"] for event in lab.events("out-of-memory")}
+    assert "without reporting" in lab.wait("no-outcome", "Failed", "RunsFailed")["message"]
+    assert [ending.status for ending in lab.ended_entries("no-outcome")] == ["lost"] * 4
 
 
 def test_a_workload_that_a_queue_holds_is_not_late(lab):
-    """Kueue's part is played by hand: it suspends a workload that has its label."""
-    pods = {"labels": {names.QUEUE: "team"}, "cpu": 5000, "startDeadlineSeconds": 20}
-    lab.scripted("queued", suspend=True)
+    """The test plays Kueue's part: it suspends a workload that has its label."""
+    pods = {"labels": {names.KUEUE_QUEUE: "team"}, "cpu": 5000, "startDeadlineSeconds": 20}
+    lab.scripted_study("queued", suspend=True)
     lab.wait("queued", "Suspended")
-    blocked(lab, "queued", pods)
+    resume_with(lab, "queued", pods)
     (workload,) = eventually(lambda: lab.workloads("queued"))
-    assert workload["metadata"]["labels"][names.QUEUE] == "team"
+    assert workload["metadata"]["labels"][names.KUEUE_QUEUE] == "team"
     held = (
         '{"spec": {"runPolicy": {"suspend": true}}}'
         if workload["kind"] == TFJOB.name
@@ -114,34 +114,36 @@ def test_a_workload_that_a_queue_holds_is_not_late(lab):
     lab.kubectl("patch", workload["kind"], workload["metadata"]["name"], "--type=merge", "-p", held)
     time.sleep(30)
     assert lab.run("queued")["message"] == "The workload waits in its queue."
-    assert not lab.endings("queued")
+    assert not lab.ended_entries("queued")
     lab.kubectl("delete", "study", "queued")
 
 
 def test_the_real_trainer_loses_nothing_to_deletion_eviction_or_suspension_and_survives_a_kill(lab):
-    output = lab.dawdling("battered", delay=0.1, retries={"failures": 0})["spec"]["output"]
-    store, pods = RunStore(f"{output}/runs/seed0"), lab.running("battered")
+    output = lab.slow_study("disrupted", delay=0.1, retries={"failures": 0})["spec"]["output"]
+    store, pods = RunStore(f"{output}/runs/seed0"), lab.running("disrupted")
 
     def suspend(_):
-        lab.edit("battered", suspend=True)
-        assert lab.wait("battered", "Suspended")["runs"][0]["step"] == store.checkpoints()[-1].step
-        assert not lab.workloads("battered")
-        lab.edit("battered", suspend=False)
+        lab.edit("disrupted", suspend=True)
+        assert lab.wait("disrupted", "Suspended")["runs"][0]["step"] == store.checkpoints()[-1].step
+        assert not lab.workloads("disrupted")
+        lab.edit("disrupted", suspend=False)
 
     saved = 0
     for disrupt in (lab.delete, lab.evict, suspend):
         seen = lab.step(pods[-1], beyond=saved)
         disrupt(pods[-1])
-        pods += lab.running("battered", other_than=pods)
-        (old,) = [pod for pod in lab.pods_ever("battered") if pod["metadata"]["uid"] == pods[-2]["metadata"]["uid"]]
+        pods += lab.running("disrupted", other_than=pods)
+        (old,) = [
+            pod for pod in lab.all_pods_seen("disrupted") if pod["metadata"]["uid"] == pods[-2]["metadata"]["uid"]
+        ]
         saved = outcome_of(old).step
         assert exit_code(old) == 143
         assert seen <= saved in [checkpoint.step for checkpoint in store.checkpoints()]
     lab.step(pods[-1], beyond=saved)
     lab.signal(pods[-1], "KILL")
-    pods += lab.running("battered", other_than=pods)
-    lab.hurry(pods[-1])
-    run = lab.wait("battered")["runs"][0]
+    pods += lab.running("disrupted", other_than=pods)
+    lab.speed_up(pods[-1])
+    run = lab.wait("disrupted")["runs"][0]
     assert (run["step"], run["failures"]) == (6400, 0)
     steps = [row["step"] for row in store.metrics()]
     assert steps == sorted(set(steps))
@@ -149,21 +151,21 @@ def test_the_real_trainer_loses_nothing_to_deletion_eviction_or_suspension_and_s
 
 def test_the_real_trainer_is_retried_for_a_crash_but_not_for_a_missing_task(lab):
     search = {"parameters": {"environment.args.broken": [False, True]}}
-    lab.dawdling("shaky", delay=0, search=search, train={"steps": 64}, retries={"failures": 1})
-    lab.dawdling("mistaken", train={"task": "NoSuchTask-v0"})
-    assert "NoSuchTask-v0" in lab.wait("mistaken", "Failed", "RunsFailed")["message"]
-    assert len(lab.pods_ever("mistaken")) == 1
-    status = lab.wait("shaky", "Failed", "RunsFailed")
+    lab.slow_study("crashing", delay=0, search=search, train={"steps": 64}, retries={"failures": 1})
+    lab.slow_study("missing-task", train={"task": "NoSuchTask-v0"})
+    assert "NoSuchTask-v0" in lab.wait("missing-task", "Failed", "RunsFailed")["message"]
+    assert len(lab.all_pods_seen("missing-task")) == 1
+    status = lab.wait("crashing", "Failed", "RunsFailed")
     assert "the wheel came off" in status["message"]
     assert sorted((run["state"], run["failures"]) for run in status["runs"]) == [("Failed", 2), ("Succeeded", 0)]
 
 
 def test_a_frozen_trainer_is_restarted(lab):
-    lab.dawdling("frozen", delay=0.1, pods={"stallSeconds": 60, "graceSeconds": 5})
+    lab.slow_study("frozen", delay=0.1, pods={"stallSeconds": 60, "graceSeconds": 5})
     pods = lab.running("frozen")
     lab.step(pods[0])
     lab.signal(pods[0], "STOP")
-    eventually(lambda: lab.endings("frozen"), "the stall to be noticed", seconds=240, pause=2)
-    lab.hurry(lab.running("frozen", other_than=pods)[0])
+    eventually(lambda: lab.ended_entries("frozen"), "the stall to be noticed", seconds=240, pause=2)
+    lab.speed_up(lab.running("frozen", other_than=pods)[0])
     lab.wait("frozen")
-    assert lab.endings("frozen")[0].error.startswith("NoProgress")
+    assert lab.ended_entries("frozen")[0].error.startswith("NoProgress")

@@ -7,7 +7,7 @@ import pytest
 
 from seedpod_core.runs import RunStore
 from seedpod_operator.builders import names
-from seedpod_operator.kube.api import DEPLOYMENT, RENDER, SERVICE
+from seedpod_operator.kube.kinds import DEPLOYMENT, RENDER, SERVICE
 from tests.e2e.clusters import eventually
 from tests.e2e.labs import open_lab
 from tests.e2e.operators import MANIFESTS, installed, overlay
@@ -27,19 +27,19 @@ def render(lab, name, **spec):
 
 
 def test_videos_at_intervals_and_on_request_while_training_goes_on(lab):
-    render(lab, "early", study="filmed", runs=["seed9"])
-    assert "no Study 'filmed'" in lab.wait("early", "Stalled", "NothingToRender", resource=RENDER)["message"]
-    study = lab.dawdling("filmed", delay=0.2, train={"evaluation": {"every": 3200}}, render={"every": 3200})
+    render(lab, "early", study="rendered", runs=["seed9"])
+    assert "no Study 'rendered'" in lab.wait("early", "Stalled", "NothingToRender", resource=RENDER)["message"]
+    study = lab.slow_study("rendered", delay=0.2, train={"evaluation": {"every": 3200}}, render={"every": 3200})
     url = f"{study['spec']['output']}/runs/seed0"
-    first = lab.running("filmed")
-    lab.hurry(first[0])
-    (second,) = lab.running("filmed", other_than=first)
+    first = lab.running("rendered")
+    lab.speed_up(first[0])
+    (second,) = lab.running("rendered", other_than=first)
     eventually(RunStore(url).renders, "the video at half-way", seconds=280)
-    render(lab, "meanwhile", study="filmed", checkpoint=3200, episodes=2)
+    render(lab, "meanwhile", study="rendered", checkpoint=3200, episodes=2)
     assert lab.wait("meanwhile", resource=RENDER)["runs"] == ["seed0"]
-    assert lab.run("filmed")["state"] == "Running"
-    lab.hurry(second)
-    lab.wait("filmed")
+    assert lab.run("rendered")["state"] == "Running"
+    lab.speed_up(second)
+    lab.wait("rendered")
     assert len(RunStore(url).renders()) >= 2
     assert "seed9" in lab.wait("early", "Failed", "InvalidSpec", resource=RENDER)["message"]
 
@@ -49,7 +49,7 @@ def test_videos_at_intervals_and_on_request_while_training_goes_on(lab):
 
 def test_a_study_on_a_claim_with_its_tensorboard(lab, cluster):
     with cluster.claim(lab.namespace) as claim:
-        lab.dawdling("kept", delay=0, output=f"pvc://{claim}/a b", train={"steps": 64}, render={}, tensorboard=True)
+        lab.slow_study("kept", delay=0, output=f"pvc://{claim}/a b", train={"steps": 64}, render={}, tensorboard=True)
         service = lab.wait("kept")["tensorboard"]
         (deployment,) = lab.api.list(DEPLOYMENT, lab.namespace, {names.STUDY: "kept"})
         lab.kubectl("rollout", "status", f"deployment/{deployment['metadata']['name']}", "--timeout=200s")
@@ -67,8 +67,8 @@ def test_pod_settings_reach_the_pod(lab):
     pods = {"serviceAccountName": "trainer", "credentialsSecret": "keys", "credentialsKey": "KEY", "runAsUser": 4321}
     pods |= {"envSecrets": ["keys"], "imagePullSecrets": ["registry"], "nodeSelector": {"kubernetes.io/os": "linux"}}
     pods |= {"tolerations": [{"key": "spot", "operator": "Exists"}], "cpu": "20m", "cpuLimit": 1}
-    lab.scripted("dressed", {"*": "hold"}, pods=pods)
-    (pod,) = lab.running("dressed")
+    lab.scripted_study("configured", {"*": "hold"}, pods=pods)
+    (pod,) = lab.running("configured")
     environment = json.loads(eventually(lambda: lab.log(pod))[0])["environment"]
     command = f"id -u; cat {environment['GOOGLE_APPLICATION_CREDENTIALS']}"
     assert lab.kubectl("exec", pod["metadata"]["name"], "--", "sh", "-c", command).stdout == "4321\nnot a real key"
@@ -76,7 +76,7 @@ def test_pod_settings_reach_the_pod(lab):
     assert (pod["spec"]["serviceAccountName"], pod["spec"]["tolerations"][0]["key"]) == ("trainer", "spot")
     assert pod["spec"]["containers"][0]["resources"]["limits"] == {"cpu": "1", "memory": "64Mi"}
 
-    lab.scripted("accelerated", pods={"gpu": 1})
+    lab.scripted_study("accelerated", pods={"gpu": 1})
     assert "nvidia.com/gpu" in lab.wait("accelerated", "Stalled", "Unschedulable")["message"]
 
 
@@ -87,23 +87,23 @@ def test_an_administrator_replaces_a_template(cluster, pod_env):
         metadata = {"name": "seedpod-templates", "namespace": lab.namespace}
         lab.api.create({"kind": "ConfigMap", "metadata": metadata, "data": {"pod.yaml.j2": template}})
         with installed(cluster, lab.namespace):
-            lab.scripted("templated")
+            lab.scripted_study("templated")
             lab.wait("templated")
-        assert lab.pods_ever("templated")[0]["spec"]["hostAliases"][0]["hostnames"] == ["licence"]
-        assert "hostAliases" not in lab.pods_ever("templated", role="ledger")[0]["spec"]
+        assert lab.all_pods_seen("templated")[0]["spec"]["hostAliases"][0]["hostnames"] == ["licence"]
+        assert "hostAliases" not in lab.all_pods_seen("templated", role="ledger")[0]["spec"]
 
 
-def test_the_cluster_wide_install_serves_any_namespace_and_keeps_namesakes_apart(cluster, pod_env, bucket):
+def test_the_cluster_wide_install_serves_any_namespace_and_keeps_studies_of_one_name_apart(cluster, pod_env, bucket):
     if cluster.kubectl("get", "namespace", "seedpod-system", check=False).returncode == 0:
         pytest.skip("this cluster has an operator of its own")
     with open_lab(cluster, pod_env, operator=False) as one, open_lab(cluster, pod_env, operator=False) as other:
         manifests = overlay(cluster, MANIFESTS, backend="job")
         cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", input=manifests)
         try:
-            one.scripted("namesake", output=bucket)
-            one.wait("namesake")
-            other.scripted("namesake", output=bucket)
-            assert "another namespace" in other.wait("namesake", "Failed", "OutputRefused")["message"]
+            one.scripted_study("same-name", output=bucket)
+            one.wait("same-name")
+            other.scripted_study("same-name", output=bucket)
+            assert "another namespace" in other.wait("same-name", "Failed", "OutputRefused")["message"]
         finally:
             roles = "clusterrole/seedpod-operator clusterrole/seedpod-edit clusterrole/seedpod-view"
             cluster.kubectl("delete", "namespace/seedpod-system", "clusterrolebinding/seedpod-operator", *roles.split())

@@ -14,11 +14,13 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from seedpod_operator.kube.api import POD, TFJOB, ApiError
-from seedpod_operator.workloads.workload import condition, timestamp_of
+from seedpod_operator.backends.tfjob import TFJOB
+from seedpod_operator.kube.api import ApiError
+from seedpod_operator.kube.kinds import POD
+from seedpod_operator.kube.objects import condition, format_timestamp
 
 CRD = "crd/tfjobs.kubeflow.org"
-OURS = "seedpod-e2e=stand-in"
+STAND_IN_LABEL = "seedpod-e2e=stand-in"
 JOB_NAME = "training.kubeflow.org/job-name"
 
 
@@ -27,12 +29,12 @@ def install_crd(cluster):
     if cluster.kubectl("get", CRD, check=False).returncode:
         path = os.environ.get("SEEDPOD_TFJOB_CRD")
         if not path:
-            excuse = pytest.fail if os.environ.get("CI") else pytest.skip
-            excuse("set SEEDPOD_TFJOB_CRD to the path of Kubeflow's TFJob CRD")
+            fail_or_skip = pytest.fail if os.environ.get("CI") else pytest.skip
+            fail_or_skip("set SEEDPOD_TFJOB_CRD to the path of Kubeflow's TFJob CRD")
         cluster.kubectl("apply", "--server-side", "-f", path)
-        cluster.kubectl("label", CRD, OURS)
+        cluster.kubectl("label", CRD, STAND_IN_LABEL)
         cluster.kubectl("wait", "--for=condition=Established", CRD)
-    return bool(cluster.kubectl("get", "crd", "-l", OURS, "-o", "name").stdout)
+    return bool(cluster.kubectl("get", "crd", "-l", STAND_IN_LABEL, "-o", "name").stdout)
 
 
 def children(job):
@@ -61,13 +63,14 @@ def children(job):
 
 
 def set_condition(api, job, kind):
-    now = timestamp_of(time.time())
+    now = format_timestamp(time.time())
     status = {"startTime": now, "replicaStatuses": {}, **job.get("status", {})}
     status["conditions"] = [*status.get("conditions", []), {"type": kind, "status": "True", "lastTransitionTime": now}]
-    api.replace({**job, "status": status}, "status")
+    path = TFJOB.path(job["metadata"]["namespace"], job["metadata"]["name"])
+    api.request("PUT", f"{path}/status", {**job, "status": status})
 
 
-def complain(api, job, error):
+def report_refused_pod(api, job, error):
     metadata = job["metadata"]
     involved = {"kind": "TFJob"} | {key: metadata[key] for key in ("name", "namespace", "uid")}
     event = {"kind": "Event", "involvedObject": involved, "type": "Warning", "reason": "FailedCreatePod"}
@@ -89,12 +92,12 @@ def reconcile(api, job, pods):
                 api.create(pod)
             except ApiError as error:
                 if error.status != 409:
-                    complain(api, job, error)
+                    report_refused_pod(api, job, error)
     if not condition(job, "Created"):
         set_condition(api, job, "Created")
 
 
-def sweep(api, namespace):
+def reconcile_all(api, namespace):
     jobs = api.list(TFJOB, namespace)
     pods = api.list(POD, namespace, JOB_NAME) if jobs else []
     for job in jobs:
@@ -112,7 +115,7 @@ def tfjobs_served(cluster, namespace):
     def serve():
         while not stop.wait(0.5):
             with suppress(ApiError):
-                sweep(cluster.api, namespace)
+                reconcile_all(cluster.api, namespace)
 
     if install_crd(cluster):
         threading.Thread(target=serve, daemon=True).start()

@@ -4,24 +4,33 @@ import copy
 from itertools import count
 
 from seedpod_operator.kube.api import ApiError
-from seedpod_operator.workloads.workload import timestamp_of
+from seedpod_operator.kube.objects import format_timestamp
 
 
 class Killed(BaseException):
     """The operator's process ends here."""
 
 
-class FragileApi:
+class FailingApi:
     def __init__(self):
-        self.objects, self.logs, self.created = {}, {}, []
-        self.now, self.writes = 1_800_000_000, 0
+        self.objects = {}
+        self.logs = {}
+        self.created = []
+        self.now = 1_800_000_000
+        self.writes = 0
         self.after_write = lambda: None
         self._versions = count(1)
 
     def put(self, body):
+        """Store an object without counting a write."""
         body = copy.deepcopy(body)
         version = str(next(self._versions))
-        defaults = {"uid": f"uid-{version}", "creationTimestamp": timestamp_of(self.now), "generation": 1, "labels": {}}
+        defaults = {
+            "uid": f"uid-{version}",
+            "creationTimestamp": format_timestamp(self.now),
+            "generation": 1,
+            "labels": {},
+        }
         body["metadata"] = defaults | body["metadata"] | {"resourceVersion": version}
         self.objects[body["kind"], body["metadata"]["name"]] = body
         return copy.deepcopy(body)
@@ -44,7 +53,7 @@ class FragileApi:
     def log(self, namespace, pod, container):
         return self.logs[pod].splitlines()
 
-    def create(self, body):
+    def create(self, body, kind=None):
         if (body["kind"], body["metadata"]["name"]) in self.objects:
             raise ApiError(409, "it exists")
         self.created.append(body)

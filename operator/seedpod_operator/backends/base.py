@@ -7,14 +7,16 @@ run's progress and reports its outcome. The others are workers.
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from seedpod_core.spec.pods import BackendName
 from seedpod_operator.builders.templating import Templates
-from seedpod_operator.kube.api import Kind, Object
+from seedpod_operator.kube.kinds import Kind
+from seedpod_operator.kube.objects import Object
 
 
 class Backend(ABC):
     """One kind of workload. Its module holds one instance, named `BACKEND`."""
 
-    name: ClassVar[str]
+    name: ClassVar[BackendName]
     """The value of `pods.backend`, which is also the name of the module and of the template."""
     kind: ClassVar[Kind]
     controller: ClassVar[str]
@@ -53,6 +55,6 @@ class Backend(ABC):
         """Whether the pod is marked, in this kind's way, as one that is not the chief. It may be of any workload."""
 
     def owns(self, workload: Object, pod: Object) -> bool:
-        """Whether a pod that is labelled with the workload's name is its own, and not left by an earlier namesake."""
+        """Whether a pod that is labelled with the workload's name is its own, and not an earlier workload's."""
         uid = workload["metadata"]["uid"]
         return any(owner["uid"] == uid for owner in pod["metadata"]["ownerReferences"])

@@ -6,7 +6,8 @@ import json
 from seedpod_operator.backends.base import Backend
 from seedpod_operator.builders import names
 from seedpod_operator.builders.templating import Templates
-from seedpod_operator.kube.api import Kind, Object
+from seedpod_operator.kube.kinds import Kind
+from seedpod_operator.kube.objects import Object
 
 JOB = Kind("batch/v1", "Job", "jobs")
 INDEX_ANNOTATION = "batch.kubernetes.io/job-completion-index"

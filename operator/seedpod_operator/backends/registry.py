@@ -7,7 +7,8 @@ from typing import get_args
 from seedpod_core.spec.pods import BackendName
 from seedpod_operator.backends import job
 from seedpod_operator.backends.base import Backend
-from seedpod_operator.kube.api import Kind, Object
+from seedpod_operator.kube.kinds import Kind
+from seedpod_operator.kube.objects import Object
 
 BACKENDS: dict[str, Backend] = {
     name: import_module(f"seedpod_operator.backends.{name}").BACKEND for name in get_args(BackendName)

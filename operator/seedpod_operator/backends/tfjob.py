@@ -4,7 +4,8 @@ import copy
 
 from seedpod_operator.backends.base import Backend
 from seedpod_operator.builders.templating import Templates
-from seedpod_operator.kube.api import Kind, Object
+from seedpod_operator.kube.kinds import Kind
+from seedpod_operator.kube.objects import Object
 
 TFJOB = Kind("kubeflow.org/v1", "TFJob", "tfjobs")
 REPLICA_LABEL = "seedpod.dev/replica"  # chief or worker. Kubeflow's own labels differ between its releases.

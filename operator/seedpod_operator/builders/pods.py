@@ -1,80 +1,17 @@
-"""A pod that passes the `restricted` Pod Security level and reaches a study's storage."""
+"""The spec of a pod that passes the `restricted` Pod Security level and reaches a study's stores."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from seedpod_core.errors import InputError
 from seedpod_core.spec.pods import PodsSpec, Volume
+from seedpod_core.store.schemes import Mount, pod_access
 from seedpod_operator.builders.names import CONTAINER
-from seedpod_operator.kube.api import Object
+from seedpod_operator.kube.objects import Object
 
 DEFAULT_USER = 65532
-_CLAIMS = "/seedpod/claims"
-_CREDENTIALS = "/seedpod/credentials"
 
 
-def literal(text: str) -> str:
-    """`text` for a command or a variable, where the kubelet would expand `$(NAME)` and halve `$$`."""
-    return text.replace("$", "$$")
-
-
-def claim_of(url: str) -> str | None:
-    """The claim that a `pvc://` URL names."""
-    return url.removeprefix("pvc://").partition("/")[0] if url.startswith("pvc://") else None
-
-
-def in_pod(url: str) -> str:
-    """Where a pod finds `url`: a claim's path is a folder, and anything else stays as it is."""
-    if not url.startswith("pvc://"):
-        return url
-    if ".." in url.split("/") or not claim_of(url):
-        raise InputError(f"{url!r} is not a place in a claim. Write pvc://CLAIM/PATH, with no '..'.")
-    return f"{_CLAIMS}/{url.removeprefix('pvc://')}".rstrip("/")
-
-
-def _source(volume: Volume) -> Object:
-    if volume.claim:
-        return {"persistentVolumeClaim": {"claimName": volume.claim}}
-    if volume.config_map:
-        return {"configMap": {"name": volume.config_map}}
-    return {"secret": {"secretName": volume.secret}} if volume.secret else {"emptyDir": {}}
-
-
-def _storage(pods: PodsSpec, places: Iterable[str]) -> tuple[list[Object], list[Object]]:
-    """Volumes and their mounts. A claim is one volume however often it is mounted: a second would hang the kubelet."""
-    wanted: list[tuple[Object, Object]] = [
-        ({"emptyDir": {}}, {"mountPath": "/tmp"}),
-        ({"emptyDir": {"medium": "Memory"}}, {"mountPath": "/dev/shm"}),  # the default one has only 64 MB
-    ]
-    for claim in sorted({claim for place in places if (claim := claim_of(place))}):
-        wanted.append(({"persistentVolumeClaim": {"claimName": claim}}, {"mountPath": f"{_CLAIMS}/{claim}"}))
-    if pods.credentials_secret:
-        items = [{"key": pods.credentials_key, "path": "key.json"}]
-        secret = {"secret": {"secretName": pods.credentials_secret, "items": items}}
-        wanted.append((secret, {"mountPath": _CREDENTIALS, "readOnly": True}))
-    for volume in pods.volumes:
-        mount = {"mountPath": volume.mount_path, "subPath": volume.sub_path, "readOnly": volume.read_only}
-        wanted.append((_source(volume), _present(mount)))
-    sources: list[Object] = []
-    mounts = []
-    for source, mount in wanted:
-        shared = "persistentVolumeClaim" in source and source in sources
-        mounts.append({"name": f"volume-{sources.index(source) if shared else len(sources)}", **mount})
-        if not shared:
-            sources.append(source)
-    return [{"name": f"volume-{index}", **source} for index, source in enumerate(sources)], mounts
-
-
-def _present(fields: Object) -> Object:
-    return {key: value for key, value in fields.items() if value}
-
-
-def _resources(pods: PodsSpec) -> Object:
-    limits = _present({"memory": pods.memory, "cpu": pods.cpu_limit, pods.gpu_resource: pods.gpu})
-    return {"requests": {"cpu": pods.cpu, "memory": pods.memory}, "limits": limits}
-
-
-def light(pods: PodsSpec, cpu: str = "50m", memory: str = "512Mi") -> PodsSpec:
+def small_pod_settings(pods: PodsSpec, cpu: str = "50m", memory: str = "512Mi") -> PodsSpec:
     """The same placement and credentials, for one pod that does not train."""
     return pods.model_copy(update={"count": 1, "gpu": 0, "cpu": cpu, "memory": memory})
 
@@ -83,27 +20,26 @@ def pod_spec(
     pods: PodsSpec,
     image: str,
     command: Sequence[str],
-    places: Iterable[str] = (),
+    stores: Iterable[str] = (),
     env: Mapping[str, str] | None = None,
     user: int | None = DEFAULT_USER,
 ) -> Object:
-    """The spec of a pod that runs `command` and finds each of `places` at `in_pod(place)`.
+    """The spec of a pod that runs `command`, and finds each URL in `stores` at `url_in_pod(url)`.
 
     `image` and `user` apply where `pods` sets none. With no user at all, the cluster picks one, as OpenShift does.
     """
+    access = pod_access(stores, pods)
     variables = {"HOME": "/tmp", "SEEDPOD_CPUS": str(math.ceil(pods.cores))}
-    if pods.credentials_secret:
-        variables["GOOGLE_APPLICATION_CREDENTIALS"] = f"{_CREDENTIALS}/key.json"
-    variables |= {**pods.env, **(env or {})}
-    volumes, mounts = _storage(pods, places)
-    user = pods.run_as_user or user
-    identity = {"runAsUser": user, "runAsGroup": user, "fsGroup": user, "fsGroupChangePolicy": "OnRootMismatch"}
+    variables |= access.variables
+    variables |= pods.env
+    variables |= env or {}
+    volumes, mounts = _volumes_and_mounts(pods, access.mounts)
     container = {
         "name": CONTAINER,
         "image": pods.image or image,
         "imagePullPolicy": pods.image_pull_policy,
-        "command": [literal(word) for word in command],
-        "env": [{"name": name, "value": literal(value)} for name, value in variables.items()],
+        "command": [_escaped(argument) for argument in command],
+        "env": [{"name": name, "value": _escaped(value)} for name, value in variables.items()],
         "envFrom": [{"secretRef": {"name": name}} for name in pods.env_secrets],
         "resources": _resources(pods),
         "volumeMounts": mounts,
@@ -114,7 +50,7 @@ def pod_spec(
             "capabilities": {"drop": ["ALL"]},
         },
     }
-    placement = {
+    optional_fields = {
         "serviceAccountName": pods.service_account_name,
         "priorityClassName": pods.priority_class_name,
         "imagePullSecrets": [{"name": name} for name in pods.image_pull_secrets],
@@ -126,9 +62,66 @@ def pod_spec(
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "terminationGracePeriodSeconds": pods.grace_seconds,
-        "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
-        | (identity if user else {}),
-        **_present(placement),
-        "containers": [_present(container)],
+        "securityContext": _security_context(pods.run_as_user or user),
+        **_without_empty(optional_fields),
+        "containers": [_without_empty(container)],
         "volumes": volumes,
     }
+
+
+def _escaped(text: str) -> str:
+    """`text` for a command or a variable, where the kubelet would expand `$(NAME)` and halve `$$`."""
+    return text.replace("$", "$$")
+
+
+def _without_empty(fields: Object) -> Object:
+    return {key: value for key, value in fields.items() if value}
+
+
+def _resources(pods: PodsSpec) -> Object:
+    requests = {"cpu": pods.cpu, "memory": pods.memory}
+    limits = {"memory": pods.memory, "cpu": pods.cpu_limit, pods.gpu_resource: pods.gpu}
+    return {"requests": requests, "limits": _without_empty(limits)}
+
+
+def _security_context(user: int | None) -> Object:
+    context: Object = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+    if user:
+        context |= {"runAsUser": user, "runAsGroup": user, "fsGroup": user, "fsGroupChangePolicy": "OnRootMismatch"}
+    return context
+
+
+def _volume_source(volume: Volume) -> Object:
+    if volume.claim:
+        return {"persistentVolumeClaim": {"claimName": volume.claim}}
+    if volume.config_map:
+        return {"configMap": {"name": volume.config_map}}
+    if volume.secret:
+        return {"secret": {"secretName": volume.secret}}
+    return {"emptyDir": {}}
+
+
+def _volumes_and_mounts(pods: PodsSpec, store_mounts: list[Mount]) -> tuple[list[Object], list[Object]]:
+    """The pod's `volumes` and its container's `volumeMounts`."""
+    sources: list[Object] = []
+    mounts: list[Object] = []
+
+    def add(source: Object, path: str, sub_path: str | None = None, read_only: bool = False) -> None:
+        # A claim is one volume however often it is mounted: a second volume of it would hang the kubelet.
+        if "persistentVolumeClaim" in source and source in sources:
+            index = sources.index(source)
+        else:
+            index = len(sources)
+            sources.append(source)
+        mount = {"name": f"volume-{index}", "mountPath": path, "subPath": sub_path, "readOnly": read_only}
+        mounts.append(_without_empty(mount))
+
+    add({"emptyDir": {}}, "/tmp")
+    add({"emptyDir": {"medium": "Memory"}}, "/dev/shm")  # the default one has only 64 MB
+    for mount in store_mounts:
+        add(mount.source, mount.path, read_only=mount.read_only)
+    for volume in pods.volumes:
+        add(_volume_source(volume), volume.mount_path, volume.sub_path, volume.read_only)
+
+    volumes = [{"name": f"volume-{index}", **source} for index, source in enumerate(sources)]
+    return volumes, mounts

@@ -8,6 +8,7 @@ from pydantic import Field
 from seedpod_core import __version__
 from seedpod_core.errors import InputError
 from seedpod_core.spec.base import Model
+from seedpod_core.spec.pods import BackendName
 from seedpod_operator.builders.pods import DEFAULT_USER
 
 
@@ -15,7 +16,7 @@ class Settings(Model):
     """Each field is read from `SEEDPOD_` and its name in capitals."""
 
     trainer_image: str = f"seedpod-trainer:{__version__}"
-    backend: Literal["auto", "tfjob", "job"] = "auto"
+    backend: Literal["auto", BackendName] = "auto"
     namespace: str | None = None
     templates: str | None = None
     run_as_user: int = Field(DEFAULT_USER, ge=0)
@@ -28,7 +29,9 @@ class Settings(Model):
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:
-        given = {name: value for name in cls.model_fields if (value := environment.get(f"SEEDPOD_{name.upper()}"))}
+        """An empty variable counts as unset."""
+        values = {name: environment.get(f"SEEDPOD_{name.upper()}") for name in cls.model_fields}
+        given = {name: value for name, value in values.items() if value}
         try:
             return cls.parse(given)
         except InputError as error:

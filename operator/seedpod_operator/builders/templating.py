@@ -1,4 +1,4 @@
-"""Jinja2 templates in which a value can never become structure."""
+"""Jinja2 templates of manifests, in which a user's text can never be read as YAML structure."""
 
 import json
 import re
@@ -8,7 +8,7 @@ import jinja2
 import yaml
 
 from seedpod_core.errors import SeedpodError
-from seedpod_operator.kube.api import Object
+from seedpod_operator.kube.objects import Object
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -26,7 +26,10 @@ def _quoted(value: Any) -> str:
 
 
 class Templates:
-    """The built-in templates, under any of the same names in `folder`. Every `{{ value }}` is written quoted."""
+    """The templates of all manifests. Every `{{ value }}` is written quoted.
+
+    A file in `folder`, which an administrator provides, replaces the built-in template of the same name.
+    """
 
     def __init__(self, folder: str | None = None) -> None:
         loaders: list[jinja2.BaseLoader] = [jinja2.FileSystemLoader(folder)] if folder else []
@@ -39,9 +42,11 @@ class Templates:
         )
 
     def render(self, template: str, /, **values: Any) -> Object:
+        """The manifest that the file `TEMPLATE.yaml.j2` gives for those values."""
         file = f"{template}.yaml.j2"
         try:
-            manifest = yaml.load(self._environment.get_template(file).render(values), _LOADER)
+            text = self._environment.get_template(file).render(values)
+            manifest = yaml.load(text, _LOADER)
         except (jinja2.TemplateError, yaml.YAMLError, TypeError) as error:
             raise TemplateError(f"The operator's template {file} is broken: {error}") from None
         if not isinstance(manifest, dict) or not isinstance(manifest.get("spec"), dict):

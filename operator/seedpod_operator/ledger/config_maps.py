@@ -1,7 +1,7 @@
-"""A study's ledger, as pages in ConfigMaps that the Study owns.
+"""A study's ledger in the cluster, as pages in ConfigMaps that the Study owns.
 
 Whether a page is full follows from its text alone, so every writer appends at the same place, and the API server lets
-only one of them succeed. That, with fixed names for workloads, is why two operators need no election.
+only one of them succeed. That, with fixed names for workloads, is why two operators need no leader election.
 """
 
 from collections.abc import Sequence
@@ -9,102 +9,143 @@ from collections.abc import Sequence
 from seedpod_core.planner import Entry, LedgerState, decode, encode
 from seedpod_operator.builders import names
 from seedpod_operator.builders.names import Role
-from seedpod_operator.kube.api import CONFIG_MAP, Api, Object
-from seedpod_operator.workloads.child_builder import Blueprint
+from seedpod_operator.builders.owner import Owner
+from seedpod_operator.kube.api import Api
+from seedpod_operator.kube.kinds import CONFIG_MAP
+from seedpod_operator.kube.objects import Object
 
-_FULL = 32_000  # characters; each append writes its page again, so pages stay small
+_FULL_PAGE = 32_000  # characters; each append writes its page again, so pages stay small
 _LARGEST_APPEND = 800_000  # bytes; a ConfigMap holds 1 MiB
 
 
-def _page_name(study: Object, index: int) -> str:
-    return names.child_name(study["metadata"]["name"], study["metadata"]["uid"], f"ledger-page-{index}")
+def read_entries(api: Api, study: Object) -> list[Entry]:
+    """The whole ledger of a Study. It counts as empty if a page is missing."""
+    texts = _page_texts(_list_pages(api, Owner(study)))
+    return decode("".join(texts or []))
 
 
-def _key(index: int) -> str:
+def _page_name(study: Owner, index: int) -> str:
+    return study.child_name(f"ledger-page-{index}")
+
+
+def _file_name(index: int) -> str:
+    """The key of a page's text in its ConfigMap, and so its file's name in a pod."""
     return f"{index:05d}.jsonl"
 
 
-def _stored_pages(api: Api, study: Object) -> list[Object]:
-    labels = {names.OWNER: study["metadata"]["uid"], names.ROLE: Role.LEDGER}
-    return api.list(CONFIG_MAP, study["metadata"]["namespace"], labels)
+def _list_pages(api: Api, study: Owner) -> list[Object]:
+    return api.list(CONFIG_MAP, study.namespace, {names.OWNER: study.uid, names.ROLE: Role.LEDGER})
 
 
-def _texts(pages: list[Object]) -> list[str] | None:
+def _page_texts(pages: list[Object]) -> list[str] | None:
     """The text of each page in order, or None if one is missing."""
-    texts = {key: text for page in pages for key, text in page.get("data", {}).items()}
-    keys = [_key(index) for index in range(len(pages))]
-    return [texts[key] for key in keys] if texts.keys() == set(keys) else None
+    texts: dict[str, str] = {}
+    for page in pages:
+        texts |= page.get("data", {})
+    files = [_file_name(index) for index in range(len(pages))]
+    if texts.keys() != set(files):
+        return None
+    return [texts[file] for file in files]
 
 
-def read_entries(api: Api, study: Object) -> list[Entry]:
-    """The whole ledger of a Study in a cluster."""
-    return decode("".join(_texts(_stored_pages(api, study)) or []))
+class ConfigMapLedger:
+    """One study's ledger, kept in memory between passes. `state` is what its entries add up to.
 
-
-class Ledger:
-    """One study's ledger and its fold. If a pass leaves entries in the fold unstored, the next one loads it afresh."""
+    A pass adds entries to `state` and then calls `append`. If it fails in between, the next `refresh` starts afresh.
+    """
 
     def __init__(self, api: Api) -> None:
         self.state = LedgerState()
         self._api = api
-        self._stored: int | None = None
-        self._index = 0
-        self._text = ""
-        self._version: str | None = None
+        self._stored_length: int | None = None  # how many entries of `state` are in ConfigMaps; None if unknown
+        # The open page, which takes the next entries. It has no version until its ConfigMap exists.
+        self._page_index = 0
+        self._page_text = ""
+        self._page_version: str | None = None
 
-    def page_names(self, study: Object) -> list[str]:
-        return [_page_name(study, index) for index in range(self._index + bool(self._text))]
+    @property
+    def is_empty(self) -> bool:
+        return not self.state.length
 
-    def refresh(self, study: Object, at_least: int = 0) -> None:
+    def page_names(self, study: Owner) -> list[str]:
+        """The names of the ConfigMaps that exist."""
+        count = self._page_index + 1 if self._page_text else self._page_index
+        return [_page_name(study, index) for index in range(count)]
+
+    def refresh(self, study: Owner, at_least: int = 0) -> None:
         """Catch up with other writers.
 
-        A ledger that has lost a page, or is shorter than `at_least`, is dropped. The copy in the output replaces it.
+        A ledger that has lost a page, or is shorter than `at_least`, is deleted. The copy in the output replaces it.
         """
-        in_step, self._stored = self._stored == self.state.length, None
-        if not (in_step and self._catch_up(study)):
-            self._load(study)
+        was_all_stored = self._stored_length == self.state.length
+        self._stored_length = None
+        if not (was_all_stored and self._read_new_entries(study)):
+            self._read_all(study)
         if 0 < self.state.length < at_least:
-            self._load(study, drop=True)
-        self._stored = self.state.length
+            self._delete(_list_pages(self._api, study))
+            self._clear()
+        self._stored_length = self.state.length
 
-    def _catch_up(self, study: Object) -> bool:
-        while page := self._api.get(CONFIG_MAP, study["metadata"]["namespace"], _page_name(study, self._index)):
-            text = page.get("data", {}).get(_key(self._index), "")
-            if not text.startswith(self._text):
+    def append(self, study: Owner, entries: Sequence[Entry]) -> None:
+        """Store entries that `state` already has. It is a 409 if another writer came first."""
+        remaining = encode(entries).encode()
+        while remaining:
+            last_newline = remaining.rfind(b"\n", 0, _LARGEST_APPEND)
+            size = last_newline + 1 if last_newline >= 0 else len(remaining)
+            self._write_open_page(study, self._page_text + remaining[:size].decode())
+            remaining = remaining[size:]
+        self._stored_length = self.state.length
+
+    def _write_open_page(self, study: Owner, text: str) -> None:
+        content = {"apiVersion": "v1", "kind": "ConfigMap", "data": {_file_name(self._page_index): text}}
+        page = study.adopt(content, _page_name(study, self._page_index), study.labels(Role.LEDGER))
+        if self._page_version:
+            page["metadata"]["resourceVersion"] = self._page_version
+            written = self._api.replace(page)
+        else:
+            written = self._api.create(page)
+        self._set_open_page(text, written["metadata"]["resourceVersion"])
+
+    def _read_new_entries(self, study: Owner) -> bool:
+        """Read on from the open page. False if that has lost text, or is gone."""
+        while page := self._api.get(CONFIG_MAP, study.namespace, _page_name(study, self._page_index)):
+            text = page.get("data", {}).get(_file_name(self._page_index), "")
+            if not text.startswith(self._page_text):
                 return False
-            self.state.record(decode(text[len(self._text) :]))
-            self._move_to(text, page["metadata"]["resourceVersion"])
-            if len(text) < _FULL:
+            self.state.record(decode(text.removeprefix(self._page_text)))
+            self._set_open_page(text, page["metadata"]["resourceVersion"])
+            if len(text) < _FULL_PAGE:
                 return True
-        return not self._text
+        return not self._page_text
 
-    def _move_to(self, text: str, version: str | None) -> None:
-        self._text, self._version = text, version
-        if len(text) >= _FULL:
-            self._index, self._text, self._version = self._index + 1, "", None
+    def _read_all(self, study: Owner) -> None:
+        pages = _list_pages(self._api, study)
+        texts = _page_texts(pages)
+        if texts is None:
+            self._delete(pages)
+        self._clear()
+        versions = {page["metadata"]["name"]: page["metadata"]["resourceVersion"] for page in pages}
+        for text in texts or []:
+            self.state.record(decode(text))
+            self._set_open_page(text, versions.get(_page_name(study, self._page_index)))
 
-    def _load(self, study: Object, drop: bool = False) -> None:
-        pages = _stored_pages(self._api, study)
-        texts = None if drop else _texts(pages)
-        for page in pages if texts is None else ():
+    def _set_open_page(self, text: str, version: str | None) -> None:
+        """Note what the open page holds. If that fills it, the next page opens."""
+        if len(text) < _FULL_PAGE:
+            self._page_text = text
+            self._page_version = version
+        else:
+            self._page_index += 1
+            self._page_text = ""
+            self._page_version = None
+
+    def _delete(self, pages: list[Object]) -> None:
+        for page in pages:
             metadata = page["metadata"]
             self._api.delete(CONFIG_MAP, metadata["namespace"], metadata["name"], uid=metadata["uid"])
-        versions = {page["metadata"]["name"]: page["metadata"]["resourceVersion"] for page in pages}
-        self.state, self._index, self._text, self._version = LedgerState(), 0, "", None
-        for text in texts or ():
-            self.state.record(decode(text))
-            self._move_to(text, versions.get(_page_name(study, self._index)))
 
-    def store(self, blueprint: Blueprint, entries: Sequence[Entry]) -> None:
-        """Append entries that `state` already has. It is a 409 if another writer came first."""
-        rest = encode(entries).encode()
-        while rest:
-            cut = rest.rfind(b"\n", 0, _LARGEST_APPEND) + 1 or len(rest)
-            text, rest = self._text + rest[:cut].decode(), rest[cut:]
-            content = {"apiVersion": "v1", "kind": "ConfigMap", "data": {_key(self._index): text}}
-            page = blueprint.adopt(content, _page_name(blueprint.owner, self._index), blueprint.selector(Role.LEDGER))
-            if self._version:
-                page["metadata"]["resourceVersion"] = self._version
-            written = self._api.replace(page) if self._version else self._api.create(page)
-            self._move_to(text, written["metadata"]["resourceVersion"])
-        self._stored = self.state.length
+    def _clear(self) -> None:
+        self.state = LedgerState()
+        self._page_index = 0
+        self._page_text = ""
+        self._page_version = None

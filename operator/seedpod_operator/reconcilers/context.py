@@ -4,23 +4,30 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from seedpod_core.spec.pods import PodsSpec
+from seedpod_operator.backends.registry import BACKENDS, preferred_backend
+from seedpod_operator.builders.owner import Owner
 from seedpod_operator.builders.settings import Settings
 from seedpod_operator.builders.templating import Templates
-from seedpod_operator.kube.api import Api, Object
-from seedpod_operator.workloads.child_builder import Blueprint
+from seedpod_operator.kube.api import Api
+from seedpod_operator.kube.kinds import Kind
+from seedpod_operator.kube.objects import Object
+from seedpod_operator.workloads.child_builder import ChildBuilder
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ReconcilerContext:
+    """The cluster and the operator's settings. The two functions answer from the cache, with no request."""
+
     api: Api
     settings: Settings
     templates: Templates
-    has_tfjobs: Callable[[], bool]
-    studies: Callable[[], list[Object]]
+    is_served: Callable[[Kind], bool]
+    """Whether the cluster has that kind of workload, and lets the operator see it."""
+    all_studies: Callable[[], list[Object]]
     """The metadata and output of every Study."""
 
-    def blueprint(self, owner: Object, pods: PodsSpec) -> Blueprint:
-        backend = pods.backend or self.settings.backend
-        if backend == "auto":
-            backend = "tfjob" if self.has_tfjobs() else "job"
-        return Blueprint(owner, pods, self.settings, self.templates, backend)
+    def child_builder(self, resource: Object, pods: PodsSpec) -> ChildBuilder:
+        """The builder of a Study's or a Render's children, with the backend that it or the administrator chose."""
+        choice = pods.backend or self.settings.backend
+        backend = preferred_backend(self.is_served) if choice == "auto" else BACKENDS[choice]
+        return ChildBuilder(Owner(resource), pods, self.settings, self.templates, backend)

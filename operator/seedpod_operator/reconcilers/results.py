@@ -1,57 +1,52 @@
-"""From the workloads that have ended to entries of the ledger."""
+"""Turning a study's workloads that have ended into entries of its ledger."""
 
 from seedpod_core.orders import Outcome
-from seedpod_core.planner import Ended, Entry, LedgerState, RenderEnded, Started
+from seedpod_core.planner import Ended, Entry, RenderEnded, RenderStarted, Started
+from seedpod_operator.backends.registry import is_chief
 from seedpod_operator.builders import names
-from seedpod_operator.builders.names import Reason, Role
-from seedpod_operator.kube.api import Api
-from seedpod_operator.reconcilers.study_children import film_name, segment_name
-from seedpod_operator.runtime import metrics
-from seedpod_operator.status.events import emit
-from seedpod_operator.workloads.child_builder import Blueprint
+from seedpod_operator.reconcilers.study_children import render_workload_name, segment_workload_name
+from seedpod_operator.reconcilers.study_pass import StudyPass
 from seedpod_operator.workloads.children import Children
-from seedpod_operator.workloads.termination import outcome_of, reason_in
+from seedpod_operator.workloads.pod_state import outcome_of
+from seedpod_operator.workloads.reasons import Reason
 
 
-def _suspended(children: Children, name: str, segment: Started, now: float) -> Ended | None:
-    """A suspended segment ends when its pods have, with the step that they saved."""
-    if name in children.workloads or children.alive({names.WORKLOAD: name}):
+def collect_results(current: StudyPass) -> list[Entry]:
+    """An entry for each segment and render that has ended since the ledger was last written."""
+    state = current.ledger.state
+    results: list[Entry | None] = []
+    results += [_segment_result(current, segment) for segment in state.segments.values()]
+    results += [_render_result(current, render) for render in state.render_jobs.values()]
+    return [result for result in results if result is not None]
+
+
+def _segment_result(current: StudyPass, segment: Started) -> Ended | None:
+    children = current.children
+    name = segment_workload_name(current.study, segment)
+    if termination := children.termination(name):
+        outcome = None if termination.reason == Reason.RESULT_LOST else termination.outcome
+        return Ended.of(segment, outcome, current.now)
+    if current.spec.suspend and name not in children.workloads and not children.has_live_pods({names.WORKLOAD: name}):
+        return Ended.of(segment, _suspended_outcome(children, name), current.now)
+    return None
+
+
+def _suspended_outcome(children: Children, name: str) -> Outcome:
+    """The outcome of a workload that was removed to suspend the study: the step that its chief saved."""
+    chiefs = [pod for pod in children.all_pods_of(name) if is_chief(pod)]
+    outcomes = [outcome for outcome in map(outcome_of, chiefs) if outcome]
+    for outcome in outcomes:
+        if outcome.status == "complete":
+            return outcome
+    return Outcome(status="interrupted", step=max((outcome.step for outcome in outcomes), default=0))
+
+
+def _render_result(current: StudyPass, render: RenderStarted) -> RenderEnded | None:
+    name = render_workload_name(current.study, render)
+    termination = current.children.termination(name)
+    if termination is None:
         return None
-    reports = [outcome for pod in children.remains(name) if names.is_chief(pod) and (outcome := outcome_of(pod))]
-    complete = next((outcome for outcome in reports if outcome.status == "complete"), None)
-    step = max((outcome.step for outcome in reports), default=0)
-    return Ended.of(segment, complete or Outcome(status="interrupted", step=step), now)
-
-
-def results(blueprint: Blueprint, children: Children, state: LedgerState, suspend: bool, now: float) -> list[Entry]:
-    entries: list[Entry] = []
-    for segment in state.segments.values():
-        name = segment_name(blueprint, segment)
-        if verdict := children.verdict(name):
-            entries.append(Ended.of(segment, None if verdict.reason == Reason.RESULT_LOST else verdict.outcome, now))
-        elif suspend and (ended := _suspended(children, name, segment, now)):
-            entries.append(ended)
-    for film in state.render_jobs.values():
-        name = film_name(blueprint, film)
-        if (verdict := children.verdict(name)) and verdict.reason == Reason.DISRUPTED:
-            children.start_again(name)
-        elif verdict:
-            entries.append(RenderEnded.of(film, verdict.outcome))
-    return entries
-
-
-def announce(api: Api, blueprint: Blueprint, entries: list[Entry], now: float) -> None:
-    """Count results that are stored, and give each an event."""
-    for entry in entries:
-        if isinstance(entry, Ended):
-            plain = {"complete": Reason.FINISHED, "lost": Reason.RESULT_LOST}.get(entry.status, Reason.SUSPENDED)
-            reason = reason_in(entry.error) or plain
-            score = "" if entry.score is None else f", score {entry.score:.6g}"
-            detail = entry.error.removeprefix(f"{reason}: ") if entry.error else f"step {entry.step:,}{score}"
-            metrics.WORKLOADS_ENDED.labels(Role.TRAIN, reason).inc()
-            warning = reason not in (Reason.FINISHED, Reason.SUSPENDED)
-            emit(api, blueprint.owner, now, reason, f"{entry.run}: {detail}", warning, about=str(entry.number))
-        elif isinstance(entry, RenderEnded):
-            metrics.WORKLOADS_ENDED.labels(Role.RENDER, reason_in(entry.error) or Reason.FINISHED).inc()
-            if entry.error:
-                emit(api, blueprint.owner, now, Reason.RENDER_FAILED, entry.error, True, about=str(entry.number))
+    if termination.reason == Reason.DISRUPTED:  # a render saves no progress, so there is nothing to record
+        current.children.recreate(name)
+        return None
+    return RenderEnded.of(render, termination.outcome)

@@ -1,169 +1,181 @@
-"""Reconciling a Study: read, record what ended, plan, store, create, write the status, tidy up."""
-
-import json
-from dataclasses import replace
+"""Reconciling a Study. Start at `StudyReconciler.reconcile`."""
 
 from seedpod_core.errors import InputError
 from seedpod_core.planner import Entry, LedgerState, Retried, advance, check_study
 from seedpod_core.spec.study import StudySpec
-from seedpod_operator.builders import names
-from seedpod_operator.builders.names import Reason, Role
-from seedpod_operator.kube.api import Object
-from seedpod_operator.ledger.config_maps import Ledger
-from seedpod_operator.ledger.output_copy import Uploads
-from seedpod_operator.reconcilers.context import Cluster
-from seedpod_operator.reconcilers.results import announce, results
-from seedpod_operator.reconcilers.study_children import (
-    check_size,
-    cluster_output,
-    film_name,
-    owed_children,
-    segment_name,
-)
-from seedpod_operator.status.conditions import Standing, status_of, write_status
-from seedpod_operator.status.events import RecentWarnings
-from seedpod_operator.status.models import StudyStatus
-from seedpod_operator.status.study_phase import standing_of
-from seedpod_operator.status.summary import Tally, run_status
-from seedpod_operator.workloads.child_builder import Blueprint
-from seedpod_operator.workloads.children import POLL_SECONDS, Children, Snapshot, Waits
+from seedpod_operator.builders.owner import Owner
+from seedpod_operator.kube.events import WarningCache
+from seedpod_operator.kube.objects import Object
+from seedpod_operator.ledger.config_maps import ConfigMapLedger
+from seedpod_operator.ledger.output_copy import OutputCopy
+from seedpod_operator.reconcilers.checks import check_size, cluster_output, output_conflict
+from seedpod_operator.reconcilers.context import ReconcilerContext
+from seedpod_operator.reconcilers.results import collect_results
+from seedpod_operator.reconcilers.study_children import desired_children
+from seedpod_operator.reconcilers.study_pass import LedgerUpdate, StudyPass
+from seedpod_operator.reconcilers.study_status import observe, study_status
+from seedpod_operator.status.conditions import PhaseReport, read_status, spec_was_edited, write_status
+from seedpod_operator.status.events import report_results
+from seedpod_operator.status.models import Phase, RunCounts, StudyStatus
+from seedpod_operator.status.study_phase import study_phase
+from seedpod_operator.status.summary import SummaryCache
+from seedpod_operator.workloads.child_builder import DesiredChild
+from seedpod_operator.workloads.children import CachedChildren, Children, StartHistory
 from seedpod_operator.workloads.diagnosis import Problem
+from seedpod_operator.workloads.reasons import Reason
 
-_NOT_IN_THE_LEDGER = ("output", "parallelism", "pods", "tensorboard", "suspend")
-_TWIN_SECONDS = 30
+_FIELDS_NOT_IN_LEDGER = ("output", "parallelism", "pods", "tensorboard", "suspend")
+_CONFLICT_RECHECK_SECONDS = 30
+
+
+class _InvalidStudy(Exception):
+    """Nothing can be done for the Study as it is. `recheck_at` is for a cause that may pass without an edit."""
+
+    def __init__(self, reason: Reason, message: str, recheck_at: float | None = None) -> None:
+        super().__init__(message)
+        self.report = PhaseReport.invalid(reason, message)
+        self.recheck_at = recheck_at
 
 
 class StudyReconciler:
     """One for each Study. All that it holds is a cache of what the cluster has."""
 
-    def __init__(self, cluster: Cluster, namespace: str) -> None:
-        self.status = StudyStatus()
-        self._cluster = cluster
-        self._ledger = Ledger(cluster.api)
-        self._waits = Waits(RecentWarnings(cluster.api, namespace))
-        self._parsed: tuple[int, StudySpec] | None = None
-        self._tallied: tuple[LedgerState, int, Tally] | None = None
+    def __init__(self, context: ReconcilerContext, namespace: str) -> None:
+        # What the last pass wrote, for the metrics.
+        self.phase: Phase = "Pending"
+        self.counts = RunCounts()
+        self._context = context
+        self._ledger = ConfigMapLedger(context.api)
+        self._start_history = StartHistory(WarningCache(context.api, namespace))
+        self._summaries = SummaryCache()
+        self._spec: StudySpec | None = None
+        self._spec_generation = 0
 
-    def reconcile(self, study: Object, snapshot: Snapshot, now: float) -> float | None:
-        """One pass. Returns the time of the next, if one is needed even without news."""
-        api, ledger = self._cluster.api, self._ledger
-        status = status_of(study, StudyStatus)
-        ledger.refresh(study, at_least=status.stored_entries)
+    def reconcile(self, study: Object, cached: CachedChildren, now: float) -> float | None:
+        """One pass. Returns the time of the next, if one is needed even though nothing changes.
+
+        The process may die between any two steps, so their order matters: a workload is in the ledger before it is
+        created, and its outcome is stored before it is removed.
+        """
+        status = read_status(study, StudyStatus)
+        self._ledger.refresh(Owner(study), at_least=status.stored_entries)
         try:
-            spec = self._spec(study)
+            current = self._begin_pass(study, status, cached, now)
+        except _InvalidStudy as invalid:
+            self._write(study, status, status, invalid.report, now)
+            return invalid.recheck_at
+
+        update = self._update_ledger(current)
+        desired = self._desired_children(current, update)
+        current.children.create_missing(desired)
+        report_results(self._context.api, study, update.results, now)
+        self._update_status(current, update)
+        current.children.remove_undesired(desired)
+        return self._next_pass_at(current, desired)
+
+    def _begin_pass(self, study: Object, status: StudyStatus, cached: CachedChildren, now: float) -> StudyPass:
+        """Check the spec, and sort the children."""
+        try:
+            spec = self._parse_spec(study)
             output = cluster_output(spec)
         except InputError as error:
-            self._write(study, status, Standing.invalid(Reason.INVALID_SPEC, str(error)), now)
-            return None
-        if not ledger.state.length and (twin := self._twin(study)):
-            self._write(study, status, Standing.invalid(Reason.OUTPUT_REFUSED, twin), now)
-            return now + _TWIN_SECONDS
+            raise _InvalidStudy(Reason.INVALID_SPEC, str(error)) from None
+        if self._ledger.is_empty:
+            conflict = output_conflict(study, self._context.all_studies())
+            if conflict:
+                raise _InvalidStudy(Reason.OUTPUT_REFUSED, conflict, recheck_at=now + _CONFLICT_RECHECK_SECONDS)
 
-        blueprint = self._cluster.blueprint(study, spec.pods)
-        children = Children(api, blueprint, snapshot, self._waits, now)
-        edited = status.observed_generation != study["metadata"]["generation"]
-        tries = status.ledger_jobs.forgiven() if edited else status.ledger_jobs
-        uploads = Uploads(api, blueprint, children, ledger, spec, tries, status.stored_entries)
-        found = uploads.settle(now)
-        settings = names.digest(json.dumps([spec.pods.given(), spec.retries.given()], sort_keys=True))
+        api = self._context.api
+        builder = self._context.child_builder(study, spec.pods)
+        children = Children(api, builder, cached, self._start_history, now)
+        ledger_jobs = status.ledger_jobs
+        if spec_was_edited(study, status):
+            ledger_jobs = ledger_jobs.with_failures_reset()
+        return StudyPass(
+            study=builder.owner,
+            spec=spec,
+            output=output,
+            previous_status=status,
+            ledger=self._ledger,
+            output_copy=OutputCopy(api, builder, children, self._ledger, spec, ledger_jobs, status.stored_entries),
+            builder=builder,
+            children=children,
+            now=now,
+        )
 
-        ended, refusal, wanted = [], None, []
-        if ledger.state.length or found is not None:
-            ended = results(blueprint, children, ledger.state, spec.suspend, now)
-            another_chance = bool(found) or status.settings not in ("", settings)
-            refusal = self._extend(blueprint, spec, [*(found or ()), *ended], another_chance, now)
-            wanted = owed_children(blueprint, self._ledger.state, spec, output)
-        wanted += uploads.wanted(output, now)
-        children.create_missing(wanted)
-        announce(api, blueprint, ended, now)
-
-        status = status.model_copy(update={"settings": settings})
-        self._report(blueprint, children, uploads, status, refusal, now)
-        children.remove_others(wanted)
-        times = [ledger.state.wake_at(now), uploads.due_at(), now + POLL_SECONDS if children.needs_polling else None]
-        return min((time for time in times if time is not None and time > now), default=None)
-
-    def _spec(self, study: Object) -> StudySpec:
+    def _parse_spec(self, study: Object) -> StudySpec:
+        """Checking a large search is slow, so it is done once for each generation."""
         generation = study["metadata"]["generation"]
-        if self._parsed is None or self._parsed[0] != generation:
+        if self._spec is None or self._spec_generation != generation:
             spec = StudySpec.parse(study.get("spec", {}))
-            if not self._ledger.state.length:  # later, the planner judges it as an edit
+            if self._ledger.is_empty:  # later, the planner judges it as an edit
                 check_study(spec)
                 check_size(spec)
-            self._parsed = (generation, spec)
-        return self._parsed[1]
+            self._spec = spec
+            self._spec_generation = generation
+        return self._spec
 
-    def _twin(self, study: Object) -> str | None:
-        """The claim in a bucket tells studies apart by name, which namesakes in two namespaces would share."""
+    def _update_ledger(self, current: StudyPass) -> LedgerUpdate:
+        """Record the workloads that have ended, let the planner answer, and store both."""
+        recovered = current.output_copy.record_ended_job(current.now)
+        if self._ledger.is_empty and recovered is None:
+            return LedgerUpdate(output_is_claimed=False)
 
-        def rank(item: Object) -> tuple[str, str]:
-            return item["metadata"]["creationTimestamp"], item["metadata"]["uid"]
-
-        output, metadata = study["spec"]["output"].rstrip("/"), study["metadata"]
-        for other in self._cluster.studies() if output.startswith("gs://") else ():
-            same = (
-                other["metadata"]["name"] == metadata["name"] and other["spec"].get("output", "").rstrip("/") == output
-            )
-            if same and other["metadata"]["namespace"] != metadata["namespace"] and rank(other) < rank(study):
-                return f"output: {output} belongs to a Study in another namespace. Choose another output."
-        return None
-
-    def _extend(
-        self, blueprint: Blueprint, spec: StudySpec, news: list[Entry], another_chance: bool, now: float
-    ) -> Problem | None:
-        """Store the news and the planner's answer to it. After a refused edit, the study goes on as it was."""
-        state, refusal = self._ledger.state, None
-        entries = state.record(news)
-        if another_chance and (state.render_errors or any(run.failed for run in state.runs.values())):
-            entries += state.record([Retried()])
-        try:
-            entries += advance(spec, state, now)
-        except InputError as error:
-            refusal = Problem(Reason.INVALID_SPEC, str(error))
-            if state.opened:
-                as_it_was = state.spec.model_copy(update={key: getattr(spec, key) for key in _NOT_IN_THE_LEDGER})
-                entries += advance(as_it_was, state, now)
-        self._ledger.store(blueprint, entries)
-        return refusal
-
-    def _tally(self) -> Tally | None:
         state = self._ledger.state
-        if state.length and (self._tallied is None or self._tallied[:2] != (state, state.length)):
-            self._tallied = (state, state.length, Tally.of(state))
-        return self._tallied[2] if self._tallied and state.length else None
+        results = collect_results(current)
+        entries = state.record([*(recovered or []), *results])
+        if _should_retry_failures(current, was_resubmitted=bool(recovered)):
+            entries += state.record([Retried()])
+        planned, refused_edit = _plan(current.spec, state, current.now)
+        self._ledger.append(current.study, entries + planned)
+        return LedgerUpdate(output_is_claimed=True, results=results, refused_edit=refused_edit)
 
-    def _report(
-        self,
-        blueprint: Blueprint,
-        children: Children,
-        uploads: Uploads,
-        status: StudyStatus,
-        refusal: Problem | None,
-        now: float,
+    def _desired_children(self, current: StudyPass, update: LedgerUpdate) -> list[DesiredChild]:
+        ledger_jobs = current.output_copy.desired_children(current.output, current.now)
+        if not update.output_is_claimed:
+            return ledger_jobs
+        return desired_children(current.builder, self._ledger.state, current.spec, current.output) + ledger_jobs
+
+    def _update_status(self, current: StudyPass, update: LedgerUpdate) -> None:
+        seen = observe(current, update, self._summaries.get(self._ledger.state))
+        status = study_status(current, seen)
+        self._write(current.study.resource, current.previous_status, status, study_phase(seen), current.now)
+
+    def _write(
+        self, study: Object, previous: StudyStatus, status: StudyStatus, report: PhaseReport, now: float
     ) -> None:
-        state, spec, tally = self._ledger.state, uploads.spec, self._tally()
-        workloads = {run: segment_name(blueprint, segment) for run, segment in state.segments.items()}
-        subjects = workloads | {
-            f"Render job {film.number}": film_name(blueprint, film) for film in state.render_jobs.values()
-        }
-        subjects |= {"The ledger job": uploads.name} if uploads.is_behind else {}
-        subjects |= {name: name for name in children.refusals().keys() - subjects.values()}
-        problems = {subject: problem for subject, name in subjects.items() if (problem := children.problem(name))}
-        busy = any(children.alive({names.ROLE: role}) for role in (Role.TRAIN, Role.RENDER))
-        standing = standing_of(uploads, tally, problems, busy)
-        if refusal:
-            ended = standing.phase in ("Succeeded", "Failed")
-            standing = (
-                Standing.invalid(refusal.reason, refusal.message) if ended else replace(standing, refusal=refusal)
-            )
-        changes = {"backend": blueprint.backend, "stored_entries": uploads.stored, "ledger_jobs": uploads.tries}
-        changes["tensorboard"] = blueprint.name("tensorboard") if tally and spec.tensorboard else None
-        if tally:
-            changes |= {"progress": tally.progress, "counts": tally.counts}
-            changes["runs"] = [run_status(run, workloads, problems, spec.suspend) for run in tally.listed]
-            changes["best"] = tally.best and run_status(tally.best, {}, {}, False)
-        self._write(blueprint.owner, status.model_copy(update=changes), standing, now)
+        write_status(self._context.api, study, previous, status, report, now)
+        self.phase = report.phase
+        self.counts = status.counts
 
-    def _write(self, study: Object, status: StudyStatus, standing: Standing, now: float) -> None:
-        write_status(self._cluster.api, study, status, standing, now)
-        self.status = StudyStatus(phase=standing.phase, counts=status.counts)
+    def _next_pass_at(self, current: StudyPass, desired: list[DesiredChild]) -> float | None:
+        """The earliest of a run's retry, the next ledger job, and the next look at children that are not steady."""
+        times = [
+            self._ledger.state.wake_at(current.now),
+            current.output_copy.next_job_at(),
+            current.children.next_poll_at(desired),
+        ]
+        return min((time for time in times if time is not None and time > current.now), default=None)
+
+
+def _should_retry_failures(current: StudyPass, was_resubmitted: bool) -> bool:
+    """Failed runs and renders get new attempts when the study is created again, or `pods` or `retries` are edited."""
+    earlier_digest = current.previous_status.settings
+    settings_changed = bool(earlier_digest) and earlier_digest != current.retry_settings_digest
+    if not (was_resubmitted or settings_changed):
+        return False
+    state = current.ledger.state
+    return bool(state.render_errors) or any(run.failed for run in state.runs.values())
+
+
+def _plan(spec: StudySpec, state: LedgerState, now: float) -> tuple[list[Entry], Problem | None]:
+    """The planner's new entries, and why it refused the spec, if it did. Then the study goes on as it was."""
+    try:
+        return advance(spec, state, now), None
+    except InputError as error:
+        refusal = Problem(Reason.INVALID_SPEC, str(error))
+    if not state.opened:
+        return [], refusal
+    always_editable = {field: getattr(spec, field) for field in _FIELDS_NOT_IN_LEDGER}
+    last_accepted = state.spec.model_copy(update=always_editable)
+    return advance(last_accepted, state, now), refusal

@@ -1,65 +1,57 @@
-"""The children that a study's state calls for."""
+"""The children that a study's ledger calls for."""
 
-import json
 from functools import partial
 
-from seedpod_core.errors import InputError
 from seedpod_core.planner import LedgerState, RenderStarted, Started, render_order, segment_order
-from seedpod_core.planner.train_blocks import recorded
-from seedpod_core.spec.pods import is_remote
 from seedpod_core.spec.study import StudySpec
+from seedpod_core.store.schemes import url_in_pod
 from seedpod_operator.builders import names
 from seedpod_operator.builders.names import Role
-from seedpod_operator.builders.pods import in_pod
-from seedpod_operator.kube.api import Object
-from seedpod_operator.workloads.child_builder import Blueprint, Wanted
-
-_LONGEST_WORD = 128 * 1024
+from seedpod_operator.builders.owner import Owner
+from seedpod_operator.kube.objects import Object
+from seedpod_operator.workloads.child_builder import ChildBuilder, DesiredChild
 
 
-def cluster_output(spec: StudySpec) -> str:
-    """The study's output, which must outlive its pods."""
-    if not spec.output or not is_remote(spec.output):
-        raise InputError("output: a study on a cluster needs gs://BUCKET/PREFIX or pvc://CLAIM/PATH.")
-    in_pod(spec.output)
-    return spec.output
+def segment_workload_name(study: Owner, segment: Started) -> str:
+    return study.child_name(f"{segment.run}-{segment.number}")
 
 
-def check_size(spec: StudySpec) -> None:
-    """The study reaches its first pod as one word of a command, and Linux starts no program with a longer one."""
-    if (size := len(json.dumps(recorded(spec)))) >= _LONGEST_WORD:
-        raise InputError(
-            f"The study's settings take {size:,} bytes, and a pod can be given at most {_LONGEST_WORD:,}. "
-            "Move large values out of `args` into a file, and ship that with --code."
-        )
+def render_workload_name(study: Owner, render: RenderStarted) -> str:
+    return study.child_name(f"render-{render.number}")
 
 
-def segment_name(blueprint: Blueprint, segment: Started) -> str:
-    return blueprint.name(f"{segment.run}-{segment.number}")
+def desired_children(builder: ChildBuilder, state: LedgerState, spec: StudySpec, output: str) -> list[DesiredChild]:
+    """A workload for each segment and render that is started and not ended, and TensorBoard, in order of creation.
 
+    A suspended study has no workloads. Each run keeps its network while its pods save their checkpoint.
+    """
+    study = builder.owner
 
-def film_name(blueprint: Blueprint, film: RenderStarted) -> str:
-    return blueprint.name(f"render-{film.number}")
+    def build_training(name: str, segment: Started) -> Object:
+        order = segment_order(state, segment, study.name, spec, url_in_pod(output))
+        return builder.training_workload(name, segment.run, order, output)
 
+    def build_render(name: str, render: RenderStarted) -> Object:
+        order = render_order(state, render, url_in_pod(output))
+        return builder.render_workload(name, order, [output])
 
-def owed_children(blueprint: Blueprint, state: LedgerState, spec: StudySpec, output: str) -> list[Wanted]:
-    """Each run's network comes before its workload."""
-
-    def train(name: str, segment: Started) -> Object:
-        order = segment_order(state, segment, blueprint.owner["metadata"]["name"], spec, in_pod(output))
-        return blueprint.segment(name, segment.run, order, output)
-
-    def render(name: str, film: RenderStarted) -> Object:
-        return blueprint.render(name, render_order(state, film, in_pod(output)), [output])
-
-    wanted = []
+    desired = []
     for segment in state.segments.values():
-        name = segment_name(blueprint, segment)
-        network, predecessors = blueprint.network(segment.run), blueprint.selector(Role.TRAIN, segment.run)
-        wanted += network
+        network = builder.network(segment.run)
+        desired += network
         if not spec.suspend:
-            wanted.append(Wanted(name, partial(train, name, segment), predecessors, [each.name for each in network]))
-    for film in () if spec.suspend else state.render_jobs.values():
-        name = film_name(blueprint, film)
-        wanted.append(Wanted(name, partial(render, name, film), {names.WORKLOAD: name}))
-    return wanted + (blueprint.tensorboard(output) if spec.tensorboard else [])
+            name = segment_workload_name(study, segment)
+            workload = DesiredChild(
+                name,
+                partial(build_training, name, segment),
+                after_pods=study.labels(Role.TRAIN, segment.run),
+                needs=[child.name for child in network],
+            )
+            desired.append(workload)
+    if not spec.suspend:
+        for render in state.render_jobs.values():
+            name = render_workload_name(study, render)
+            desired.append(DesiredChild(name, partial(build_render, name, render), after_pods={names.WORKLOAD: name}))
+    if spec.tensorboard:
+        desired += builder.tensorboard(output)
+    return desired

@@ -1,4 +1,4 @@
-"""The operator's Prometheus metrics."""
+"""The Prometheus metrics of the process. Those of workloads are in `workloads/metrics.py`."""
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -8,7 +8,5 @@ QUEUE_DEPTH = Gauge("seedpod_queue_depth", "Resources that wait for a pass.")
 REQUESTS = Counter("seedpod_api_requests", "Requests to the API server.", ["method"])
 WATCH_ERRORS = Counter("seedpod_watch_errors", "Watches that broke and were started again.", ["kind"])
 SYNC_AGE = Gauge("seedpod_sync_age_seconds", "Time since the stalest watch heard from the API server.")
-WORKLOADS_CREATED = Counter("seedpod_workloads_created", "Jobs and TFJobs created.", ["role"])
-WORKLOADS_ENDED = Counter("seedpod_workloads_ended", "Jobs and TFJobs that ended, by cause.", ["role", "reason"])
 STUDIES = Gauge("seedpod_studies", "Studies in each phase.", ["phase"])
 RUNS = Gauge("seedpod_runs", "Runs of all studies in each state.", ["state"])

@@ -1,11 +1,13 @@
-"""Which resources need a look, and when."""
+"""The queue of resources that wait to be reconciled, each with the time at which it is due."""
 
 import threading
 import time
 from typing import NamedTuple
 
 
-class Key(NamedTuple):
+class ResourceKey(NamedTuple):
+    """Identifies a Study or a Render."""
+
     kind: str
     namespace: str
     name: str
@@ -16,20 +18,22 @@ class WorkQueue:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._due: dict[Key, float] = {}
-        self._taken: dict[Key, float] = {}
+        self._due: dict[ResourceKey, float] = {}
+        self._taken: dict[ResourceKey, float] = {}
 
-    def add(self, key: Key, after: float = 0) -> None:
+    def add(self, key: ResourceKey, after: float = 0) -> None:
+        """Make the key due in `after` seconds, unless it is due sooner already."""
         with self._changed:
             due = time.monotonic() + after
             self._due[key] = min(due, self._due.get(key, due))
             self._changed.notify_all()
 
-    def take(self) -> Key:
+    def take(self) -> ResourceKey:
         """Wait for the key that has been due the longest. Call `done` afterwards."""
         with self._changed:
             while True:
-                key = min(self._due.keys() - self._taken.keys(), key=self._due.__getitem__, default=None)
+                available = self._due.keys() - self._taken.keys()
+                key = min(available, key=self._due.__getitem__, default=None)
                 now = time.monotonic()
                 if key is not None and self._due[key] <= now:
                     del self._due[key]
@@ -37,17 +41,18 @@ class WorkQueue:
                     return key
                 self._changed.wait(None if key is None else self._due[key] - now)
 
-    def done(self, key: Key) -> None:
+    def done(self, key: ResourceKey) -> None:
         with self._changed:
             del self._taken[key]
             self._changed.notify_all()
 
     def depth(self) -> int:
+        """How many keys are due."""
         with self._changed:
             now = time.monotonic()
             return sum(due <= now for due in self._due.values())
 
-    def longest_taken(self) -> float:
+    def longest_pass_seconds(self) -> float:
         """For how many seconds the slowest thread has held its key."""
         with self._changed:
             return time.monotonic() - min(self._taken.values(), default=time.monotonic())

@@ -1,65 +1,90 @@
-"""Kubernetes events: those the operator writes about a Study, and those it reads about pods."""
+"""The events that the operator writes about a Study or a Render."""
 
 import logging
-from dataclasses import dataclass, field
 
+from seedpod_core.planner import Ended, Entry, RenderEnded
 from seedpod_operator.builders import names
-from seedpod_operator.kube.api import EVENT, Api, ApiError, Object
-from seedpod_operator.workloads.workload import timestamp_of
+from seedpod_operator.builders.names import Role
+from seedpod_operator.kube.api import Api, ApiError
+from seedpod_operator.kube.objects import Object, format_timestamp
+from seedpod_operator.workloads import metrics
+from seedpod_operator.workloads.reasons import Reason, reason_of_error
 
 log = logging.getLogger("seedpod")
 
-_FRESH_SECONDS = 4
+_LONGEST_MESSAGE = 1000
 
 
-def emit(
-    api: Api, owner: Object, now: float, reason: str, message: str, warning: bool = False, about: str = ""
+def emit_event(
+    api: Api, resource: Object, now: float, reason: str, message: str, warning: bool = False, occasion: str = ""
 ) -> None:
-    """Record an event. Its name comes from its content, so a repeated pass or a second operator adds no copy."""
-    metadata = owner["metadata"]
-    log.info("%s %s/%s: %s: %r", owner["kind"], metadata["namespace"], metadata["name"], reason, message)
-    name = names.child_name(metadata["name"], metadata["uid"], reason, message, about, metadata["generation"])
-    involved = {key: owner[key] for key in ("apiVersion", "kind")}
+    """Record an event. Its name comes from its content, so a repeated pass or a second operator adds no copy.
+
+    `occasion` tells apart events that say the same.
+    """
+    metadata = resource["metadata"]
+    log.info("%s %s/%s: %s: %r", resource["kind"], metadata["namespace"], metadata["name"], reason, message)
+    name = names.child_name(metadata["name"], metadata["uid"], reason, message, occasion, metadata["generation"])
     event = {
         "apiVersion": "v1",
         "kind": "Event",
         "metadata": {"name": name, "namespace": metadata["namespace"]},
-        "involvedObject": involved | {key: metadata[key] for key in ("name", "namespace", "uid")},
+        "involvedObject": {
+            "apiVersion": resource["apiVersion"],
+            "kind": resource["kind"],
+            "name": metadata["name"],
+            "namespace": metadata["namespace"],
+            "uid": metadata["uid"],
+        },
         "type": "Warning" if warning else "Normal",
         "reason": reason,
-        "message": message[:1000],
+        "message": message[:_LONGEST_MESSAGE],
         "source": {"component": "seedpod-operator"},
-        "firstTimestamp": timestamp_of(now),
-        "lastTimestamp": timestamp_of(now),
+        "firstTimestamp": format_timestamp(now),
+        "lastTimestamp": format_timestamp(now),
         "count": 1,
     }
     try:
         api.create(event)
-    except ApiError as error:
-        if error.status != 409:  # an event is never worth failing a pass for
+    except ApiError as error:  # an event is never worth failing a pass for
+        if error.status != 409:
             log.warning("An event was not recorded: %s", error)
 
 
-@dataclass
-class RecentWarnings:
-    """The warnings in one namespace. The API server scans all events for each query, so one serves every pod."""
-
-    api: Api
-    namespace: str
-    _read_at: float = 0.0
-    _by_uid: dict[str, list[Object]] = field(default_factory=dict)
-
-    def about(self, item: Object, now: float) -> list[Object]:
-        if now > self._read_at + _FRESH_SECONDS:
-            by_uid: dict[str, list[Object]] = {}
-            for page in self.api.pages(EVENT, self.namespace, fields="type=Warning"):
-                for event in page["items"]:
-                    kept = {key: event.get(key) or "" for key in ("reason", "message", "lastTimestamp")}
-                    by_uid.setdefault(event["involvedObject"].get("uid", ""), []).append(kept)
-            self._read_at, self._by_uid = now, by_uid
-        return self._by_uid.get(item["metadata"]["uid"], [])
+def report_results(api: Api, study: Object, results: list[Entry], now: float) -> None:
+    """Count results that are now in the ledger, and give each segment's, and each failed render's, an event."""
+    for entry in results:
+        if isinstance(entry, Ended):
+            _report_segment(api, study, entry, now)
+        elif isinstance(entry, RenderEnded):
+            _report_render(api, study, entry, now)
 
 
-def all_about(api: Api, item: Object) -> list[Object]:
-    metadata = item["metadata"]
-    return api.list(EVENT, metadata["namespace"], fields=f"involvedObject.uid={metadata['uid']}")
+def _report_segment(api: Api, study: Object, ended: Ended, now: float) -> None:
+    reason = _segment_reason(ended)
+    if ended.error:
+        detail = ended.error.removeprefix(f"{reason}: ")
+    elif ended.score is None:
+        detail = f"step {ended.step:,}"
+    else:
+        detail = f"step {ended.step:,}, score {ended.score:.6g}"
+    metrics.WORKLOADS_ENDED.labels(Role.TRAIN, reason).inc()
+    warning = reason not in (Reason.FINISHED, Reason.SUSPENDED)
+    emit_event(api, study, now, reason, f"{ended.run}: {detail}", warning, occasion=str(ended.number))
+
+
+def _segment_reason(ended: Ended) -> Reason:
+    if reason := reason_of_error(ended.error):
+        return reason
+    if ended.status == "complete":
+        return Reason.FINISHED
+    if ended.status == "lost":
+        return Reason.RESULT_LOST
+    return Reason.SUSPENDED
+
+
+def _report_render(api: Api, study: Object, ended: RenderEnded, now: float) -> None:
+    reason = reason_of_error(ended.error) or Reason.FINISHED
+    metrics.WORKLOADS_ENDED.labels(Role.RENDER, reason).inc()
+    if ended.error:
+        emit_event(api, study, now, Reason.RENDER_FAILED, ended.error, warning=True, occasion=str(ended.number))

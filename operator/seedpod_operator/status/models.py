@@ -1,13 +1,25 @@
-"""The status of a Study and of a Render."""
+"""The status of a Study and of a Render. The CRDs are made from these models, docstrings included."""
 
+from enum import StrEnum
 from typing import Literal
 
 from seedpod_core.spec.base import Model
-from seedpod_operator.workloads.job_series import Tries
+from seedpod_core.spec.pods import BackendName
+from seedpod_operator.workloads.job_series import JobSeries
 
 LISTED_RUNS = 50
 
 Phase = Literal["Pending", "Running", "Stalled", "Suspended", "Succeeded", "Failed", "Invalid"]
+
+
+class Condition(StrEnum):
+    """The types of condition that every status has."""
+
+    ACCEPTED = "Accepted"
+    STALLED = "Stalled"
+    SUSPENDED = "Suspended"
+    COMPLETE = "Complete"
+    FAILED = "Failed"
 
 
 class StatusCondition(Model):
@@ -60,7 +72,7 @@ class RunStatus(Model):
     disruptions: int = 0
     """Evictions and other interruptions, which do not."""
     workload: str | None = None
-    """Its Job or TFJob, while it has one."""
+    """The name of its workload, while it has one."""
     message: str | None = None
     """Why it waits, or its last error."""
 
@@ -81,7 +93,7 @@ class Status(Model):
 class StudyStatus(Status):
     """What the operator last saw."""
 
-    backend: Literal["tfjob", "job"] | None = None
+    backend: BackendName | None = None
     """The kind of workload that trains the runs."""
     progress: str = ""
     """Runs that have ended, out of all."""
@@ -95,7 +107,7 @@ class StudyStatus(Status):
     """The Service that serves TensorBoard, on port 6006."""
     stored_entries: int = 0
     """How many entries of the ledger are also in the output."""
-    ledger_jobs: Tries = Tries()
+    ledger_jobs: JobSeries = JobSeries()
     """The jobs that claim the output and store the ledger there."""
     settings: str = ""
     """A hash of `pods` and `retries`. When they change, failed runs are tried again."""
@@ -108,5 +120,5 @@ class RenderStatus(Status):
     """The runs being rendered, fixed when the Render starts: names with `study`, else URLs."""
     rendered: int = 0
     """How many of them are done."""
-    jobs: Tries = Tries()
+    jobs: JobSeries = JobSeries()
     """The jobs that render."""

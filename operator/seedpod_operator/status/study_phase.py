@@ -1,57 +1,110 @@
-"""Where a study stands, in one phase and one sentence."""
+"""A study's phase, and the sentence that explains it."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from seedpod_core.planner import LedgerState
-from seedpod_operator.builders.names import Reason
-from seedpod_operator.ledger.output_copy import Uploads
-from seedpod_operator.status.conditions import Standing
-from seedpod_operator.status.summary import Tally, as_problem
+from seedpod_operator.status.conditions import PhaseReport
+from seedpod_operator.status.summary import RunsSummary, last_error_of
 from seedpod_operator.workloads.diagnosis import Problem
+from seedpod_operator.workloads.reasons import Reason
 
 
-def _fault(problems: Mapping[str, Problem]) -> Problem | None:
-    faults = [(subject, problem) for subject, problem in problems.items() if problem.is_fault]
-    if not faults:
-        return None
-    (subject, problem), more = faults[0], len(faults) - 1
-    return Problem(problem.reason, f"{subject}{f' and {more} more' if more else ''} cannot start: {problem.message}")
+@dataclass(frozen=True)
+class StudyObservation:
+    """All that a study's phase depends on."""
+
+    state: LedgerState
+    summary: RunsSummary | None
+    """None until the output is claimed."""
+    suspend: bool
+    """Whether the spec asks for suspension."""
+    has_working_pods: bool
+    """Whether a pod still trains or renders."""
+    start_problems: Mapping[str, Problem]
+    """For each child that has not started, by what users call it. A run's workload goes by the run's name."""
+    needs_ledger_job: bool
+    ledger_job_failure: Problem | None
+    ledger_jobs_given_up: bool
+    refused_edit: Problem | None
 
 
-def _finished(state: LedgerState, tally: Tally) -> Standing:
-    counts = tally.counts
-    if tally.failed:
-        message = f"{counts.failed} of {counts.total} runs failed. {as_problem(tally.failed).message}"
-        return Standing("Failed", Reason.RUNS_FAILED, message)
-    message = f"{counts.succeeded} of {counts.total} runs trained to the end."
-    for run, error in state.render_errors.items():
-        return Standing("Failed", Reason.RENDER_FAILED, f"{message} The video of {run} failed: {error}")
-    return Standing("Succeeded", Reason.SUCCEEDED, message)
+def study_phase(seen: StudyObservation) -> PhaseReport:
+    """A study goes on despite a refused edit. With nothing left to do, it is Invalid."""
+    report = _phase_of_work(seen)
+    if seen.refused_edit is None:
+        return report
+    if report.phase in ("Succeeded", "Failed"):
+        return PhaseReport.invalid(seen.refused_edit.reason, seen.refused_edit.message)
+    return replace(report, refusal=seen.refused_edit)
 
 
-def standing_of(uploads: Uploads, tally: Tally | None, problems: Mapping[str, Problem], busy: bool) -> Standing:
-    """`problems` has each child that has not started, by what users call it. `busy` is whether a pod still works."""
-    state, failure = uploads.ledger.state, uploads.failure()
-    if failure and uploads.tries.given_up:
-        if failure.reason == Reason.OUTPUT_REFUSED and tally is None:
-            return Standing.invalid(failure.reason, failure.message)
-        return Standing("Failed", failure.reason, f"The ledger job failed. {failure.message}")
-    if tally and state.finished and not uploads.is_behind:
-        return _finished(state, tally)
-    if tally and uploads.spec.suspend and not state.finished:
-        if busy or state.segments:
-            return Standing("Running", Reason.SUSPENDING, "The runs are saving their checkpoints.")
-        return Standing("Suspended", Reason.SUSPENDED, f"Suspended, with {tally.progress} runs ended.")
-    trouble = as_problem(tally.troubled) if tally and tally.troubled else None
-    retry_runs = tally and tally.troubled and tally.troubled.segment and tally.troubled.name not in problems
-    if stall := _fault(problems) or failure or (None if retry_runs else trouble):
-        return Standing("Stalled", stall.reason, stall.message)
-    if tally is None:
-        return Standing("Pending", Reason.STARTING, "Claiming the output.")
+def _phase_of_work(seen: StudyObservation) -> PhaseReport:
+    state = seen.state
+    summary = seen.summary
+    failure = seen.ledger_job_failure
+    if failure and seen.ledger_jobs_given_up:
+        if failure.reason == Reason.OUTPUT_REFUSED and summary is None:
+            return PhaseReport.invalid(failure.reason, failure.message)
+        return PhaseReport("Failed", failure.reason, f"The ledger job failed. {failure.message}")
+    if summary and state.finished and not seen.needs_ledger_job:
+        return _finished(state, summary)
+    if summary and seen.suspend and not state.finished:
+        if seen.has_working_pods or state.segments:
+            return PhaseReport("Running", Reason.SUSPENDING, "The runs are saving their checkpoints.")
+        return PhaseReport("Suspended", Reason.SUSPENDED, f"Suspended, with {summary.progress} runs ended.")
+
+    stall = _start_fault(seen.start_problems) or failure or _error_awaiting_retry(seen)
+    if stall:
+        return PhaseReport("Stalled", stall.reason, stall.message)
+    if summary is None:
+        return PhaseReport("Pending", Reason.STARTING, "Claiming the output.")
     if state.finished:
-        return Standing("Running", Reason.PROGRESSING, "Storing the ledger.")
-    doing = "Rendering videos." if state.render_jobs and not state.segments else f"{tally.counts.running} running."
-    queued = sum(problem.reason == Reason.QUEUED for problem in problems.values())
-    last_error = trouble or (as_problem(tally.failed) if tally.failed else None)
-    notes = [f"{tally.progress} runs ended.", doing, queued and f"{queued} queued.", last_error and last_error.message]
-    return Standing("Running", Reason.PROGRESSING, " ".join(note for note in notes if note))
+        return PhaseReport("Running", Reason.PROGRESSING, "Storing the ledger.")
+    return PhaseReport("Running", Reason.PROGRESSING, _progress_message(seen, summary))
+
+
+def _finished(state: LedgerState, summary: RunsSummary) -> PhaseReport:
+    counts = summary.counts
+    if summary.first_failed:
+        message = f"{counts.failed} of {counts.total} runs failed. {last_error_of(summary.first_failed).message}"
+        return PhaseReport("Failed", Reason.RUNS_FAILED, message)
+    message = f"{counts.succeeded} of {counts.total} runs trained to the end."
+    if state.render_errors:
+        run, error = next(iter(state.render_errors.items()))
+        return PhaseReport("Failed", Reason.RENDER_FAILED, f"{message} The video of {run} failed: {error}")
+    return PhaseReport("Succeeded", Reason.SUCCEEDED, message)
+
+
+def _start_fault(problems: Mapping[str, Problem]) -> Problem | None:
+    """The first child that cannot start, with a count of the others."""
+    subjects = [subject for subject, problem in problems.items() if problem.is_fault]
+    if not subjects:
+        return None
+    first = problems[subjects[0]]
+    others = f" and {len(subjects) - 1} more" if len(subjects) > 1 else ""
+    return Problem(first.reason, f"{subjects[0]}{others} cannot start: {first.message}")
+
+
+def _error_awaiting_retry(seen: StudyObservation) -> Problem | None:
+    """The error of a struggling run, until the pods of its next attempt have started."""
+    run = seen.summary.first_struggling if seen.summary else None
+    if run is None:
+        return None
+    retry_has_started = run.segment and run.name not in seen.start_problems
+    return None if retry_has_started else last_error_of(run)
+
+
+def _progress_message(seen: StudyObservation, summary: RunsSummary) -> str:
+    sentences = [f"{summary.progress} runs ended."]
+    if seen.state.render_jobs and not seen.state.segments:
+        sentences.append("Rendering videos.")
+    else:
+        sentences.append(f"{summary.counts.running} running.")
+    queued = [problem for problem in seen.start_problems.values() if problem.reason == Reason.QUEUED]
+    if queued:
+        sentences.append(f"{len(queued)} queued.")
+    run_with_error = summary.first_struggling or summary.first_failed
+    if run_with_error:
+        sentences.append(last_error_of(run_with_error).message)
+    return " ".join(sentences)

@@ -4,12 +4,12 @@ from typing import Self
 
 from seedpod_core.spec.base import Model
 from seedpod_core.spec.pods import RetrySpec, backoff
-from seedpod_operator.builders.names import Reason
-from seedpod_operator.workloads.termination import Verdict
-from seedpod_operator.workloads.workload import seconds_of, timestamp_of
+from seedpod_operator.kube.objects import format_timestamp, parse_timestamp
+from seedpod_operator.workloads.termination import Termination
 
 
-class Tries(Model):
+# This is stored in a status, so its fields and their docstrings are part of the CRDs.
+class JobSeries(Model):
     """A series of jobs, one at a time."""
 
     ended: int = 0
@@ -23,20 +23,30 @@ class Tries(Model):
     given_up: bool = False
     """Whether there will be no more until the spec is edited."""
 
-    def after(self, verdict: Verdict, retries: RetrySpec, now: float, may_give_up: bool = True) -> Self:
-        status = verdict.outcome.status
-        failures = 0 if verdict.reason == Reason.FINISHED else self.failures + (status != "interrupted")
+    def after(self, termination: Termination, retries: RetrySpec, now: float, may_give_up: bool = True) -> Self:
+        """The series once its current job has ended in that way."""
+        outcome = termination.outcome
+        if termination.succeeded:
+            failures = 0
+        elif outcome.status == "interrupted":
+            failures = self.failures
+        else:
+            failures = self.failures + 1
+        is_hopeless = outcome.status == "invalid" or failures > retries.failures
         return type(self)(
             ended=self.ended + 1,
-            ended_at=timestamp_of(now),
+            ended_at=format_timestamp(now),
             failures=failures,
-            error=verdict.outcome.error,
-            given_up=may_give_up and (status == "invalid" or failures > retries.failures),
+            error=outcome.error,
+            given_up=may_give_up and is_hopeless,
         )
 
-    def forgiven(self) -> Self:
+    def with_failures_reset(self) -> Self:
+        """The series after an edit of the spec, which may have removed the cause of its failures."""
         return type(self)(ended=self.ended, ended_at=self.ended_at)
 
-    def due_at(self, retries: RetrySpec, pause: float = 0) -> float:
+    def next_due_at(self, retries: RetrySpec, pause: float = 0) -> float:
         """When the next may start: after the back-off, and at least `pause` seconds after the last."""
-        return seconds_of(self.ended_at) + max(pause, backoff(retries, self.failures)) if self.ended_at else 0
+        if not self.ended_at:
+            return 0
+        return parse_timestamp(self.ended_at) + max(pause, backoff(retries, self.failures))

@@ -1,136 +1,143 @@
-"""How a workload ended: with a result, by the program's own fault, or by a disruption."""
+"""How a workload ended: with a result, by the program's own fault, or by a disruption such as an eviction."""
 
 import signal
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from pydantic import ValidationError
-
 from seedpod_core.orders import Outcome
-from seedpod_operator.builders import names
-from seedpod_operator.builders.names import Reason
-from seedpod_operator.kube.api import Object
-from seedpod_operator.workloads.workload import Workload, condition, container_state, has_ended, seconds_of
+from seedpod_operator.backends.registry import is_chief
+from seedpod_operator.kube.events import EventLookup
+from seedpod_operator.kube.objects import Object, condition, is_being_deleted
+from seedpod_operator.workloads.pod_state import container_state, finished_at, has_ended, outcome_of
+from seedpod_operator.workloads.reasons import Reason
+from seedpod_operator.workloads.workload import Workload
 
-EventsAbout = Callable[[Object], list[Object]]
-
-LINGER_SECONDS = 20
-"""How long the other pods of a group get to end by themselves, and so to say who was at fault."""
-
+_PEER_EXIT_SECONDS = 20  # how long the other pods of a group get to exit by themselves, and so to show who failed first
 _LONGEST_ERROR = 600
-_SIGNALLED = (130, 137, 143)
-_BY_BLAME = (Reason.BAD_SETTINGS, Reason.OUT_OF_MEMORY, Reason.CRASHED, Reason.NO_PROGRESS, Reason.DISRUPTED)
+_STOPPED_EXIT_CODES = (130, 137, 143)  # SIGINT, SIGKILL, SIGTERM
+# When the pods of a group ended in different ways, the earliest of these is the cause, and the others its effects.
+_CAUSE_ORDER = (Reason.BAD_SETTINGS, Reason.OUT_OF_MEMORY, Reason.CRASHED, Reason.NO_PROGRESS, Reason.DISRUPTED)
+_OUTCOME_STATUS = {Reason.BAD_SETTINGS: "invalid", Reason.START_DEADLINE: "invalid", Reason.DISRUPTED: "interrupted"}
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Termination:
+    """Why a workload ended, and the outcome to record for it."""
+
     reason: Reason
     outcome: Outcome
 
+    @property
+    def succeeded(self) -> bool:
+        return self.reason == Reason.FINISHED
 
-def _verdict(reason: Reason, error: str, reported: Outcome | None = None) -> Verdict:
-    """The error starts with the reason, so the ledger keeps both. A long one keeps its two ends."""
+
+def failed_termination(reason: Reason, error: str, reported: Outcome | None = None) -> Termination:
+    """An end without a result. `reported` is what the pod said, if anything. A long error keeps its two ends."""
     if len(error) > _LONGEST_ERROR:
-        error = f"{error[: _LONGEST_ERROR // 3]} ... {error[-_LONGEST_ERROR * 2 // 3 :]}"
-    status = {Reason.BAD_SETTINGS: "invalid", Reason.START_DEADLINE: "invalid", Reason.DISRUPTED: "interrupted"}
-    changes = {"status": status.get(reason, "failed"), "error": f"{reason}: {error.strip()}", "score": None}
-    return Verdict(reason, (reported or Outcome(status="failed")).model_copy(update=changes))
+        head = error[: _LONGEST_ERROR // 3]
+        tail = error[-_LONGEST_ERROR * 2 // 3 :]
+        error = f"{head} ... {tail}"
+    outcome = reported or Outcome(status="failed")
+    changes = {"status": _OUTCOME_STATUS.get(reason, "failed"), "error": f"{reason}: {error.strip()}", "score": None}
+    return Termination(reason, outcome.model_copy(update=changes))
 
 
-def never_started(seconds: int, cause: str) -> Verdict:
-    error = f"Nothing started within pods.startDeadlineSeconds ({seconds}). {cause}"
-    return _verdict(Reason.START_DEADLINE, error)
-
-
-def reason_in(error: str | None) -> Reason | None:
-    """The reason that a verdict put at the start of an error."""
-    return next((reason for reason in Reason if (error or "").startswith(f"{reason}: ")), None)
-
-
-def outcome_of(pod: Object) -> Outcome | None:
-    """What a pod's termination message says, if it is an outcome."""
-    try:
-        return Outcome.model_validate_json((container_state(pod, "terminated") or {}).get("message", ""))
-    except ValidationError:
+def termination_of(workload: Workload, now: float, events: EventLookup) -> Termination | None:
+    """How the workload ended, or None while it is too early to say."""
+    alive = [pod for pod in workload.pods if not has_ended(pod, now)]
+    ended = [pod for pod in workload.pods if has_ended(pod, now)] + workload.deleted_pods
+    if not ended and not workload.is_marked_ended:
+        return None
+    if alive and _should_wait_for_peers(workload, alive, ended, now):
         return None
 
+    chiefs = [pod for pod in ended if is_chief(pod)]
+    chief_outcomes = [outcome for outcome in map(outcome_of, chiefs) if outcome]
+    for outcome in chief_outcomes:
+        if outcome.status == "complete":
+            return Termination(Reason.FINISHED, outcome)
+    if workload.is_held and not workload.is_marked_ended:
+        return None  # its queue took the pods back, and will let it go on from the same place in line
 
-def _exit_words(code: int) -> str:
-    signalled = code - 128 in set(signal.Signals)
-    return f"The program was ended by {signal.Signals(code - 128).name}" if signalled else f"Exit status {code}"
+    cause = _root_cause(ended, workload.pod_count == 1, now, events)
+    if cause:
+        saved_step = max((outcome.step for outcome in chief_outcomes), default=0)
+        return Termination(cause.reason, cause.outcome.model_copy(update={"step": saved_step}))
+    if alive and not chiefs:
+        return None  # the workers are done, and the chief still evaluates and uploads
+    if chiefs or (workload.is_marked_ended and not workload.is_marked_failed):
+        return failed_termination(Reason.RESULT_LOST, "The pod exited well, but its termination message is gone.")
+    return failed_termination(Reason.DISRUPTED, "The pod is gone.")
 
 
-def _init_failure(pod: Object) -> str | None:
-    for status in pod["status"].get("initContainerStatuses", []):
-        if status.get("state", {}).get("terminated", {}).get("exitCode"):
-            return f"The init container {status['name']} failed."
-    return None
+def _should_wait_for_peers(workload: Workload, alive: list[Object], ended: list[Object], now: float) -> bool:
+    if len(alive) >= workload.pod_count:
+        return True  # some controllers start a deleted pod again
+    exit_times = [time for time in map(finished_at, ended) if time is not None]
+    return not exit_times or now < min(exit_times) + _PEER_EXIT_SECONDS
 
 
-def _failed_liveness(events: list[Object]) -> bool:
-    """The pod's status does not tell a kill by the kubelet from any other, so this takes its events."""
-    probed = any(event.get("message", "").startswith("Liveness probe failed") for event in events)
-    return probed and any(event.get("reason") == "Killing" for event in events)
+def _root_cause(ended: list[Object], is_only_pod: bool, now: float, events: EventLookup) -> Termination | None:
+    """The failure that best explains the others. Among equals, pods that exited by themselves come first, by time."""
+    in_order = sorted(ended, key=lambda pod: (is_being_deleted(pod), finished_at(pod) or now))
+    terminations = [_pod_failure(pod, is_only_pod, events) for pod in in_order]
+    failures = [termination for termination in terminations if termination]
+    return min(failures, key=lambda failure: _CAUSE_ORDER.index(failure.reason), default=None)
 
 
-def _of_pod(pod: Object, alone: bool, events: EventsAbout) -> Verdict | None:
+def _pod_failure(pod: Object, is_only_pod: bool, events: EventLookup) -> Termination | None:
     """What ended one pod. None if it exited well."""
     terminated = container_state(pod, "terminated") or {}
-    reported, code = outcome_of(pod), terminated.get("exitCode")
-    deleted = "deletionTimestamp" in pod["metadata"]
-    if code == 0:
+    exit_code = terminated.get("exitCode")
+    if exit_code == 0:
         return None
+    reported = outcome_of(pod)
+    reported_error = reported.error if reported else None
+    deleted = is_being_deleted(pod)
+
     if reported and reported.status == "invalid":
-        return _verdict(Reason.BAD_SETTINGS, reported.error or "", reported)
-    if target := condition(pod, "DisruptionTarget"):
-        return _verdict(Reason.DISRUPTED, target.get("message") or target.get("reason", ""), reported)
+        return failed_termination(Reason.BAD_SETTINGS, reported_error or "", reported)
+    if disruption := condition(pod, "DisruptionTarget"):
+        cause = disruption.get("message") or disruption.get("reason", "")
+        return failed_termination(Reason.DISRUPTED, cause, reported)
     if terminated.get("reason") == "OOMKilled":
-        return _verdict(Reason.OUT_OF_MEMORY, "The pod ran out of memory. Raise pods.memory.", reported)
-    if code is None:
-        if failure := None if deleted else _init_failure(pod):
-            return _verdict(Reason.CRASHED, failure)
-        return _verdict(Reason.DISRUPTED, pod["status"].get("message") or "The pod was deleted.")
-    if code in _SIGNALLED and not deleted and _failed_liveness(events(pod)):
-        return _verdict(Reason.NO_PROGRESS, "The pod made no progress for pods.stallSeconds.", reported)
-    # In a group, the controller deletes the rest once one pod fails, so there a deletion excuses nothing.
-    if code in _SIGNALLED or (deleted and alone):
-        cause = "The pod was deleted." if deleted else f"{_exit_words(code)}."
-        return _verdict(Reason.DISRUPTED, (reported and reported.error) or cause, reported)
-    if reported and reported.error:
-        return _verdict(Reason.CRASHED, reported.error, reported)
+        return failed_termination(Reason.OUT_OF_MEMORY, "The pod ran out of memory. Raise pods.memory.", reported)
+    if exit_code is None:
+        return _failure_without_exit_code(pod)
+
+    stopped = exit_code in _STOPPED_EXIT_CODES
+    if stopped and not deleted and _was_killed_by_liveness_probe(events(pod)):
+        return failed_termination(Reason.NO_PROGRESS, "The pod made no progress for pods.stallSeconds.", reported)
+    # In a group, the controller deletes the rest once one pod fails, so there a deletion does not explain a crash.
+    if stopped or (deleted and is_only_pod):
+        cause = "The pod was deleted." if deleted else _describe_exit(exit_code)
+        return failed_termination(Reason.DISRUPTED, reported_error or cause, reported)
+    if reported_error:
+        return failed_termination(Reason.CRASHED, reported_error, reported)
+
+    # With no outcome written, the kubelet gives the end of the log, where progress lines would crowd out the error.
     log = [line for line in terminated.get("message", "").splitlines() if '"stepsPerSecond":' not in line]
-    return _verdict(Reason.CRASHED, "\n".join([f"{_exit_words(code)}.", *log]))
+    return failed_termination(Reason.CRASHED, "\n".join([_describe_exit(exit_code), *log]))
 
 
-def _first_end(ended: list[Object]) -> float | None:
-    times = [(container_state(pod, "terminated") or {}).get("finishedAt") for pod in ended]
-    return min((seconds_of(time) for time in times if time), default=None)
+def _failure_without_exit_code(pod: Object) -> Termination:
+    """The main container never ran, or its node never said how it ended."""
+    if not is_being_deleted(pod):
+        for status in pod["status"].get("initContainerStatuses", []):
+            if status.get("state", {}).get("terminated", {}).get("exitCode"):
+                return failed_termination(Reason.CRASHED, f"The init container {status['name']} failed.")
+    return failed_termination(Reason.DISRUPTED, pod["status"].get("message") or "The pod was deleted.")
 
 
-def judge(workload: Workload, now: float, events: EventsAbout) -> Verdict | None:
-    """The verdict on a workload, or None while it is too early for one."""
-    alive = [pod for pod in workload.pods if not has_ended(pod, now)]
-    ended = [pod for pod in workload.pods if has_ended(pod, now)] + workload.departed
-    if not (ended or workload.ending):
-        return None
-    if alive:
-        replaced = len(alive) >= workload.count  # a TFJob's controller may start a deleted pod again
-        first_end = _first_end(ended)
-        if replaced or first_end is None or now < first_end + LINGER_SECONDS:
-            return None
-    chiefs = [pod for pod in ended if names.is_chief(pod)]
-    for chief in chiefs:
-        if (reported := outcome_of(chief)) and reported.status == "complete":
-            return Verdict(Reason.FINISHED, reported)
-    if workload.is_held and not workload.ending:
-        return None  # its queue took the pods back, and will let it go on from the same place in line
-    ended.sort(key=lambda pod: ("deletionTimestamp" in pod["metadata"], _first_end([pod]) or now))  # causes first
-    if faults := [fault for pod in ended if (fault := _of_pod(pod, workload.count == 1, events))]:
-        worst = min(faults, key=lambda fault: _BY_BLAME.index(fault.reason))
-        saved = max((reported.step for chief in chiefs if (reported := outcome_of(chief))), default=0)
-        return Verdict(worst.reason, worst.outcome.model_copy(update={"step": saved}))
-    if not chiefs and alive:
-        return None  # the workers are done, and the chief still evaluates and uploads
-    if chiefs or (workload.ending and workload.ending["type"] != "Failed"):
-        return _verdict(Reason.RESULT_LOST, "The pod exited well, but its termination message is gone.")
-    return _verdict(Reason.DISRUPTED, "The pod is gone.")
+def _was_killed_by_liveness_probe(events: list[Object]) -> bool:
+    """The pod's status does not tell a kill by the kubelet from any other, so this takes its events."""
+    probe_failed = any(event.get("message", "").startswith("Liveness probe failed") for event in events)
+    killed = any(event.get("reason") == "Killing" for event in events)
+    return probe_failed and killed
+
+
+def _describe_exit(exit_code: int) -> str:
+    signal_number = exit_code - 128
+    if signal_number in set(signal.Signals):
+        return f"The program was ended by {signal.Signals(signal_number).name}."
+    return f"Exit status {exit_code}."

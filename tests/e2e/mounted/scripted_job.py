@@ -1,6 +1,7 @@
 """Takes the trainer's place where a test is about the operator alone, because TensorFlow is slow to start.
 
-SCRIPT maps a run's name, or "*", to seconds of work, or to "hold": work until SIGUSR1. The score is the seed.
+SCRIPT maps a run's name, or "*", to seconds of work, or to "hold": work until SIGUSR1. "crash" fails, "silent" exits
+with no outcome, and "exhaust-memory" allocates until it is killed. The score is the seed.
 """
 
 import json
@@ -34,7 +35,7 @@ if action == "crash":
     end(1, status="failed", error="ZeroDivisionError('the script says so')")
 if action == "silent":
     os._exit(0)
-if action == "hog":
-    hoard = [b"x" * 2**24 for _ in range(1000)]
+if action == "exhaust-memory":
+    blocks = [b"x" * 2**24 for _ in range(1000)]
 time.sleep(3600 if action == "hold" else action)
 complete()

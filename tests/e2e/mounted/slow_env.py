@@ -6,18 +6,21 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
-HURRY = Path("/tmp/hurry")
+SPEED_UP_FILE = Path("/tmp/speed_up")
 
 
-class Dawdle(gymnasium.Env):
-    """Each step takes `delay` seconds, until the pod has the file /tmp/hurry."""
+class SlowEnv(gymnasium.Env):
+    """Each step takes `delay` seconds, until the pod has the file /tmp/speed_up."""
 
     observation_space = gymnasium.spaces.Box(-1, 1, (2,))
     action_space = gymnasium.spaces.Discrete(2)
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
 
     def __init__(self, delay=0.0, broken=False, render_mode=None):
-        self.delay, self.broken, self.render_mode, self.steps = delay, broken, render_mode, 0
+        self.delay = delay
+        self.broken = broken
+        self.render_mode = render_mode
+        self.steps = 0
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -25,10 +28,11 @@ class Dawdle(gymnasium.Env):
         return np.zeros(2, np.float32), {}
 
     def step(self, action):
-        self.time, self.steps = self.time + 1, self.steps + 1
+        self.time += 1
+        self.steps += 1
         if self.broken and self.steps > 3:
             raise ZeroDivisionError("the wheel came off")
-        if self.delay and not HURRY.exists():
+        if self.delay and not SPEED_UP_FILE.exists():
             time.sleep(self.delay)
         return self.np_random.uniform(-1, 1, 2).astype(np.float32), float(action), False, self.time >= 8, {}
 

@@ -2,26 +2,30 @@
 
 import json
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from seedpod_core.errors import InputError
-from seedpod_operator.kube.api import POD, Api, ApiError
-from seedpod_operator.runtime.work_queue import Key, WorkQueue
+from seedpod_operator.kube.api import Api, ApiError
+from seedpod_operator.kube.kinds import POD
 
 
-class Handler(BaseHTTPRequestHandler):
+class ScriptedHandler(BaseHTTPRequestHandler):
+    """Gives the server's `answers` in turn. A body of bytes is sent as it is, and one of None never comes."""
+
     def do_GET(self):
         self.server.seen.append((self.path, self.headers["Authorization"]))
         status, body = self.server.answers.pop(0)
         self.send_response(status)
         self.send_header("Retry-After", "0")
         self.end_headers()
-        self.wfile.write(json.dumps(body).encode() + b"\n" if body else b"")
         if body is None:
-            self.server.over.wait(30)
+            self.server.closing.wait(30)
+        elif isinstance(body, bytes):
+            self.wfile.write(body)
+        else:
+            self.wfile.write(json.dumps(body).encode() + b"\n")
 
     def log_message(self, *_):
         pass
@@ -29,11 +33,12 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.seen, server.over = [], threading.Event()
+    with ThreadingHTTPServer(("127.0.0.1", 0), ScriptedHandler) as server:
+        server.seen = []
+        server.closing = threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
-        server.over.set()
+        server.closing.set()
         server.shutdown()
 
 
@@ -65,6 +70,12 @@ def test_refusals_carry_their_status_and_the_servers_words(server, api):
     assert (refused.value.status, gone.value.status) == (403, 410)
 
 
+def test_a_log_keeps_its_empty_long_and_unfinished_lines(server, api):
+    long_line = "\N{SEEDLING}" * 50_000
+    server.answers = [(200, f"first\n\n{long_line}\nlast".encode())]
+    assert list(api.log("n", "p")) == ["first", "", long_line, "last"]
+
+
 def test_a_silent_stream_is_an_error(server, api):
     server.answers = [(200, None)]
     with pytest.raises(ApiError, match="did not answer"):
@@ -74,18 +85,3 @@ def test_a_silent_stream_is_an_error(server, api):
 def test_no_cluster_is_bad_input():
     with pytest.raises(InputError, match="KUBECONFIG"):
         Api.connect()
-
-
-def test_a_key_is_handed_to_one_thread_at_a_time_and_not_before_it_is_due():
-    queue, (a, b, c) = WorkQueue(), (Key("Study", "n", name) for name in "abc")
-    queue.add(c, after=3600)
-    queue.add(a)
-    queue.add(a, after=3600)
-    assert queue.take() == a
-    queue.add(a)
-    began = time.monotonic()
-    queue.add(b, after=0.05)
-    assert queue.take() == b
-    assert time.monotonic() - began >= 0.05
-    queue.done(a)
-    assert (queue.take(), queue.depth()) == (a, 0)

@@ -1,35 +1,20 @@
-"""What the operator would create, and the files that install it."""
+"""What the operator would create for a study."""
 
 import json
-import re
-from pathlib import Path
 
 import pytest
-import yaml
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 
-from seedpod_core.errors import InputError
-from seedpod_core.spec.pods import PodsSpec
-from seedpod_core.spec.render import RenderSpec
 from seedpod_core.spec.study import StudyResource
-from seedpod_operator import crds
+from seedpod_operator.backends.registry import is_chief
 from seedpod_operator.builders import names
-from seedpod_operator.builders.settings import Settings
-from seedpod_operator.builders.templating import TemplateError, Templates
+from seedpod_operator.builders.templating import TemplateError
 from seedpod_operator.reconcilers.preview import manifests
-
-MANIFESTS = Path(__file__).parents[3] / "manifests"
-TEMPLATES = Templates()
+from tests.operator.objects import variables
 
 
 def study(name="s", **spec):
     spec = {"output": "gs://b/s", "train": {"task": "cartpole"}, **spec}
     return StudyResource.parse({"metadata": {"name": name}, "spec": spec})
-
-
-def variables(pod):
-    return {each["name"]: each.get("value") for each in pod["spec"]["containers"][0]["env"]}
 
 
 def test_each_run_gets_one_workload_whatever_the_parallelism():
@@ -49,7 +34,7 @@ def test_a_group_as_a_tfjob():
     policy, tfjob = manifests(study(pods={"count": 3}), "tfjob")
     replicas = tfjob["spec"]["tfReplicaSpecs"]
     assert {kind: replica["replicas"] for kind, replica in replicas.items()} == {"Chief": 1, "Worker": 2}
-    assert [names.is_chief(replica["template"]) for replica in replicas.values()] == [True, False]
+    assert [is_chief(replica["template"]) for replica in replicas.values()] == [True, False]
     for replica in replicas.values():
         assert policy["spec"]["podSelector"]["matchLabels"].items() <= replica["template"]["metadata"]["labels"].items()
 
@@ -76,27 +61,9 @@ def test_claims_are_mounted_once_and_their_urls_become_paths():
 
 
 def test_kueue_queues_the_workload_and_not_its_pods():
-    (job,) = manifests(study(pods={"labels": {names.QUEUE: "team", "cost": "rl"}}), "job")
-    assert job["metadata"]["labels"][names.QUEUE] == "team"
-    assert job["spec"]["template"]["metadata"]["labels"].keys() & {names.QUEUE, "cost"} == {"cost"}
-
-
-@settings(max_examples=60, deadline=None)
-@given(st.text())
-@example("a\n  hostNetwork: true\n{{ 7 * 7 }} \u2028\x85\x7f \U0001f331 '\"\\ # *x")
-def test_any_text_passes_through_a_template_unchanged(text):
-    pod = TEMPLATES.render("pod", labels={}, annotations={"note": text}, spec={"args": [text]})
-    assert (pod["metadata"]["annotations"]["note"], pod["spec"]) == (text, {"args": [text]})
-
-
-@settings(max_examples=100, deadline=None)
-@given(st.text("a9.-", min_size=1, max_size=253), st.text(max_size=80))
-@example("9" * 253, "r" * 80)
-def test_names_are_legal_and_distinct(owner, what):
-    name = names.child_name(owner, "uid", what)
-    assert re.fullmatch(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?", f"{name}-worker-255")
-    assert len({name, names.child_name(owner + "a", "uid", what), names.child_name(owner, "other", what)}) == 3
-    assert re.fullmatch(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?", names.label_value(owner + what))
+    (job,) = manifests(study(pods={"labels": {names.KUEUE_QUEUE: "team", "cost": "rl"}}), "job")
+    assert job["metadata"]["labels"][names.KUEUE_QUEUE] == "team"
+    assert job["spec"]["template"]["metadata"]["labels"].keys() & {names.KUEUE_QUEUE, "cost"} == {"cost"}
 
 
 def test_a_replaced_template_cannot_lose_the_operators_labels_and_a_broken_one_is_named(tmp_path, monkeypatch):
@@ -107,40 +74,3 @@ def test_a_replaced_template_cannot_lose_the_operators_labels_and_a_broken_one_i
     (tmp_path / "pod.yaml.j2").write_text("spec: {{ sepc }}")
     with pytest.raises(TemplateError, match=r"pod\.yaml\.j2.*sepc"):
         manifests(study(), "job")
-
-
-@pytest.mark.parametrize(
-    ("model", "given", "words"),
-    [
-        (PodsSpec, {"cpu": "two"}, "Write cores as 2"),
-        (PodsSpec, {"cpu": 2, "cpuLimit": "500m"}, "below cpu"),
-        (PodsSpec, {"memory": 3}, "Give a unit"),
-        (PodsSpec, {"labels": {"a": "two words"}}, "not a label value"),
-        (PodsSpec, {"labels": {names.RUN: "x"}}, "set by the operator"),
-        (PodsSpec, {"env": {"TF_CONFIG": "{}"}}, "set by the operator"),
-        (PodsSpec, {"volumes": [{"mountPath": "/tmp"}]}, "another mountPath"),
-        (PodsSpec, {"volumes": [{"mountPath": "/a", "claim": "c", "secret": "s"}]}, "only one of"),
-        (RenderSpec, {}, "give study, or runs"),
-        (RenderSpec, {"runs": ["seed0"]}, "give study too"),
-    ],
-)
-def test_bad_settings_are_named(model, given, words):
-    with pytest.raises(InputError, match=words):
-        model.parse(given)
-
-
-def test_the_operators_settings_come_from_variables():
-    assert Settings.from_environment({"SEEDPOD_BACKEND": "job", "SEEDPOD_NAMESPACE": ""}) == Settings(backend="job")
-    with pytest.raises(InputError, match="backend"):
-        Settings.from_environment({"SEEDPOD_BACKEND": "pod"})
-
-
-@pytest.mark.parametrize("file", ["studies.yaml", "renders.yaml"])
-def test_the_committed_crds_are_current(file):
-    expected = crds.as_text(crds.definitions()[file])
-    assert (MANIFESTS / "crds" / file).read_text() == expected, "run python -m seedpod_operator.crds manifests/crds"
-
-
-def test_the_deployment_names_this_versions_trainer_image():
-    deployment = yaml.safe_load((MANIFESTS / "operator" / "deployment.yaml").read_text())
-    assert variables(deployment["spec"]["template"])["SEEDPOD_TRAINER_IMAGE"] == Settings().trainer_image

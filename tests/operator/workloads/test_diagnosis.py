@@ -1,7 +1,7 @@
 import pytest
 
-from seedpod_operator.builders.names import Reason
 from seedpod_operator.workloads.diagnosis import diagnose
+from seedpod_operator.workloads.reasons import Reason
 from tests.operator.objects import NOW, RUNNING, events, pod, waiting, workload
 
 PULL = 'failed to pull image "x:1": not found'

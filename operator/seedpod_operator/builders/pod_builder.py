@@ -1,0 +1,108 @@
+"""The pod of each role: what it runs, and how the kubelet checks on it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from seedpod_core.orders import RenderOrder, SegmentOrder
+from seedpod_core.spec.pods import PodsSpec
+from seedpod_core.store.schemes import url_in_pod
+from seedpod_operator.builders import names
+from seedpod_operator.builders.pods import pod_spec, small_pod_settings
+from seedpod_operator.builders.settings import Settings
+from seedpod_operator.builders.templating import Templates
+from seedpod_operator.kube.objects import Object
+
+LEDGER_FOLDER = "/seedpod/ledger"
+
+_OUTCOME_FLAG = ("--outcome", "/dev/termination-log")  # the kubelet copies this file into the pod's status
+_HEARTBEAT_FILE = "/tmp/heartbeat"
+_FAIL_IF_STALE = "import os, sys, time; sys.exit(time.time() - os.path.getmtime(sys.argv[1]) > int(sys.argv[2]))"
+# A service mesh's sidecar never exits, so its pod would never end.
+_NO_SIDECAR_LABELS = {"sidecar.istio.io/inject": "false"}
+_NO_SIDECAR_ANNOTATIONS = {"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"}
+
+
+def _liveness_probe(stall_seconds: int) -> Object:
+    """Fails once the trainer has not touched its heartbeat file for that long."""
+    return {
+        "exec": {"command": ["python", "-I", "-S", "-c", _FAIL_IF_STALE, _HEARTBEAT_FILE, str(stall_seconds)]},
+        "initialDelaySeconds": stall_seconds,
+        "periodSeconds": min(30, stall_seconds // 5),
+        "timeoutSeconds": 20,
+        "failureThreshold": 2,
+    }
+
+
+@dataclass(frozen=True)
+class PodBuilder:
+    """Makes pod specs from one `pods` block, and wraps them as pod templates."""
+
+    pods: PodsSpec
+    settings: Settings
+    templates: Templates
+
+    def training_spec(self, order: SegmentOrder, output: str, port_name: str) -> Object:
+        stores = [output]
+        parent = order.train.init_from
+        if parent:
+            stores.append(parent.run)
+            parent_in_pod = parent.model_copy(update={"run": url_in_pod(parent.run)})
+            train = order.train.model_copy(update={"init_from": parent_in_pod})
+            order = order.model_copy(update={"train": train})
+        spec = self._order_spec(self.pods, order, stores)
+        spec["containers"][0]["ports"] = [{"name": port_name, "containerPort": names.COLLECTIVE_PORT}]
+        return spec
+
+    def render_spec(self, order: RenderOrder, stores: Sequence[str]) -> Object:
+        at_most_one_core = self.pods.cpu if self.pods.cores < 1 else "1"
+        pods = small_pod_settings(self.pods, at_most_one_core, self.pods.memory)
+        return self._order_spec(pods, order, stores)
+
+    def ledger_spec(self, output: str, arguments: Sequence[str], pages: Sequence[str]) -> Object:
+        """`pages` are the names of the ledger's ConfigMaps, which appear as files in `LEDGER_FOLDER`."""
+        command = ["python", "-m", "seedpod_operator.ledger_job", *_OUTCOME_FLAG, url_in_pod(output), *arguments]
+        spec = self._spec(small_pod_settings(self.pods), command, [output], {})
+        if pages:
+            sources = [{"configMap": {"name": page}} for page in pages]
+            spec["volumes"].append({"name": "ledger", "projected": {"sources": sources}})
+            spec["containers"][0]["volumeMounts"].append({"name": "ledger", "mountPath": LEDGER_FOLDER})
+        return spec
+
+    def tensorboard_spec(self, output: str) -> Object:
+        address = ["--host", "0.0.0.0", "--port", str(names.TENSORBOARD_PORT)]
+        command = ["python", "-m", "seedpod", "tensorboard", url_in_pod(output), *address, "--wait"]
+        spec = self._spec(small_pod_settings(self.pods, "100m", "2Gi"), command, [output], {})
+        spec["restartPolicy"] = "Always"
+        container = spec["containers"][0]
+        container["ports"] = [{"containerPort": names.TENSORBOARD_PORT}]
+        container["readinessProbe"] = {"tcpSocket": {"port": names.TENSORBOARD_PORT}, "periodSeconds": 3}
+        return spec
+
+    def pod_template(self, spec: Object, labels: Mapping[str, str], annotations: Mapping[str, str]) -> Object:
+        """The spec with its metadata. `labels` are the operator's own, which a replaced template cannot drop."""
+        # Kueue queues the workload. With the label on its pods too, it could queue them a second time.
+        user_labels = {key: value for key, value in self.pods.labels.items() if key != names.KUEUE_QUEUE}
+        pod = self.templates.render(
+            "pod",
+            role=labels[names.ROLE],
+            labels={**_NO_SIDECAR_LABELS, **user_labels},
+            annotations={**_NO_SIDECAR_ANNOTATIONS, **self.pods.annotations, **annotations},
+            spec=spec,
+        )
+        metadata = pod.get("metadata") or {}
+        metadata["labels"] = {**(metadata.get("labels") or {}), **labels, **names.MANAGED}
+        pod["metadata"] = metadata
+        return pod
+
+    def _order_spec(self, pods: PodsSpec, order: SegmentOrder | RenderOrder, stores: Sequence[str]) -> Object:
+        """A pod in which the trainer carries out one order."""
+        env = {"SEEDPOD_ORDER": order.model_dump_json(), "SEEDPOD_HEARTBEAT": _HEARTBEAT_FILE}
+        if pods.count > 1 and "SEEDPOD_JOIN_TIMEOUT" not in pods.env:
+            # Wait past the start deadline: the operator can say why a peer is late, and the trainer cannot.
+            env["SEEDPOD_JOIN_TIMEOUT"] = str(max(600, pods.start_deadline_seconds + 60))
+        spec = self._spec(pods, ["python", "-m", "seedpod_trainer.job", *_OUTCOME_FLAG], stores, env)
+        spec["containers"][0]["livenessProbe"] = _liveness_probe(pods.stall_seconds)
+        return spec
+
+    def _spec(self, pods: PodsSpec, command: Sequence[str], stores: Sequence[str], env: Mapping[str, str]) -> Object:
+        return pod_spec(pods, self.settings.trainer_image, command, stores, env, self.settings.run_as_user)

@@ -1057,7 +1057,7 @@ spec:
                     description: 'Evictions and other interruptions, which do not. Default: 0.'
                   workload:
                     type: string
-                    description: Its Job or TFJob, while it has one.
+                    description: The name of its workload, while it has one.
                   message:
                     type: string
                     description: Why it waits, or its last error.
@@ -1090,7 +1090,7 @@ spec:
                       description: 'Evictions and other interruptions, which do not. Default: 0.'
                     workload:
                       type: string
-                      description: Its Job or TFJob, while it has one.
+                      description: The name of its workload, while it has one.
                     message:
                       type: string
                       description: Why it waits, or its last error.

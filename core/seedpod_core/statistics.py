@@ -6,7 +6,12 @@ NumPy and SciPy are imported where they are used: the planner, and with it the o
 import math
 from collections.abc import Sequence
 
+Bounds = tuple[float, float]
+
+UNBOUNDED: Bounds = (-math.inf, math.inf)
+
 _RESAMPLES = 2000
+_ROUND_LIMIT = 50  # time limits and full marks tend to be multiples of this, which a mean hardly ever is by chance
 
 
 def trimmed_count(count: int) -> int:
@@ -54,16 +59,45 @@ def bootstrap_interval(scores: Sequence[float], level: float = 0.95) -> tuple[fl
     return float(ordered[tail]), float(ordered[-tail - 1])
 
 
-def interval(scores: Sequence[float], level: float = 0.95) -> tuple[float, float] | None:
-    """A confidence interval for the IQM, or None for one score. It covers two intervals with different flaws.
+def interval(scores: Sequence[float], level: float = 0.95, bounds: Bounds = UNBOUNDED) -> tuple[float, float] | None:
+    """A confidence interval for the IQM, within `bounds`. It covers two intervals with different flaws.
 
     The bootstrap never reaches beyond the scores that were seen, so at 3 seeds it cannot cover more than 75%.
     Student's holds there, but trims away the one seed in five that failed, and is then far too narrow.
+    It is None for one score, or for scores so alike that it would have no width: they do not show the spread.
     """
-    if len(scores) < 2:
+    if len(set(scores)) < 2:
         return None
     ends = (*student_interval(scores, level), *bootstrap_interval(scores, level))
-    return min(ends), max(ends)
+    low = max(min(ends), bounds[0])
+    high = min(max(ends), bounds[1])
+    return None if math.isclose(low, high, rel_tol=1e-12) else (low, high)
+
+
+def _apparent_ceiling(scores_of_seeds: Sequence[Sequence[float]]) -> float:
+    highest = max(score for scores in scores_of_seeds for score in scores)
+    lowest = min(score for scores in scores_of_seeds for score in scores)
+    hits = [scores.count(highest) for scores in scores_of_seeds if highest in scores]
+    is_shared = len(hits) > 1
+    is_repeated_whole_number = sum(hits) > 1 and highest % 1 == 0
+    is_round = highest > 0 and highest % _ROUND_LIMIT == 0
+    if is_shared or is_repeated_whole_number or is_round:
+        return highest
+    if highest <= 0:
+        return 0.0
+    return 1.0 if lowest >= -1 and highest <= 1 else math.inf
+
+
+def apparent_bounds(scores_of_seeds: Sequence[Sequence[float]]) -> Bounds:
+    """The limits that a task's scores appear to have, given every evaluation of each seed. No task declares them.
+
+    The highest or lowest score is a limit if two seeds hit it exactly, if it is a whole number that is hit twice, or
+    if it is a round number. Failing that, scores keep the sign that they all have, and stay within 1 if they all do.
+    """
+    if not any(scores_of_seeds):
+        return UNBOUNDED
+    negated = [[-score for score in scores] for scores in scores_of_seeds]
+    return 0.0 - _apparent_ceiling(negated), _apparent_ceiling(scores_of_seeds)
 
 
 def probability_of_improvement(first: Sequence[float], second: Sequence[float]) -> float:

@@ -5,6 +5,8 @@ import pytest
 from scipy import stats
 
 from seedpod_core.statistics import (
+    UNBOUNDED,
+    apparent_bounds,
     bootstrap_interval,
     differ_significantly,
     enough_seeds,
@@ -61,3 +63,21 @@ def test_three_seeds_can_never_tell_and_four_can():
     assert not differ_significantly([101, 102, 103], [1, 2, 3])
     assert differ_significantly([101, 102, 103, 104], [1, 2, 3, 4])
     assert not differ_significantly([101, 102, 103, 3.5], [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize(
+    ("scores_of_seeds", "bounds"),
+    [
+        ([[-3.5, 7.2], [12.1]], UNBOUNDED),
+        ([[], []], UNBOUNDED),
+        ([[0.1, 0.9], [0.4]], (0, 1)),
+        ([[-0.5, 0.9], [0.4]], (-1, 1)),
+        ([[-900.2], [-150.5]], (-np.inf, 0)),
+        ([[9.5, 37.5], [37.5]], (0, 37.5)),
+        ([[9.5, 21, 21], [12]], (0, 21)),
+        ([[9.5, 21.3, 21.3], [12]], (0, np.inf)),
+        ([[-200], [-130.5]], (-200, 0)),
+    ],
+)
+def test_the_limits_that_scores_show(scores_of_seeds, bounds):
+    assert apparent_bounds(scores_of_seeds) == bounds

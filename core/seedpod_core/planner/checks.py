@@ -7,13 +7,23 @@ from typing import Any, NamedTuple
 from seedpod_core.errors import InputError
 from seedpod_core.planner.decision_steps import next_decision_step
 from seedpod_core.planner.population import replaced_each_round
-from seedpod_core.planner.space import NumericRange, SearchSpace
+from seedpod_core.planner.space import NumericRange, SearchSpace, searched_settings
 from seedpod_core.planner.state import LedgerState
 from seedpod_core.planner.train_blocks import TrainBlocks, freeze_presets
 from seedpod_core.spec.search import MAX_RUNS, SearchSpec
 from seedpod_core.spec.study import StudySpec
 
 MAX_SEGMENTS = 20_000
+
+TIME_LIMIT_KEY = "environment.maxEpisodeSteps"
+REWARD_ADVICE = (
+    "If it changes the reward, the biggest bonus wins whatever the policy does. Fix it for scoring in "
+    "train.evaluation.args, or set train.evaluation.objective to a number from `info`."
+)
+TIME_LIMIT_ADVICE = (
+    "A longer episode can score differently whatever the policy does. Use one time limit, or set "
+    "train.evaluation.objective to a number from `info`."
+)
 
 
 class StudySize(NamedTuple):
@@ -115,12 +125,12 @@ def _may_change_scoring_reward(key: str, spec: StudySpec) -> bool:
 
 def study_warnings(spec: StudySpec) -> list[str]:
     """What is allowed but probably not meant."""
-    if spec.search is None or spec.train.evaluation.objective != "return":
-        return []
-    return [
-        f"{key} is searched, and configurations are ranked by their return. If it changes the reward, the "
-        "biggest bonus wins whatever the policy does. Fix it for scoring in train.evaluation.args, or set "
-        "train.evaluation.objective to a number from `info`."
-        for key in spec.search.parameters
-        if _may_change_scoring_reward(key, spec)
-    ]
+    objective = spec.train.evaluation.objective
+    warnings = []
+    for key in searched_settings(spec.search):
+        fact = f"{key} is searched, and configurations are ranked by their {objective}."
+        if objective == "return" and _may_change_scoring_reward(key, spec):
+            warnings.append(f"{fact} {REWARD_ADVICE}")
+        if objective in ("return", "length") and key == TIME_LIMIT_KEY:
+            warnings.append(f"{fact} {TIME_LIMIT_ADVICE}")
+    return warnings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -12,7 +12,7 @@ from seedpod_core.planner.entries import Started
 from seedpod_core.statistics import iqm
 
 Phase = Literal["pending", "running", "retrying", "paused", "complete", "stopped", "failed"]
-RankKey = tuple[float, float]
+RankKey = tuple[float, float, float]
 
 
 class ComparisonGroup(NamedTuple):
@@ -35,17 +35,22 @@ class SegmentResult(NamedTuple):
     score: float | None
 
 
-def rank_key(scores: list[float | None], sign: int) -> RankKey:
-    """A sort key for a configuration, from the score of each of its seeds. Higher is better.
+def signed_scores(scores: Sequence[float | None], sign: int) -> list[float]:
+    """The seeds' scores, with higher always better. A failed seed, given as None, is worse than any score."""
+    return [-math.inf if score is None else sign * score for score in scores]
 
-    It is the interquartile mean (IQM). A seed with no score counts as minus infinity, or settings that crash their
-    bad seeds would look good. Where that makes the IQM infinite, the IQM of the other seeds breaks the tie.
+
+def rank_key(scores: Sequence[float | None], sign: int) -> RankKey:
+    """A sort key for a configuration, from the score of each of its seeds, or None if it failed. Higher is better.
+
+    Every search and every report orders by this. First comes the interquartile mean (IQM) of `signed_scores`, then
+    the smaller share of failed seeds, then the IQM of the rest. A failure never raises the first and always lowers
+    the second, so settings cannot gain by crashing their bad seeds.
     """
-    known = [sign * score for score in scores if score is not None]
-    if not known:
-        return -math.inf, -math.inf
-    missing = [-math.inf] * (len(scores) - len(known))
-    return iqm(known + missing), iqm(known)
+    survivors = [sign * score for score in scores if score is not None]
+    if not survivors:
+        return -math.inf, 0.0, -math.inf
+    return iqm(signed_scores(scores, sign)), len(survivors) / len(scores), iqm(survivors)
 
 
 @dataclass(slots=True, eq=False)
@@ -81,8 +86,12 @@ class Configuration:
         return any(run.score_at(until) is not None for run in self.runs)
 
     def rank_key_at(self, until: int) -> RankKey:
-        """Its `rank_key` at `until`. A seed that was added later, and has not got that far yet, is left out."""
-        scores = [run.score_at(until) for run in self.runs if run.failed or until in run.results]
+        """Its `rank_key` at `until`. A seed that failed later counts as failed here too.
+
+        A seed that was added later, and has not got that far yet, is left out.
+        """
+        counted_runs = [run for run in self.runs if run.failed or until in run.results]
+        scores = [None if run.failed else run.score_at(until) for run in counted_runs]
         return rank_key(scores, self.comparison_group.sign)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from seedpod_core.errors import InputError
 from seedpod_core.planner.train_blocks import TrainBlocks
 from seedpod_core.spec.search import Range, SearchSpec
+from seedpod_core.spec.settings import flatten, with_settings
 
 
 def _round_to_six_digits(value: float) -> float:
@@ -63,6 +64,20 @@ def sample(dimension: Dimension, random: Random) -> Any:
 def value_key(value: Any) -> str:
     """A hashable key that is equal for equal values, lists and maps included."""
     return json.dumps(value, sort_keys=True)
+
+
+def settings_under(key: str, values: list[Any] | Range) -> list[str]:
+    """The settings that a searched key sets: itself, or where its values are maps, the keys inside them."""
+    if isinstance(values, Range):
+        return [key]
+    settings = [setting for value in values for setting in flatten(with_settings({}, {key: value}))]
+    return list(dict.fromkeys(settings)) or [key]
+
+
+def searched_settings(search: SearchSpec | None) -> list[str]:
+    """The dotted key of every setting that the search sets."""
+    parameters = search.parameters if search else {}
+    return [setting for key, values in parameters.items() for setting in settings_under(key, values)]
 
 
 def _validated_value(train_blocks: TrainBlocks, key: str, value: Any) -> Any:

@@ -27,7 +27,7 @@ class _NotebookFigure(Figure):
 def _label(config: ConfigResult, best: ConfigResult) -> str:
     """Its name, with whatever keeps it from being compared with `best` at face value."""
     notes = []
-    if config.steps != best.steps:
+    if config.scores and config.steps != best.steps:
         notes.append(f"at {format_count(config.steps)}")
     notes += [flag for flag in config.flags if flag != "stopped"]
     label = printable(config.label)

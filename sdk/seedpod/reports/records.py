@@ -1,5 +1,6 @@
 """The objects inside `Results`: studies, configurations and runs. Users read them, so their attributes are public."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 
 from seedpod.reports.words import counted
 from seedpod_core.planner.configurations import ComparisonGroup, Phase
-from seedpod_core.statistics import interval, iqm
+from seedpod_core.statistics import UNBOUNDED, Bounds, interval, iqm
 
 
 class Point(NamedTuple):
@@ -35,7 +36,7 @@ class RunResult:
     scores: dict[int, float | None] = field(default_factory=dict, repr=False)
     """The score at the end of each segment."""
     score: float | None = None
-    """The score at its configuration's `steps`."""
+    """The score at its configuration's `steps`. A failed run has none, whatever it scored before."""
     trained: int = 0
     """The steps that it trained itself, without those of its parent."""
     error: str | None = None
@@ -45,6 +46,13 @@ class RunResult:
     """Whether it ended having lost more than half of what it had learnt."""
     curve: list[Point] = field(default_factory=list, repr=False)
     videos: list[str] = field(default_factory=list, repr=False)
+
+    @property
+    def ended_without_score(self) -> bool:
+        """Whether it counts as a failed seed."""
+        if self.phase == "complete":
+            return self.scores.get(max(self.scores, default=0)) is None
+        return self.phase == "failed"
 
     @property
     def parent_location(self) -> str | None:
@@ -62,12 +70,15 @@ class Summary:
     scores: list[float]
     iqm: float | None
     interval: tuple[float, float] | None
+    failed: int = 0
+    """How many more seeds failed. If any did, `iqm` and `interval` describe only the survivors."""
 
     @classmethod
-    def of(cls, runs: list[RunResult]) -> "Summary":
-        """The summary of those `runs` that have a score."""
+    def of(cls, runs: list[RunResult], bounds: Bounds = UNBOUNDED) -> "Summary":
+        """The summary of those `runs` that have a score. `bounds` are the lowest and highest possible score."""
         scores = [run.score for run in runs if run.score is not None]
-        return cls(scores, iqm(scores) if scores else None, interval(scores))
+        failed = sum(run.ended_without_score for run in runs)
+        return cls(scores, iqm(scores) if scores else None, interval(scores, bounds=bounds), failed)
 
 
 @dataclass
@@ -98,11 +109,13 @@ class ConfigResult:
     confirmed: Summary | None = None
     """The same on fresh seeds."""
     best_beats: float | None = None
-    """The chance that a seed of the best configuration beats a seed of this one. None unless at equal steps."""
+    """The chance that a seed of the best configuration beats a seed of this one. None unless at one `stage`."""
     behind: bool = False
     """Whether it trails the best by more than luck explains."""
     command: str = field(default="", repr=False)
     """The `seedpod train` command for its best seed."""
+    failed: int = 0
+    """How many seeds of the search failed. If any did, `iqm` and `interval` describe only the survivors."""
 
     @property
     def arena(self) -> ComparisonGroup:
@@ -118,6 +131,26 @@ class ConfigResult:
     def searched_runs(self) -> list[RunResult]:
         """Its runs, without the fresh ones that confirm it."""
         return [run for run in self.runs if not run.fresh]
+
+    @property
+    def fresh_runs(self) -> list[RunResult]:
+        """The runs that confirm it."""
+        return [run for run in self.runs if run.fresh]
+
+    @property
+    def trained_to_end(self) -> bool:
+        """Whether its scores are from the end of its own `train.steps`."""
+        return bool(self.scores) and self.steps >= self.train["steps"]
+
+    @property
+    def stage(self) -> float:
+        """How far it got, for ordering. Configurations are compared only within one stage.
+
+        All that trained to their own ends share the last stage, whatever their budgets.
+        """
+        if not self.scores:
+            return -1
+        return math.inf if self.trained_to_end else self.steps
 
     @property
     def best_run(self) -> RunResult | None:
@@ -138,7 +171,7 @@ class ConfigResult:
     @property
     def flags(self) -> list[str]:
         """What a reader must know before trusting its scores."""
-        failed = sum(run.phase == "failed" for run in self.runs)
+        failed = sum(run.ended_without_score for run in self.runs)
         collapsed = sum(run.collapsed for run in self.runs)
         flags = []
         if self.phase in ("stopped", "running"):

@@ -14,10 +14,12 @@ from seedpod.reports.commands import add_commands
 from seedpod.reports.ranking import rank
 from seedpod.reports.reading import read_output
 from seedpod.reports.records import ConfigResult, RunResult, StudyInfo, runs_that_count
+from seedpod.reports.scoring_environment import environment_warnings
 from seedpod.reports.verdict import verdict
 from seedpod.reports.words import counted, printable
 from seedpod_core.errors import InputError
 from seedpod_core.planner.configurations import ComparisonGroup
+from seedpod_core.spec.algorithms import BUILT_IN_ALGORITHMS, DEFAULT_ALGORITHM
 from seedpod_core.store import Location
 from seedpod_core.writing import write_file
 
@@ -39,6 +41,12 @@ def _local_path(file: File) -> Path:
 
 def _write_csv(path: Path, rows: Iterator[dict[str, Any]]) -> Path:
     return write_file(path, serialization.csv_text(rows).encode(errors="replace"))
+
+
+def _could_set(study: StudyInfo, key: str) -> bool:
+    """False for a setting of a built-in algorithm that the study does not use. `algorithm` shows that difference."""
+    block = key.partition(".")[0]
+    return block not in BUILT_IN_ALGORITHMS or any(own.partition(".")[0] == block for own in study.settings)
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +86,9 @@ class Results:
     @property
     def warnings(self) -> list[str]:
         """What a reader must know before trusting the rankings, a sentence or two for each."""
-        return list(dict.fromkeys(warning for study in self.studies for warning in study.warnings))
+        warnings = [warning for study in self.studies for warning in study.warnings]
+        warnings += [warning for ranked in self.rankings.values() for warning in environment_warnings(ranked)]
+        return list(dict.fromkeys(warnings))
 
     @property
     def differences(self) -> dict[str, list[Any]]:
@@ -87,7 +97,8 @@ class Results:
         differences = {}
         for key in keys:
             values = [study.settings.get(key) for study in self.studies]
-            if any(value != values[0] for value in values):
+            compared = [study.settings.get(key) for study in self.studies if _could_set(study, key)]
+            if any(value != compared[0] for value in compared):
                 differences[key] = values
         return differences
 
@@ -229,6 +240,7 @@ def report(*outputs: Location, to: File | None = None) -> Results:
     _number_namesakes(studies)
     all_configs = []
     for study, configs in loaded:
+        study.settings.setdefault("algorithm", DEFAULT_ALGORITHM)  # a stored block leaves the default out
         for config in configs:
             config.study = study.name
             config.label = _config_label(config, several_studies=len(studies) > 1)

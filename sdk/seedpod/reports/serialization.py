@@ -35,7 +35,12 @@ def _plain_interval(interval: tuple[float, float] | None) -> list[float] | None:
 
 
 def _plain_summary(summary: Summary) -> dict[str, Any]:
-    return {"scores": list(summary.scores), "iqm": summary.iqm, "interval": _plain_interval(summary.interval)}
+    return {
+        "scores": list(summary.scores),
+        "failed": summary.failed,
+        "iqm": summary.iqm,
+        "interval": _plain_interval(summary.interval),
+    }
 
 
 def plain_config(config: ConfigResult, with_curves: bool) -> dict[str, Any]:
@@ -48,6 +53,7 @@ def plain_config(config: ConfigResult, with_curves: bool) -> dict[str, Any]:
         "phase": config.phase,
         "steps": config.steps,
         "scores": config.scores,
+        "failed": config.failed,
         "iqm": config.iqm,
         "behind": config.behind,
         "parent": config.parent,

@@ -10,6 +10,7 @@ from seedpod.reports.words import format_count, format_interval, format_score, f
 _MAX_ROWS = 30
 _MAX_SEEDS = 8
 _MAX_SETTING_LENGTH = 60
+_OWN_HEADINGS = ("name", "steps", "seeds")
 
 
 def _align_columns(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -24,10 +25,13 @@ def _align_columns(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def parameter_headings(configs: Sequence[ConfigResult]) -> dict[str, str]:
-    """A column heading for each searched key: its last part, unless another key ends the same way."""
+    """A column heading for each searched key: its last part, unless another column would have the same."""
     last_parts = {key: key.rpartition(".")[2] for key in searched_keys(configs)}
-    all_parts = list(last_parts.values())
-    return {key: part if all_parts.count(part) == 1 else key for key, part in last_parts.items()}
+    all_parts = [*last_parts.values(), *_OWN_HEADINGS]
+    headings = {key: part if all_parts.count(part) == 1 else key for key, part in last_parts.items()}
+    if "steps" in headings:
+        headings["steps"] = "budget"
+    return headings
 
 
 def headings_within_task(ranked: Sequence[ConfigResult]) -> dict[str, str]:
@@ -37,7 +41,7 @@ def headings_within_task(ranked: Sequence[ConfigResult]) -> dict[str, str]:
 
 def seed_scores(runs: Sequence[RunResult]) -> list[str]:
     """Each seed's score, or why it has none."""
-    return ["failed" if run.phase == "failed" and run.score is None else format_score(run.score) for run in runs]
+    return ["failed" if run.ended_without_score else format_score(run.score) for run in runs]
 
 
 def _seeds_cell(config: ConfigResult) -> str:
@@ -48,12 +52,25 @@ def _seeds_cell(config: ConfigResult) -> str:
     return cell
 
 
+def _fresh_seeds_cell(config: ConfigResult) -> str:
+    """The IQM and interval on its fresh seeds, and how many of them failed."""
+    confirmed = config.confirmed
+    if confirmed is None:
+        return ""
+    parts = []
+    if confirmed.scores:
+        spread = f" ({format_interval(confirmed.interval)})" if confirmed.interval else ""
+        parts.append(format_score(confirmed.iqm) + spread)
+    if confirmed.failed:
+        parts.append(f"{confirmed.failed} of {len(config.fresh_runs)} failed")
+    return ", ".join(parts)
+
+
 def _ranking_row(config: ConfigResult, keys: Sequence[str]) -> list[str]:
     name = config.label
     if keys and config.label == config.name:
         name = config.name.partition("-")[0]  # the rest of the name only repeats the parameters' columns
     parameters = [format_setting(config.parameters.get(key, "")) for key in keys]
-    confirmed = config.confirmed
     return [
         str(config.rank),
         name,
@@ -63,7 +80,7 @@ def _ranking_row(config: ConfigResult, keys: Sequence[str]) -> list[str]:
         format_interval(config.interval),
         _seeds_cell(config),
         "" if config.best_beats is None else f"{config.best_beats:.2f}",
-        f"{format_score(confirmed.iqm)} ({format_interval(confirmed.interval)})" if confirmed else "",
+        _fresh_seeds_cell(config),
         ", ".join(config.flags),
     ]
 

@@ -30,7 +30,10 @@ def format_interval(interval: tuple[float, float] | None) -> str:
     if interval is None:
         return "-"
     low, high = interval
-    return f"{format_score(low)} to {format_score(high)}"
+    if format_score(low) != format_score(high):
+        return f"{format_score(low)} to {format_score(high)}"
+    digits = next((count for count in range(5, 17) if f"{low:.{count}g}" != f"{high:.{count}g}"), 17)
+    return f"{low:,.{digits}g} to {high:,.{digits}g}"  # rounded as usual, a narrow one would seem to have no width
 
 
 def format_setting(value: Any) -> str:

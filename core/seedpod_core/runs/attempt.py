@@ -34,6 +34,7 @@ LOG = "logs/{}.log"
 _MIN_FLUSH_SECONDS = 3.0
 _MAX_FLUSH_SECONDS = 60.0
 _FLUSH_SHARE_OF_AGE = 0.1
+_MAX_WAITING_REPLAY_BYTES = 512 << 20
 
 
 class Attempt:
@@ -82,8 +83,15 @@ class Attempt:
         """Add a line to the attempt's log."""
         self._append(LOG, text.removesuffix("\n").encode(errors="replace") + b"\n")
 
-    def save_replay_chunk(self, data: bytes) -> str:
-        """Store a piece of a replay buffer, and return the name by which the next checkpoints must list it."""
+    def save_replay_chunk(self, data: bytes, heartbeat: Callable[[], None]) -> str:
+        """Store a piece of a replay buffer, and return the name by which the next checkpoints must list it.
+
+        A whole buffer may be more than can wait in memory, so this waits while the uploads are far behind.
+        """
+        while self._uploader.waiting_bytes() > _MAX_WAITING_REPLAY_BYTES:
+            self._raise_if_failed()
+            heartbeat()
+            time.sleep(0.05)
         self._raise_if_failed()
         name = chunk_name(self.number, next(self._serials), data)
         self._uploader.put(Upload(partial(self._store.write, name, data), len(data)))

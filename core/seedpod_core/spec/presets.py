@@ -41,7 +41,10 @@ _AGENTS_2017 = {
 }
 
 # What SAC and a user's algorithm start from, on every task.
-_OFF_POLICY: dict[str, Any] = {"environment": {"count": 8}, "network": {"activation": "relu"}}
+_OFF_POLICY: dict[str, Any] = {
+    "environment": {"count": 8},
+    "network": {"activation": "relu", "policyLayers": [128, 128], "valueLayers": [128, 128]},
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "ant": merge(

@@ -24,7 +24,7 @@ def recorded_publish_snapshot(self):
     publish_snapshot(self)
     record("snapshot", self.snapshot.to_bytes())
     if self._learns:
-        record("state", b"".join(self.checkpoint(0).to_files().values()))
+        record("state", b"".join(self.checkpoint(0, lambda chunk: "unstored").to_files().values()))
 
 
 if __name__ == "__main__":

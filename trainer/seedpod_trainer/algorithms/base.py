@@ -4,27 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.observations import Arrays
-from seedpod_core.spec.train import TrainSpec
+from seedpod_trainer.algorithms.replay.buffer import ReplayBuffer
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
-from seedpod_trainer.environments.batch import Team
 
 Metrics = dict[str, float]
-
-
-@dataclass(frozen=True)
-class AlgorithmSetup:
-    """What an algorithm is made with."""
-
-    spec: TrainSpec
-    team: Team
-    """The agents that share the policy, and their spaces."""
-    rng: np.random.Generator
-    """For the first weights. It follows from the run's seed."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +59,10 @@ class StatefulAlgorithm(ABC):
 
         Raises CheckpointMismatchError if the checkpoint's networks are not this run's.
         """
+
+    def replay_buffers(self) -> dict[str, ReplayBuffer]:
+        """The buffers that checkpoints store and restore, each by the name of what sets its size."""
+        return {}
 
     def histograms(self) -> dict[str, Arrays]:
         """The arrays that `logging.histograms` shows, in groups such as `weights` and `gradients`."""

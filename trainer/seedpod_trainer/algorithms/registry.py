@@ -1,18 +1,24 @@
 """Which algorithm a run uses."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.algorithms.base import AlgorithmSetup, StatefulAlgorithm
+from seedpod_trainer.algorithms.base import StatefulAlgorithm
 from seedpod_trainer.algorithms.ppo.algorithm import PPO
+from seedpod_trainer.algorithms.sac.algorithm import SAC
+from seedpod_trainer.algorithms.setup import AlgorithmSetup
 from seedpod_trainer.environments.batch import Team
+
+_BUILT_IN: dict[str, Callable[[AlgorithmSetup], StatefulAlgorithm]] = {"ppo": PPO, "sac": SAC}
 
 
 def make_algorithms(spec: TrainSpec, teams: dict[str, Team]) -> dict[str, StatefulAlgorithm]:
     """An untrained algorithm for each policy, by the policy's name."""
     rng = np.random.default_rng(spec.seed)
-    return {name: PPO(AlgorithmSetup(spec, team, rng)) for name, team in teams.items()}
+    return {name: _BUILT_IN[spec.algorithm](AlgorithmSetup(spec, team, rng)) for name, team in teams.items()}
 
 
 def take_snapshot(algorithms: dict[str, StatefulAlgorithm], teams: dict[str, Team], step: int) -> Snapshot:

@@ -16,14 +16,21 @@ def unflatten(flat: tf.Tensor, shapes: Shapes) -> Tensors:
     return {name: tf.reshape(piece, shape) for (name, shape), piece in zip(shapes.items(), pieces, strict=True)}
 
 
-def apply_layer(layer: Layer, weights: Tensors, x: tf.Tensor) -> tf.Tensor:
-    """A convolution without padding, or a dense layer, which flattens its input."""
+def apply_layer(layer: Layer, weights: Tensors, x: tf.Tensor, normalized: bool = False) -> tf.Tensor:
+    """A convolution without padding, or a dense layer, which flattens its input.
+
+    With `normalized`, layer normalisation with no weights of its own comes before the activation.
+    """
     kernel = weights[f"{layer.name}.w"]
     if layer.kind == "conv":
         y = tf.nn.conv2d(x, kernel, layer.stride, "VALID")
     else:
         y = tf.reshape(x, [-1, layer.inputs]) @ kernel
-    return _ACTIVATIONS[layer.activation](y + weights[f"{layer.name}.b"])
+    y += weights[f"{layer.name}.b"]
+    if normalized:
+        y -= tf.reduce_mean(y, -1, keepdims=True)
+        y *= tf.math.rsqrt(tf.reduce_mean(tf.square(y), -1, keepdims=True) + 1e-5)
+    return _ACTIVATIONS[layer.activation](y)
 
 
 def _gru_cell(from_input: tf.Tensor, from_state: tf.Tensor, state: list[tf.Tensor]) -> list[tf.Tensor]:
@@ -60,10 +67,8 @@ def unroll(layer: Layer, weights: Tensors, x: tf.Tensor, state: tf.Tensor, conti
     return tf.reshape(outputs.stack(), [-1, layer.outputs])
 
 
-def forward(
-    network: Network, weights: Tensors, inputs: Tensors, state: tf.Tensor, continues: tf.Tensor
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """The output and the last hidden layer for normalised inputs [L x B, ...], time first, from `state` [B, size]."""
+def encode(network: Network, weights: Tensors, inputs: Tensors) -> tf.Tensor:
+    """The features [N, size] of all parts of the observation, side by side."""
     features = []
     for part, encoder in network.encoders.items():
         x = inputs[part]
@@ -72,7 +77,14 @@ def forward(
         for layer in encoder:
             x = apply_layer(layer, weights, x)
         features.append(x)
-    x = tf.concat(features, 1)
+    return tf.concat(features, 1)
+
+
+def forward(
+    network: Network, weights: Tensors, inputs: Tensors, state: tf.Tensor, continues: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The output and the last hidden layer for normalised inputs [L x B, ...], time first, from `state` [B, size]."""
+    x = encode(network, weights, inputs)
     if network.memory:
         x = tf.concat([x, unroll(network.memory, weights, x, state, continues)], 1)
     for layer in network.hidden:

@@ -1,13 +1,15 @@
 """What a checkpoint holds, and its two files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from seedpod_core.policy.archive import add_prefix, pack, strip_prefix, unpack
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.policy.snapshot import SNAPSHOT_FILE, Snapshot
+from seedpod_core.spec.algorithms import DEFAULT_ALGORITHM
 from seedpod_trainer.algorithms.base import AlgorithmState
+from seedpod_trainer.run.replay_storage import Chunk
 
 LEARNER_FILE = "learner.npz"
 
@@ -19,11 +21,21 @@ class CheckpointContents:
     snapshot: Snapshot
     states: dict[str, AlgorithmState]
     """By policy."""
+    algorithm: str
     seconds: float = 0.0
     """The run's wall time so far, over all its attempts."""
+    replay: dict[str, list[Chunk]] = field(default_factory=dict)
+    """The chunks of each replay buffer, by `POLICY/BUFFER`."""
+
+    @property
+    def chunk_names(self) -> list[str]:
+        return [chunk.name for chunks in self.replay.values() for chunk in chunks]
 
     def to_files(self) -> dict[str, bytes]:
-        header = {"seconds": self.seconds, "policies": {name: state.values for name, state in self.states.items()}}
+        values = {name: state.values for name, state in self.states.items()}
+        header: dict[str, Any] = {"seconds": self.seconds, "policies": values}
+        if self.algorithm != DEFAULT_ALGORITHM:
+            header |= {"algorithm": self.algorithm, "replay": self.replay}
         arrays: Arrays = {}
         for index, state in enumerate(self.states.values()):
             arrays |= add_prefix(str(index), state.arrays)  # by position, since a policy's name may be any text
@@ -36,4 +48,6 @@ class CheckpointContents:
             name: AlgorithmState(values, strip_prefix(str(index), arrays))
             for index, (name, values) in enumerate(header["policies"].items())
         }
-        return cls(Snapshot.from_bytes(files[SNAPSHOT_FILE]), states, header["seconds"])
+        replay = {key: [Chunk(*chunk) for chunk in chunks] for key, chunks in header.get("replay", {}).items()}
+        algorithm = header.get("algorithm", DEFAULT_ALGORITHM)
+        return cls(Snapshot.from_bytes(files[SNAPSHOT_FILE]), states, algorithm, header["seconds"], replay)

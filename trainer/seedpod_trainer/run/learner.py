@@ -1,20 +1,25 @@
 """The learning side of a run: an algorithm for each policy, the run's step, and how its pods share the work."""
 
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from seedpod_core.errors import InputError
 from seedpod_core.policy.archive import add_prefix
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.policy.snapshot import Snapshot
+from seedpod_core.quota import require_memory
+from seedpod_core.spec.algorithm_checks import check_sharing
 from seedpod_core.spec.pods import Sharing
 from seedpod_core.spec.train import TrainSpec
+from seedpod_core.store import open_store
 from seedpod_trainer.algorithms.base import Metrics
 from seedpod_trainer.algorithms.compatibility import CheckpointMismatchError
 from seedpod_trainer.algorithms.registry import make_algorithms, take_snapshot
 from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.distributed.group import Group
-from seedpod_trainer.environments.batch import Episode, Team
+from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
 from seedpod_trainer.run.checkpoint_files import CheckpointContents
+from seedpod_trainer.run.replay_storage import StoredBuffer
 from seedpod_trainer.run.restore import StartingPoint
 
 
@@ -29,8 +34,16 @@ class Learner:
     """The policies that act, the same on every pod. It is set by `restore` and `publish_snapshot`."""
 
     def __init__(
-        self, spec: TrainSpec, teams: dict[str, Team], group: Group, sharing: Sharing, environments: range
+        self,
+        spec: TrainSpec,
+        teams: dict[str, Team],
+        group: Group,
+        sharing: Sharing,
+        environments: range,
+        heartbeat: Heartbeat,
     ) -> None:
+        check_sharing(spec.algorithm, sharing, group.size)
+        self._heartbeat = heartbeat
         self._spec = spec
         self._teams = teams
         self._group = group
@@ -43,6 +56,7 @@ class Learner:
         self.overlap = first_algorithm.overlap
         self.steps_per_update = spec.environment.count * self.rollout_steps
         self.step = 0
+        self._buffers = self._fit_replay_buffers() if self._learns else {}
 
     def restore(self, start: StartingPoint) -> None:
         """Load the checkpoint to start from, if there is one, and get ready to learn."""
@@ -52,6 +66,8 @@ class Learner:
             except CheckpointMismatchError as error:
                 setting = "task" if start.resumes else "initFrom"
                 raise InputError(f"{setting}: {error}") from None
+            if not start.weights_only:
+                self._load_replay(start.checkpoint, start.source)
         for algorithm in self._algorithms.values():
             if not self._shares_experience:
                 algorithm.start_learning(self._group, self._environments)
@@ -79,9 +95,15 @@ class Learner:
             payload = self.snapshot.to_bytes() if self._group.is_chief else b""
             self.snapshot = Snapshot.from_bytes(self._group.broadcast(payload))
 
-    def checkpoint(self, seconds: float) -> CheckpointContents:
-        """The last finished update. `seconds` is the run's wall time so far."""
-        return replace(self._committed, seconds=seconds)
+    def checkpoint(self, seconds: float, write_chunk: Callable[[bytes], str]) -> CheckpointContents:
+        """The last finished update, after passing its new experience to `write_chunk`. `seconds` is the wall time."""
+        replay = {key: buffer.save(write_chunk) for key, buffer in self._buffers.items()}
+        return replace(self._committed, seconds=seconds, replay=replay)
+
+    def note_stored_chunks(self, names: Collection[str]) -> None:
+        """Say which replay chunks the run's own store has. The next checkpoint writes any others that it needs."""
+        for buffer in self._buffers.values():
+            buffer.forget_unless_stored(names)
 
     def histograms(self) -> Arrays:
         tagged: Arrays = {}
@@ -95,16 +117,45 @@ class Learner:
         return f"{first_part}/{policy}" if len(self._teams) > 1 else first_part
 
     def _load(self, checkpoint: CheckpointContents, weights_only: bool) -> None:
+        if checkpoint.algorithm != self._spec.algorithm:
+            raise CheckpointMismatchError(
+                f"the checkpoint was trained with {checkpoint.algorithm}, and {self._spec.algorithm} cannot use its "
+                "networks. Use the same algorithm, or `seedpod record` its episodes as demonstrations."
+            )
         for name, algorithm in self._algorithms.items():
             if name not in checkpoint.states:
                 stored_names = ", ".join(checkpoint.states)
                 raise CheckpointMismatchError(f"the checkpoint has no policy {name!r}, only {stored_names}.")
             algorithm.restore(checkpoint.snapshot.actors[name], checkpoint.states[name], weights_only)
 
+    def _load_replay(self, checkpoint: CheckpointContents, run_url: str) -> None:
+        for key, buffer in self._buffers.items():
+            buffer.load(open_store(run_url), checkpoint.replay.get(key, []), self._heartbeat)
+
+    def _fit_replay_buffers(self) -> dict[str, StoredBuffer]:
+        """Shrink each buffer to what the run can fill, and refuse buffers that would outgrow the memory."""
+        buffers = {}
+        settings = set()
+        needed_bytes = 0
+        for policy, algorithm in self._algorithms.items():
+            transitions = (self._spec.steps + self.steps_per_update) * len(self._teams[policy].agents)
+            for name, buffer in algorithm.replay_buffers().items():
+                rows = buffer.rows
+                rows.capacity = min(rows.capacity, 2 * transitions)  # a one-step episode takes two rows
+                needed_bytes += min(rows.capacity, transitions) * rows.bytes_per_row
+                settings.add(name)
+                buffers[f"{policy}/{name}"] = StoredBuffer(rows)
+        if buffers:
+            require_memory(needed_bytes, ", ".join(sorted(settings)), "the replay buffer")
+        return buffers
+
     def _commit(self, step: int) -> None:
         """Keep what a checkpoint of `step` would hold, so that an update that fails half-way spoils nothing."""
         states = {name: algorithm.state() for name, algorithm in self._algorithms.items()}
-        self._committed = CheckpointContents(take_snapshot(self._algorithms, self._teams, step), states)
+        snapshot = take_snapshot(self._algorithms, self._teams, step)
+        self._committed = CheckpointContents(snapshot, states, self._spec.algorithm)
+        for buffer in self._buffers.values():
+            buffer.commit()
         self.step = step
 
     def _gather(self, own: Rollout) -> Rollout:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from statistics import fmean
 
 from seedpod_core.errors import SeedpodError
@@ -133,6 +134,8 @@ class ChiefRecorder(Recorder):
         else:
             self._create_run(store, start)
         self._attempt = store.begin_attempt(spec, start.step, made_with)
+        if start.checkpoint and start.checkpoint.replay:
+            self._learner.note_stored_chunks(set(store.files.names("replay/")))
         writers = open_writers(store, self._attempt, store.record(), start.step)
         progress = Progress(step=start.step, until=self._order.until)
         self._reporter = Reporter(self._attempt, writers, self._display, self._stopwatch, progress, start.seconds)
@@ -165,8 +168,9 @@ class ChiefRecorder(Recorder):
     def _save(self, score: float | None = None, pinned: bool = False) -> None:
         step = self._learner.step
         self._reporter.write_row(step)
-        files = self._learner.checkpoint(self._reporter.seconds).to_files()
-        self._attempt.save_checkpoint(step, files, score, pinned)
+        write_chunk = partial(self._attempt.save_replay_chunk, heartbeat=self._display.heartbeat)
+        contents = self._learner.checkpoint(self._reporter.seconds, write_chunk)
+        self._attempt.save_checkpoint(step, contents.to_files(), score, pinned, contents.chunk_names)
         self._saved_step = step
         self._saved_at = time.monotonic()
 

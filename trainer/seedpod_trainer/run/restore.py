@@ -25,6 +25,8 @@ class StartingPoint:
     step: int = 0
     files: dict[str, bytes] = field(default_factory=dict)
     """Those of the checkpoint to start from, if there is one."""
+    source: str = ""
+    """The URL of the run that the checkpoint belongs to."""
     parent_step: int | None = None
     """The checkpoint's step, if it belongs to the run in `initFrom`."""
     weights_only: bool = False
@@ -49,13 +51,13 @@ class StartingPoint:
     def to_bytes(self) -> bytes:
         finished = self.finished.plain() if self.finished else None
         arrays = {name: np.frombuffer(data, np.uint8) for name, data in self.files.items()}
-        return pack([self.step, self.parent_step, self.weights_only, finished], arrays)
+        return pack([self.step, self.source, self.parent_step, self.weights_only, finished], arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        (step, parent_step, weights_only, finished), arrays = unpack(data)
+        (step, source, parent_step, weights_only, finished), arrays = unpack(data)
         files = {name: array.tobytes() for name, array in arrays.items()}
-        return cls(step, files, parent_step, weights_only, Outcome.parse(finished) if finished else None)
+        return cls(step, files, source, parent_step, weights_only, Outcome.parse(finished) if finished else None)
 
 
 def find_starting_point(store: RunStore, order: SegmentOrder) -> StartingPoint:
@@ -70,7 +72,7 @@ def find_starting_point(store: RunStore, order: SegmentOrder) -> StartingPoint:
             return StartingPoint(outcome.step, finished=outcome)
         if store.checkpoints():
             checkpoint, files = store.load("latest")
-            return StartingPoint(checkpoint.step, files)
+            return StartingPoint(checkpoint.step, files, store.url)
     if spec.init_from:
         return _start_from_parent(spec.init_from, record)
     return StartingPoint()
@@ -106,4 +108,4 @@ def _start_from_parent(init_from: InitFrom, record: RunRecord | None) -> Startin
     except (SeedpodError, OSError) as error:  # somebody else's run, which this user may only read
         _log.warning("the parent's checkpoint is not safe from pruning: %s", error)
     weights_only = init_from.keep == "weights"
-    return StartingPoint(0 if weights_only else checkpoint.step, files, checkpoint.step, weights_only)
+    return StartingPoint(0 if weights_only else checkpoint.step, files, parent.url, checkpoint.step, weights_only)

@@ -74,7 +74,7 @@ class Segment:
             closing(SimulatorPool(spec, len(environments), self._heartbeat)) as simulators,
         ):
             teams = simulators.start(environments, start.step)
-            learner = Learner(spec, teams, group, order.sharing, environments)
+            learner = Learner(spec, teams, group, order.sharing, environments, self._heartbeat)
             rollouts = RolloutSource(simulators, learner, order.until)
             recorder = Recorder(learner)
             if group.is_chief:

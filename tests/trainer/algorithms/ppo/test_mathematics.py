@@ -8,6 +8,7 @@ from scipy import stats
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.spec.algorithms import PpoSpec
 from seedpod_trainer.algorithms.ppo import advantages, losses, minibatches, schedules
+from seedpod_trainer.algorithms.returns import running_returns
 from seedpod_trainer.environments.spaces import action_layout
 from seedpod_trainer.networks import distributions
 from seedpod_trainer.networks.runtime import tf
@@ -29,7 +30,7 @@ def test_advantages_match_a_worked_example():
 
 
 def test_running_returns_start_anew_with_each_episode():
-    returns, carried = advantages.running_returns(np.ones((3, 1)), column(True, False, True), np.array([2.0]), 0.5)
+    returns, carried = running_returns(np.ones((3, 1)), column(True, False, True), np.array([2.0]), 0.5)
     assert returns.ravel().tolist() == [2, 2, 1]
     assert carried.tolist() == [1]
 

@@ -9,17 +9,6 @@ from seedpod_core.policy.observations import Arrays
 _ROWS_PER_PASS = 2048  # bounds the memory that images take on their way through NumPy
 
 
-def running_returns(
-    reward: np.ndarray, continues: np.ndarray, carried: np.ndarray, discount: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """R[t] = discount x R[t-1] + reward[t] within an episode, and what is carried [S] into the next rollout."""
-    returns = np.empty_like(reward)
-    for t in range(len(reward)):
-        returns[t] = discount * carried + reward[t]
-        carried = returns[t] * continues[t]
-    return returns, carried
-
-
 def reward_scale(returns: RunningMoments) -> float:
     """The spread of the returns. It has no absolute floor, so multiplying all rewards leaves learning as it was."""
     std = float(np.sqrt(returns.variance))

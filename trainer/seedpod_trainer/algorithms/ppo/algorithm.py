@@ -3,9 +3,10 @@
 from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.archive import add_prefix
 from seedpod_core.policy.observations import Arrays
-from seedpod_trainer.algorithms.base import AlgorithmSetup, AlgorithmState, Metrics, StatefulAlgorithm
+from seedpod_trainer.algorithms.base import AlgorithmState, Metrics, StatefulAlgorithm
 from seedpod_trainer.algorithms.ppo.initialization import continued_state, initial_state
 from seedpod_trainer.algorithms.ppo.state import PpoState
+from seedpod_trainer.algorithms.setup import AlgorithmSetup
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
 

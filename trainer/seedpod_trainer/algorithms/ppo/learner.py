@@ -14,8 +14,8 @@ from seedpod_trainer.algorithms.ppo.state import PpoState
 from seedpod_trainer.algorithms.ppo.update import cached_update
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
-from seedpod_trainer.networks.adam import AdamState
 from seedpod_trainer.networks.architecture import value_network
+from seedpod_trainer.networks.flat import AdamState
 from seedpod_trainer.networks.runtime import device_name
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from seedpod_trainer.algorithms.ppo.minibatches import Minibatches
-from seedpod_trainer.networks.adam import AdamState, adam_step
-from seedpod_trainer.networks.flat import Shapes
+from seedpod_trainer.networks.adam import adam_step
+from seedpod_trainer.networks.flat import AdamState, Shapes
 from seedpod_trainer.networks.layers import Tensors, unflatten
 from seedpod_trainer.networks.runtime import compile_with_xla, tf
 

@@ -11,6 +11,7 @@ from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.algorithms.ppo import advantages
 from seedpod_trainer.algorithms.ppo.minibatches import as_sequences
 from seedpod_trainer.algorithms.ppo.state import PpoState
+from seedpod_trainer.algorithms.returns import running_returns
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
 
@@ -92,9 +93,7 @@ class SampleBuilder:
         if ppo.reward_limit:
             reward = reward.clip(-ppo.reward_limit, ppo.reward_limit)
         reward = reward + ppo.reward_offset
-        running, self._running_return = advantages.running_returns(
-            reward, rollout.continues, self._running_return, discount
-        )
+        running, self._running_return = running_returns(reward, rollout.continues, self._running_return, discount)
         returns = returns.updated(running[rollout.valid], self._group.sum)
         if ppo.scale_returns:
             reward = reward / advantages.reward_scale(returns)

@@ -12,7 +12,7 @@ from seedpod_trainer.algorithms.ppo.minibatches import Minibatches
 from seedpod_trainer.algorithms.ppo.optimizer import NetworkOptimizer, gather_minibatch
 from seedpod_trainer.algorithms.ppo.parameters import FlatParameters
 from seedpod_trainer.distributed.group import Group
-from seedpod_trainer.networks.adam import AdamState
+from seedpod_trainer.networks.flat import AdamState
 from seedpod_trainer.networks.layers import Tensors, unflatten
 from seedpod_trainer.networks.runtime import as_tensors, compile_with_xla, tf
 

@@ -1,0 +1,108 @@
+"""SAC's targets and losses on one batch of N transitions.
+
+Box and discrete actions differ only in how the soft value of a state is found: from one sampled action, or exactly,
+as a sum over the options. Each critic gives a MultiDiscrete action the sum of one value for each of its choices.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from seedpod_core.policy.actor import FORBIDDEN, LOG_STD, LOG_STD_RANGE, PolicyDesign
+from seedpod_core.policy.network import Network
+from seedpod_trainer.networks.distributions import HALF_LOG_TWO_PI
+from seedpod_trainer.networks.layers import Tensors, apply_layer, encode
+from seedpod_trainer.networks.runtime import tf
+
+TARGET_ENTROPY_PER_DIMENSION = -0.5
+TARGET_SHARE_OF_MAX_ENTROPY = 0.3
+
+
+class SoftValue(NamedTuple):
+    """What the policy expects in N states. Each is [N]."""
+
+    action_value: tf.Tensor
+    entropy: tf.Tensor
+    target_entropy: tf.Tensor
+
+
+def squashed_sample(mean: tf.Tensor, log_std: tf.Tensor, noise: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The action tanh(mean + std x noise) [N, A], and its log-probability [N]."""
+    unsquashed = mean + tf.exp(log_std) * noise
+    normal_log_probability = -0.5 * tf.square(noise) - log_std - HALF_LOG_TWO_PI
+    # log(1 - tanh(x)^2), in a form that does not overflow.
+    log_slope_of_tanh = 2 * (math.log(2) - unsquashed - tf.nn.softplus(-2 * unsquashed))
+    return tf.tanh(unsquashed), tf.reduce_sum(normal_log_probability - log_slope_of_tanh, 1)
+
+
+@dataclass(frozen=True)
+class SacLosses:
+    """The losses of one policy and its critics. Observations come normalised, and `critics` has each one's weights."""
+
+    design: PolicyDesign
+    critic: Network
+
+    def __hash__(self) -> int:
+        return hash(repr(self))  # the fields hold lists, and equal losses share one compiled update
+
+    def critic_loss(
+        self, critics: list[Tensors], observation: Tensors, action: tf.Tensor, target: tf.Tensor
+    ) -> tuple[tf.Tensor, Tensors]:
+        """Half the squared error of each critic's value of the action taken, and the metrics to log."""
+        values = tf.stack([self._action_value(weights, observation, action) for weights in critics])
+        loss = 0.5 * tf.reduce_sum(tf.reduce_mean(tf.square(values - target), 1))
+        return loss, {"valueLoss": loss / len(critics), "value": tf.reduce_mean(values)}
+
+    def policy_loss(self, soft: SoftValue, temperature: tf.Tensor) -> tuple[tf.Tensor, Tensors]:
+        loss = -tf.reduce_mean(soft.action_value + temperature * soft.entropy)
+        return loss, {"policyLoss": loss, "entropy": tf.reduce_mean(soft.entropy), "temperature": temperature}
+
+    def soft_value(
+        self, policy: Tensors, critics: list[Tensors], observation: Tensors, mask: tf.Tensor, noise: tf.Tensor
+    ) -> SoftValue:
+        """The policy's entropy, and the value of its action by the lower of the critics."""
+        network = self.design.network
+        hidden = encode(network, policy, observation)
+        for layer in network.hidden:
+            hidden = apply_layer(layer, policy, hidden)
+        output = hidden @ policy[f"{network.head.name}.w"] + policy[f"{network.head.name}.b"]  # before any tanh
+        if self.design.distribution == "categorical":
+            return self._exact_soft_value(critics, observation, output, mask)
+
+        low, high = LOG_STD_RANGE
+        share_of_range = 0.5 + 0.5 * tf.tanh(hidden @ policy[f"{LOG_STD}.w"] + policy[f"{LOG_STD}.b"])
+        action, log_probability = squashed_sample(output, low + (high - low) * share_of_range, noise)
+        values = [self._action_value(weights, observation, action) for weights in critics]
+        target_entropy = TARGET_ENTROPY_PER_DIMENSION * self.design.actions.dimensions
+        return SoftValue(tf.minimum(*values), -log_probability, tf.constant(target_entropy))
+
+    def _exact_soft_value(
+        self, critics: list[Tensors], observation: Tensors, logits: tf.Tensor, mask: tf.Tensor
+    ) -> SoftValue:
+        groups = self.design.actions.groups
+        logits = tf.where(mask, logits, FORBIDDEN)
+        log_p = tf.concat([tf.nn.log_softmax(logits[:, options]) for options in groups], 1)
+        p = tf.exp(log_p)
+        values = [tf.reduce_sum(p * self._critic_output(weights, observation), 1) for weights in critics]
+        allowed = tf.cast(mask, tf.float32)
+        max_entropy = tf.add_n(
+            [tf.math.log(tf.maximum(tf.reduce_sum(allowed[:, options], 1), 1)) for options in groups]
+        )
+        return SoftValue(tf.minimum(*values), -tf.reduce_sum(p * log_p, 1), TARGET_SHARE_OF_MAX_ENTROPY * max_entropy)
+
+    def _action_value(self, weights: Tensors, observation: Tensors, action: tf.Tensor) -> tf.Tensor:
+        """One critic's value [N] of actions [N, dimensions]."""
+        sizes = self.design.actions.sizes
+        if not sizes:
+            return self._critic_output(weights, observation, action)[:, 0]
+        chosen = tf.concat([tf.one_hot(action[:, index], size) for index, size in enumerate(sizes)], 1)
+        return tf.reduce_sum(chosen * self._critic_output(weights, observation), 1)
+
+    def _critic_output(self, weights: Tensors, observation: Tensors, action: tf.Tensor | None = None) -> tf.Tensor:
+        # Layer normalisation bounds the values of actions never seen, which lets a critic take large steps.
+        x = encode(self.critic, weights, observation)
+        if action is not None:
+            x = tf.concat([x, action], 1)
+        for layer in self.critic.hidden:
+            x = apply_layer(layer, weights, x, normalized=True)
+        return apply_layer(self.critic.head, weights, x)

@@ -1,0 +1,52 @@
+"""The layers and first weights of SAC's policy and critics."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from seedpod_core.errors import InputError
+from seedpod_core.policy.actor import LOG_STD, LOG_STD_RANGE, PolicyDesign
+from seedpod_core.policy.network import Network
+from seedpod_core.policy.observations import Arrays
+from seedpod_core.spec.train import NetworkSpec
+from seedpod_trainer.environments.batch import Team
+from seedpod_trainer.networks.architecture import build_network
+from seedpod_trainer.networks.initializers import initial_weights
+
+_INITIAL_STD = 0.9  # after tanh, this is close to uniform over the bounds
+
+
+def policy_design(spec: NetworkSpec, team: Team) -> PolicyDesign:
+    actions = team.actions
+    is_discrete = bool(actions.sizes)
+    if not is_discrete and not np.isfinite(actions.raw_bounds).all():
+        raise InputError(
+            "algorithm: sac squashes its actions into their bounds, but this task's action space has an unbounded "
+            "side. Give the Box finite bounds, or use ppo."
+        )
+    head_activation = "linear" if is_discrete else "tanh"
+    network = build_network(spec, team.observations.public(), spec.policy_layers, actions.outputs, head_activation)
+    return PolicyDesign(team.observations, actions, network, "categorical" if is_discrete else "squashed")
+
+
+def critic_network(spec: NetworkSpec, team: Team) -> Network:
+    """For discrete actions it gives a value for each option. A Box action is an input of its first hidden layer."""
+    if team.actions.sizes:
+        return build_network(spec, team.observations, spec.value_layers, team.actions.outputs)
+    network = build_network(spec, team.observations, spec.value_layers, 1)
+    first, *others = network.hidden
+    first = replace(first, inputs=first.inputs + team.actions.dimensions)
+    return replace(network, hidden=[first, *others])
+
+
+def initial_policy_weights(design: PolicyDesign, rng: np.random.Generator) -> Arrays:
+    """Weights whose actions are spread evenly, so that the warm-up needs no random policy of its own."""
+    weights = initial_weights(design.network, 0.01, rng)
+    if design.distribution == "squashed":
+        shapes = design.shapes()
+        low, high = LOG_STD_RANGE
+        share_of_range = (math.log(_INITIAL_STD) - low) / (high - low)
+        weights[f"{LOG_STD}.w"] = np.zeros(shapes[f"{LOG_STD}.w"], np.float32)
+        weights[f"{LOG_STD}.b"] = np.full(shapes[f"{LOG_STD}.b"], math.atanh(2 * share_of_range - 1), np.float32)
+    return weights

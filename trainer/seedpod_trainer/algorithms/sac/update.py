@@ -1,0 +1,129 @@
+"""A block of SAC's gradient steps as one XLA program.
+
+A block is a number of *rounds*. In each, the critics take two steps, and the policy, the temperature and the target
+critics take one.
+"""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from seedpod_core.policy.moments import CLIP
+from seedpod_trainer.algorithms.replay.rows import Transitions
+from seedpod_trainer.algorithms.sac.losses import SacLosses
+from seedpod_trainer.algorithms.sac.state import CRITIC_STEPS_PER_ROUND, CRITICS, SacWeights
+from seedpod_trainer.networks.adam import adam_step
+from seedpod_trainer.networks.flat import AdamState, weight_shapes
+from seedpod_trainer.networks.layers import Tensors, unflatten
+from seedpod_trainer.networks.runtime import compile_with_xla, tf
+
+TARGET_RATE = 0.01  # the share of the way that a target critic moves, for each step of its critic
+_ADAM_EPSILON = 1e-8
+
+
+class Block(NamedTuple):
+    """The inputs of R rounds with batches of B, as arrays or tensors."""
+
+    transitions: Transitions
+    """Each array is [R, 2B, ...]: the batches of both critic steps. The policy uses the first."""
+    noise: Any
+    """[R, 3B, dimensions], standard normal: for both batches' next actions, then for the policy's step."""
+    normalizers: dict[str, tuple[Any, Any]]
+    """The shift and the scale of each part of the observation that is standardised."""
+    learning_rate: Any
+
+
+class SacUpdate:
+    """`run` takes the weights and a block. It returns the new weights, and each metric's mean over the rounds."""
+
+    def __init__(self, losses: SacLosses) -> None:
+        self._losses = losses
+        self._policy_shapes = losses.design.shapes()
+        self._critic_shapes = weight_shapes(losses.critic)
+        self._metric_names: list[str] = []
+        self.run = compile_with_xla(self._run)
+
+    def _run(self, weights: SacWeights, block: Block) -> tuple[SacWeights, Tensors]:
+        rounds = block.noise.shape[0]
+
+        def one_round(index: tf.Tensor, weights: SacWeights, history: tf.TensorArray) -> tuple[object, ...]:
+            transitions, noise = tf.nest.map_structure(lambda array: array[index], (block.transitions, block.noise))
+            weights, metrics = self._round(weights, block._replace(transitions=transitions, noise=noise))
+            self._metric_names = list(metrics)
+            return index + 1, weights, history.write(index, tf.stack(list(metrics.values())))
+
+        start = (0, weights, tf.TensorArray(tf.float32, rounds))
+        _, weights, history = tf.while_loop(lambda index, *_: index < rounds, one_round, start)
+        means = tf.unstack(tf.reduce_mean(history.stack(), 0))
+        return weights, dict(zip(self._metric_names, means, strict=True))
+
+    def _round(self, weights: SacWeights, inputs: Block) -> tuple[SacWeights, Tensors]:
+        transitions, learning_rate = inputs.transitions, inputs.learning_rate
+        size = transitions.reward.shape[0] // CRITIC_STEPS_PER_ROUND
+        observation = _normalize(transitions.observation, inputs.normalizers)
+        temperature = tf.exp(weights.log_temperature.weights[0])
+
+        # The policy and the target critics stay the same for both critic steps, so one pass gives all the targets.
+        next_value = self._losses.soft_value(
+            unflatten(weights.policy.weights, self._policy_shapes),
+            self._critics(weights.target_critics),
+            _normalize(transitions.next_observation, inputs.normalizers),
+            transitions.next_mask,
+            inputs.noise[:-size],
+        )
+        target = transitions.reward + transitions.discount * (
+            next_value.action_value + temperature * next_value.entropy
+        )
+
+        critics = weights.critics
+        for start in range(0, CRITIC_STEPS_PER_ROUND * size, size):
+            batch = slice(start, start + size)
+            critics, critic_metrics = self._critic_step(
+                critics, _select(observation, batch), transitions.action[batch], target[batch], learning_rate
+            )
+        rate = 1 - (1 - TARGET_RATE) ** CRITIC_STEPS_PER_ROUND
+        target_critics = weights.target_critics + rate * (critics.weights - weights.target_critics)
+
+        # The policy learns from the critics as they were before this round, so its step can run beside theirs.
+        with tf.GradientTape() as tape:
+            tape.watch(weights.policy.weights)
+            value = self._losses.soft_value(
+                unflatten(weights.policy.weights, self._policy_shapes),
+                self._critics(weights.critics.weights),
+                _select(observation, slice(size)),
+                transitions.mask[:size],
+                inputs.noise[-size:],
+            )
+            loss, policy_metrics = self._losses.policy_loss(value, temperature)
+        policy = adam_step(weights.policy, tape.gradient(loss, weights.policy.weights), learning_rate, _ADAM_EPSILON)
+
+        # The temperature falls while the policy has more entropy than its target, and rises while it has less.
+        surplus_entropy = tf.reduce_mean(value.entropy - value.target_entropy)
+        log_temperature = adam_step(weights.log_temperature, surplus_entropy[None], learning_rate, _ADAM_EPSILON)
+        return SacWeights(policy, critics, target_critics, log_temperature), critic_metrics | policy_metrics
+
+    def _critic_step(
+        self, critics: AdamState, observation: Tensors, action: tf.Tensor, target: tf.Tensor, learning_rate: tf.Tensor
+    ) -> tuple[AdamState, Tensors]:
+        with tf.GradientTape() as tape:
+            tape.watch(critics.weights)
+            loss, metrics = self._losses.critic_loss(self._critics(critics.weights), observation, action, target)
+        return adam_step(critics, tape.gradient(loss, critics.weights), learning_rate, _ADAM_EPSILON), metrics
+
+    def _critics(self, flat: tf.Tensor) -> list[Tensors]:
+        return [unflatten(one, self._critic_shapes) for one in tf.split(flat, CRITICS)]
+
+
+def _select(observation: Tensors, rows: slice) -> Tensors:
+    return {part: array[rows] for part, array in observation.items()}
+
+
+def _normalize(observation: Tensors, normalizers: dict[str, tuple[tf.Tensor, tf.Tensor]]) -> Tensors:
+    """With today's statistics. The buffer holds raw observations, since the statistics keep changing."""
+    normalized = dict(observation)
+    for part, (shift, scale) in normalizers.items():
+        normalized[part] = tf.clip_by_value((observation[part] - shift) * scale, -CLIP, CLIP)
+    return normalized
+
+
+# Compiling takes seconds, so the runs in one process share an update if their networks are the same.
+cached_update = lru_cache(maxsize=4)(SacUpdate)

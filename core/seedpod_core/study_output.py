@@ -70,8 +70,6 @@ class StudyOutput:
         self.release()
         return self.claim(name, spec)
 
-    take = claim_or_start_over
-
     def release(self) -> None:
         """Drop the claim and the ledger. Only for a study that has stored no run."""
         for name in (*self._chunk_names().values(), _LEDGER, STUDY_FILE):

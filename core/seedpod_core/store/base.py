@@ -24,10 +24,6 @@ def require_safe_name(name: str) -> str:
     return name
 
 
-is_safe = is_safe_name
-checked = require_safe_name
-
-
 class Store(ABC):
     """A tree of files, named by relative paths with `/`. A file appears whole or not at all."""
 

@@ -45,3 +45,28 @@ class OneGoalAtATime(BitFlip):
 class SaysWhenItEnds(BitFlip):
     def compute_terminated(self, achieved_goal, desired_goal, info):
         return achieved_goal[..., 0] == desired_goal[..., 0]
+
+
+class Needle(gymnasium.Env):
+    """Move a point to within 0.12 of a goal in a cube, in eight steps. Random moves almost never do."""
+
+    action_space = spaces.Box(-1, 1, (4,))
+    observation_space = spaces.Dict({key: spaces.Box(-9, 9, (4,)) for key in ("achieved_goal", "desired_goal")})
+
+    def compute_reward(self, achieved_goal, desired_goal, info):
+        return -(np.linalg.norm(achieved_goal - desired_goal, axis=-1) > 0.12).astype(np.float32)
+
+    def show(self):
+        return {"achieved_goal": self.position, "desired_goal": self.goal}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.position, self.goal = self.np_random.uniform(-0.5, 0.5, (2, 4))
+        self.time = 0
+        return self.show(), {}
+
+    def step(self, action):
+        self.time += 1
+        self.position = self.position + 0.2 * action
+        reward = float(self.compute_reward(self.position, self.goal, {}))
+        return self.show(), reward, reward == 0, self.time == 8, {"is_success": reward == 0}

@@ -49,6 +49,13 @@ def test_a_restart_never_joins_two_episodes():
     assert drawn(after, 5) == drawn(before, 5)
 
 
+def test_a_jump_between_two_rollouts_is_not_taken_for_a_step():
+    buffer, _, (rollout,) = filled(COUNTER, [2], length=100)
+    expected = drawn(buffer, 5)
+    buffer.add(rollout)
+    assert drawn(buffer, 5) == expected
+
+
 def test_absent_agents_add_nothing_and_masks_stay_with_their_observations():
     settings = {"environment.maxEpisodeSteps": 3}
     buffer, _, collected = filled("tests.toys:Rivals", [5, 6], settings=settings, delay=2, masks="info", pixels=True)

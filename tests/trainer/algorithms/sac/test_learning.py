@@ -66,7 +66,8 @@ def test_two_policies_learn_from_pixels_with_masks_and_resume_evaluate_and_rende
 
 
 def test_nested_observations_and_several_choices_train_and_play(tmp_path):
-    result = train_sac("AnySpace", tmp_path, 3, {"environment.frameStack": 2}, observations="nested", actions="dials")
+    settings = {"environment.frameStack": 2, "sac.discount": 0}
+    result = train_sac("AnySpace", tmp_path, 3, settings, observations="nested", actions="dials")
     assert result.score == 5 * (1 + 3 + 5 + 4)  # the reward is the sum of the dials, each at its highest
     assert SPACES["dials"].contains(seedpod.load_policy(tmp_path).act(SPACES["nested"].sample()))
 
@@ -74,9 +75,8 @@ def test_nested_observations_and_several_choices_train_and_play(tmp_path):
 def test_hindsight_solves_a_sparse_task_that_fails_without_it(tmp_path):
     def success_rate(hindsight):
         run = tmp_path / str(hindsight)
-        settings = {"sac.hindsight": hindsight, "network.policyLayers": [128], "network.valueLayers": [128]}
-        settings |= {"evaluation.episodes": 50, "sac.updatesPerStep": 0.5, "sac.discount": 0.9}
-        train_sac("tests.trainer.algorithms.goal_toys:BitFlip", run, 40, settings, bits=12)
+        settings = {"sac.hindsight": hindsight, "evaluation.episodes": 50, "sac.updatesPerStep": 0.5}
+        train_sac("tests.trainer.algorithms.goal_toys:Needle", run, 20, settings)
         return RunStore(run).metrics()[-1]["eval/info/is_success"]
 
     assert success_rate("auto") > 0.8

@@ -81,19 +81,18 @@ class ReplayRows:
         self._append(columns)
 
     def add(self, trajectories: Trajectories) -> None:
-        """Add a rollout. It must follow the one before it, in the same slots."""
+        """Add a rollout. Each slot's episode goes on from the rollout before, if it begins where that one ended."""
         valid = trajectories.valid
         continues = trajectories.continues
-        if self._latest_row is None:
-            self._latest_row = np.full(valid.shape[1], NO_ROW)
+        latest_row = self._rows_continued_by(trajectories)
 
         # Each step makes a row for the observation that it led to, and one more if it is its episode's first.
-        continued = np.concatenate([[self._latest_row != NO_ROW], continues[:-1]])
+        continued = np.concatenate([[latest_row != NO_ROW], continues[:-1]])
         is_first = valid & ~continued
         is_row = np.stack([is_first, valid], axis=1)  # [T, 2, S]
         numbers = self.end - 1 + np.cumsum(is_row).reshape(is_row.shape)
         first_row, next_row = numbers[:, 0], numbers[:, 1]
-        previous_row = np.where(is_first, first_row, np.concatenate([[self._latest_row], next_row[:-1]]))
+        previous_row = np.where(is_first, first_row, np.concatenate([[latest_row], next_row[:-1]]))
 
         def interleave(at_first_row: np.ndarray | int, at_next_row: np.ndarray) -> np.ndarray:
             return np.stack(np.broadcast_arrays(at_first_row, at_next_row), axis=1)[is_row]
@@ -109,7 +108,7 @@ class ReplayRows:
             "terminated": interleave(False, trajectories.terminated),
             "ended": interleave(False, ~continues),
             "previous": interleave(NO_ROW, previous_row),
-            "episode": interleave(first_row, self._episodes(is_first, first_row, self._latest_row)),
+            "episode": interleave(first_row, self._episodes(is_first, first_row, latest_row)),
         }
         self._append(columns)
         self._latest_row = np.where(continues[-1], next_row[-1], NO_ROW)
@@ -156,6 +155,17 @@ class ReplayRows:
             next_observation=self.observations(last_rows),
             next_mask=self.get("mask", last_rows),
         )
+
+    def _rows_continued_by(self, trajectories: Trajectories) -> np.ndarray:
+        """[S]: the row of each slot's first observation, or NO_ROW if that is a new one."""
+        slots = trajectories.valid.shape[1]
+        if self._latest_row is None or len(self._latest_row) != slots:
+            return np.full(slots, NO_ROW)
+        # A simulator that had to be restarted, or a rollout that was skipped, leaves a jump with no ending.
+        is_same = self._latest_row >= self.start
+        for part, latest in self.observations(self._latest_row).items():
+            is_same &= (latest == trajectories.observation[part][0]).reshape(slots, -1).all(axis=1)
+        return np.where(is_same, self._latest_row, NO_ROW)
 
     def _episodes(self, is_first: np.ndarray, first_row: np.ndarray, latest_row: np.ndarray) -> np.ndarray:
         """[T, S]: each step's episode, which is named by the number of its first row."""

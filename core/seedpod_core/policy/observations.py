@@ -6,7 +6,8 @@ An encoded observation maps the name of a *part* to an array with a leading batc
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ class Leaf:
     """One array inside an observation: the keys that lead to it, and the part that it is encoded into.
 
     With `sizes`, entry i is one of `sizes[i]` options numbered from `starts[i]`, and is encoded one-hot.
+    With `low` and `high`, each channel of an image is stretched from those bounds to 0 to 255.
     """
 
     path: list[str | int]
@@ -33,6 +35,8 @@ class Leaf:
     sizes: list[int] | None = None
     starts: list[int] | None = None
     channels_first: bool = False
+    low: list[int] | None = None
+    high: list[int] | None = None
 
     @property
     def name(self) -> str:
@@ -49,12 +53,20 @@ class Leaf:
             return (*self.shape[1:], self.shape[0])
         return (*self.shape, 1) if len(self.shape) == 2 else tuple(self.shape)
 
-    def _extract(self, observations: Sequence[Any]) -> np.ndarray:
+    @cached_property
+    def stretch(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each channel of an image with bounds: what is subtracted, and what it is then multiplied by."""
+        low = np.array(self.low, np.float32)
+        high = np.array(self.high, np.float32)
+        return low, 255 / np.maximum(high - low, 1)
+
+    def extract(self, observations: Sequence[Any], dtype: Any = None) -> np.ndarray:
         """This leaf of each observation, as one array [B, *shape]."""
         try:
             for key in self.path:
                 observations = [observation[key] for observation in observations]
-            values = np.array(observations, dtype=np.uint8 if is_image(self.part) else np.float32)
+            with np.errstate(over="ignore"):  # `encode` reports it
+                values = np.array(observations, dtype)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise ValueError(f"{self.name} is missing, or is not an array of shape {tuple(self.shape)}") from error
         if list(values.shape[1:]) != self.shape:
@@ -63,11 +75,17 @@ class Leaf:
 
     def encode(self, observations: Sequence[Any]) -> np.ndarray:
         """This leaf of each observation, checked and encoded: [B, *encoded_shape]."""
-        values = self._extract(observations)
         if is_image(self.part):
-            return np.moveaxis(values, 1, -1) if self.channels_first else values.reshape(-1, *self.encoded_shape)
-        values = values.reshape(len(values), -1)
+            return self._encode_images(self.extract(observations, np.uint8))
+        dtype = np.float64 if self.sizes else np.float32  # float32 would confuse options with large numbers
+        values = self.extract(observations, dtype).reshape(len(observations), -1)
         if not np.isfinite(values).all():
+            exact = self.extract(observations, np.float64)
+            if np.isfinite(exact).all():
+                raise ValueError(
+                    f"{self.name} holds a value of size {np.abs(exact).max():.3g}, and the networks' float32 ends at "
+                    "3.4e+38. Scale it down, or take its logarithm, in the environment or a wrapper"
+                )
             raise ValueError(f"{self.name} holds NaN or infinity")
         if self.sizes is None:
             return values
@@ -78,6 +96,17 @@ class Leaf:
         first_columns = np.cumsum([0, *self.sizes[:-1]])
         np.put_along_axis(one_hot, choices + first_columns, 1, axis=1)
         return one_hot
+
+    def channels_last(self, images: np.ndarray) -> np.ndarray:
+        """Images [B, *shape] as [B, height, width, channels]."""
+        return np.moveaxis(images, 1, -1) if self.channels_first else images.reshape(-1, *self.encoded_shape)
+
+    def _encode_images(self, images: np.ndarray) -> np.ndarray:
+        images = self.channels_last(images)
+        if self.low is None:
+            return images
+        shift, scale = self.stretch
+        return np.rint((images - shift) * scale).clip(0, 255).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -90,6 +119,16 @@ class ObservationLayout:
     def public(self) -> "ObservationLayout":
         """Only what the policy sees."""
         return ObservationLayout([leaf for leaf in self.leaves if not leaf.part.startswith(PRIVATE)], self.frames)
+
+    def scaled_like(self, trained: "ObservationLayout") -> "ObservationLayout":
+        """This layout with the images' bounds of `trained`, as a policy's weights suit the scaling they learned on."""
+        trained_leaves = {leaf.part: leaf for leaf in trained.leaves if is_image(leaf.part)}
+        leaves = []
+        for leaf in self.leaves:
+            other = trained_leaves.get(leaf.part)
+            is_same_image = other is not None and other.encoded_shape == leaf.encoded_shape
+            leaves.append(replace(leaf, low=other.low, high=other.high) if other and is_same_image else leaf)
+        return ObservationLayout(leaves, self.frames)
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Each part's shape once frames are stacked along its last axis."""

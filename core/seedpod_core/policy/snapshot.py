@@ -11,11 +11,19 @@ from seedpod_core.policy.network import Layer, Network
 from seedpod_core.policy.observations import Arrays, Leaf, ObservationLayout
 
 SNAPSHOT_FILE = "policy.npz"
-SNAPSHOT_FORMAT = 1
+SNAPSHOT_FORMAT = 2  # adds the bounds of images. A snapshot that has none is written as format 1.
+
+
+def _design_to_json(design: PolicyDesign) -> dict[str, Any]:
+    data = asdict(design)
+    for leaf in data["observations"]["leaves"]:
+        if leaf["low"] is None:
+            del leaf["low"], leaf["high"]
+    return data
 
 
 def _design_from_json(data: dict[str, Any]) -> PolicyDesign:
-    """The inverse of `asdict(design)`."""
+    """The inverse of `_design_to_json`."""
     leaves = [Leaf(**leaf) for leaf in data["observations"]["leaves"]]
     observations = ObservationLayout(leaves, data["observations"]["frames"])
     stored = data["network"]
@@ -41,11 +49,13 @@ class Snapshot:
         arrays: Arrays = {}
         for index, (name, actor) in enumerate(self.actors.items()):
             counts = {part: moments.count for part, moments in actor.normalizers.items()}
-            policies[name] = {"design": asdict(actor.design), "samples": counts}
+            policies[name] = {"design": _design_to_json(actor.design), "samples": counts}
             arrays |= add_prefix(f"{index}/weights", actor.weights)
             for part, moments in actor.normalizers.items():
                 arrays |= add_prefix(f"{index}/{part}", {"mean": moments.mean, "variance": moments.variance})
-        header = {"format": SNAPSHOT_FORMAT, "step": self.step, "agents": self.agents, "policies": policies}
+        has_bounds = any(leaf.low for actor in self.actors.values() for leaf in actor.design.observations.leaves)
+        version = SNAPSHOT_FORMAT if has_bounds else 1
+        header = {"format": version, "step": self.step, "agents": self.agents, "policies": policies}
         return pack(header, arrays)
 
     @classmethod

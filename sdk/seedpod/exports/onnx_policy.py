@@ -78,7 +78,11 @@ def _encode_leaf(graph: OnnxGraph, leaf: Leaf) -> str:
         choices = graph.reshape(x, [len(leaf.sizes)])
         x = graph("Equal", graph("Gather", choices, choice_of_option, axis=1), options)
     x = graph.cast(x, np.float32)
-    return graph("Transpose", x, perm=[0, 2, 3, 1]) if leaf.channels_first else graph.reshape(x, leaf.encoded_shape)
+    x = graph("Transpose", x, perm=[0, 2, 3, 1]) if leaf.channels_first else graph.reshape(x, leaf.encoded_shape)
+    if leaf.low:
+        shift, scale = leaf.stretch
+        x = graph.clip(graph("Round", graph("Mul", graph("Sub", x, shift), scale)), 0.0, 255.0)
+    return x
 
 
 def _stack_frames(

@@ -25,6 +25,7 @@ VECTOR = spaces.Box(-9, 9, (5,))
 EVERYTHING = spaces.Dict(
     eye=spaces.Box(0, 255, (12, 14, 3), np.uint8),
     planes=spaces.Box(0, 255, (2, 10, 12), np.uint8),
+    board=spaces.Box(1, np.uint8([2, 7]).repeat(80).reshape(2, 8, 10), dtype=np.uint8),
     grey=spaces.Box(0, 255, (10, 10), np.uint8),
     rest=spaces.Tuple([spaces.Discrete(3, start=2), spaces.MultiDiscrete([2, 4]), spaces.MultiBinary(3)]),
     grid=spaces.Box(-9, 9, (2, 2)),

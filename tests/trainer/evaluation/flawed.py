@@ -25,7 +25,9 @@ class Walk(gymnasium.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.steps = 0
-        self.x = {"unseeded": random.random(), "constant": 0.0, "bounds": 500.0}.get(self.flaw, self.np_random.random())
+        self.x = {"unseeded": random.Random().random(), "constant": 0.0, "bounds": 500.0}.get(
+            self.flaw, self.np_random.random()
+        )
         return np.array([self.x]), self.info()
 
     def info(self):

@@ -35,7 +35,7 @@ def test_correct_tasks_pass_every_check(task):
         ("mask", "spaces", "failed", "allows no action"),
         ("raises", "spaces", "failed", "flawed.py"),
         ("bounds", "spaces", "warning", "outside"),
-        ("unseeded", "seeding", "failed", "np_random"),
+        ("unseeded", "seeding", "warning", "np_random"),
         ("constant", "seeding", "warning", "same episode"),
         ("endless", "speed", "warning", "maxEpisodeSteps"),
         ("blind", "rendering", "warning", "no picture"),
@@ -47,6 +47,11 @@ def test_each_flaw_is_reported_by_the_right_check(flaw, name, status, expected_t
     assert (finding.status, report.fit) == (status, status == "warning")
     assert expected_text in finding.detail
     assert [each.name for each in report.findings if each.status == "failed"] in ([], [name])
+
+
+def test_drawing_from_the_global_generators_passes_as_it_does_in_training():
+    report = seedpod.check("tests.trainer.environments.quirky:GlobalDraws")
+    assert list(problems(report)) == ["rendering"]
 
 
 def test_a_slow_task_gets_an_estimate_of_core_hours(monkeypatch):

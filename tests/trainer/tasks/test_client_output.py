@@ -13,12 +13,11 @@ class Mine(gymnasium.Env):
 
     def __init__(self, render_mode=None):
         self.client = BulletClient(pybullet.DIRECT)
-        self.second_client = None
         print("hello from Python")
         ctypes.CDLL(None).puts(b"hello from C")
 
     def reset(self, *, seed=None, options=None):
-        self.second_client = self.second_client or BulletClient(pybullet.DIRECT)
+        self.second_client = BulletClient(pybullet.DIRECT, options="--width=8 --height=8")
         return 0, {}
 
     def step(self, action):

@@ -1,20 +1,24 @@
 """A simulator: it holds some of a run's environments, and collects rollouts and evaluation episodes from them."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
 import numpy as np
 
-from seedpod_core.errors import InputError
 from seedpod_core.policy.snapshot import Snapshot
-from seedpod_core.spec.settings import merge
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.collector import BatchCollector
+from seedpod_trainer.collection.evaluation_plans import EvaluationPlan, Refusal
+from seedpod_trainer.collection.evaluator import Evaluator, InstanceRefusedError, evaluation_environment
 from seedpod_trainer.collection.exploration import Exploration
 from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
-from seedpod_trainer.environments.factory import make_batch
+from seedpod_trainer.environments.errors import environment_error
+from seedpod_trainer.environments.factory import close_all, is_batched, make_batch
+from seedpod_trainer.environments.global_streams import global_generators_restored
+from seedpod_trainer.environments.teams import check_spaces_match
+
+__all__ = ["Simulator", "check_spaces_match"]
 
 
 class Simulator:
@@ -23,26 +27,34 @@ class Simulator:
     def __init__(self, spec: TrainSpec, heartbeat: Heartbeat) -> None:
         self._spec = spec
         self._heartbeat = heartbeat
+        self._indices = range(0)
         self._collector: BatchCollector | None = None
+        self._evaluator: Evaluator | None = None
 
-    def start(self, indices: range, step: int) -> dict[str, Team]:
-        """Make the run's environments `indices`, seeded for a start at `step`."""
+    @global_generators_restored()
+    def start(self, indices: range, step: int, trained: Snapshot | None = None) -> dict[str, Team]:
+        """Make the run's environments `indices`, seeded for a start at `step`, for new policies or `trained` ones."""
         spec = self._spec
-        batch = make_batch(spec.task, spec.environment, len(indices), self._heartbeat)
+        self._indices = indices
         seeds = [np.random.SeedSequence([spec.seed, index, step]) for index in indices]
+        reset_seeds = [int(seed.generate_state(1)[0]) for seed in seeds]
+        batch = make_batch(spec.task, spec.environment, reset_seeds, self._heartbeat, trained=trained)
         exploration = {}
         for name, team in batch.teams.items():
             noise_seeds = [seed.spawn(1)[0] for seed in seeds]
             exploration[name] = Exploration(noise_seeds, len(team.agents), spec.network.noise_interval)
         self._collector = BatchCollector(batch, self._heartbeat, exploration)
         batch.set_progress(step, spec.steps)
-        reset_seeds = [int(seed.generate_state(1)[0]) for seed in seeds]
         batch.start(reset_seeds, auto_reset=True)
         return batch.teams
 
+    @global_generators_restored()
     def collect(self, snapshot: Snapshot, step: int, steps: int) -> Rollout:
         """`steps` steps of each environment, which is first told that the run is at `step`."""
-        assert self._collector, "start() comes first"
+        assert self._indices, "start() comes first"
+        if self._collector is None:  # an evaluation has closed the environments, to take their place
+            self.start(self._indices, step, snapshot)
+        assert self._collector
         self._collector.batch.set_progress(step, self._spec.steps)
         return self._collector.collect(snapshot, steps, self._spec.sequence_length)
 
@@ -51,43 +63,56 @@ class Simulator:
         self, snapshot: Snapshot, seeds: Sequence[int], render_mode: str | None = None
     ) -> Iterator[BatchCollector]:
         """A deterministic collector on new environments with the evaluation's arguments: one episode for each seed."""
-        spec = self._spec
-        args = merge(spec.environment.args, spec.evaluation.args)
-        environment = spec.environment.model_copy(update={"args": args})
-        with closing(make_batch(spec.task, environment, len(seeds), self._heartbeat, render_mode)) as batch:
+        environment = evaluation_environment(self._spec)
+        with (
+            global_generators_restored(),
+            closing(make_batch(self._spec.task, environment, seeds, self._heartbeat, render_mode, snapshot)) as batch,
+        ):
             check_spaces_match(snapshot, batch.teams)
             batch.start(seeds, auto_reset=False)
             yield BatchCollector(batch, self._heartbeat)
 
-    def evaluate(self, snapshot: Snapshot, seed_batches: Sequence[Sequence[int]]) -> list[Episode]:
-        """One episode for each seed, in order. The seeds of one batch are played side by side."""
-        episodes = []
-        for seeds in seed_batches:
-            with self.evaluation_collector(snapshot, seeds) as collector:
-                for _ in collector.play(snapshot):
-                    pass
-                episodes += sorted(collector.take_episodes(), key=lambda episode: episode.environment)
-        return episodes
-
-    def close(self) -> None:
+    @global_generators_restored()
+    def evaluate(
+        self, snapshot: Snapshot, seed_batches: Sequence[Sequence[int]], plan: EvaluationPlan
+    ) -> list[Episode] | Refusal:
+        """One episode for each seed, in order, unless the environment allows no instances for them."""
+        if is_batched(self._spec.task, evaluation_environment(self._spec)):
+            # A walker's first episode differs from its later ones, and a new walker is cheap.
+            return [episode for seeds in seed_batches for episode in self._play_on_new_batch(snapshot, seeds)]
+        if plan.replaces_training:
+            self._close_training()
+        if self._evaluator is None:
+            self._evaluator = Evaluator(self._spec, self._heartbeat, plan.width, plan.always_reuse)
         try:
-            if self._collector:
-                self._collector.batch.close()
-        except Exception as error:  # the work is done, and must not be lost over this
-            logging.getLogger("seedpod").warning("closing %s failed: %r", self._spec.task, error)
+            return self._evaluator.evaluate(snapshot, seed_batches)
+        except InstanceRefusedError as refusal:
+            assert refusal.__cause__
+            return Refusal(environment_error(self._spec.task, refusal.__cause__))
+        finally:
+            if plan.replaces_training:
+                self._evaluator.close()
 
+    @global_generators_restored()
+    def end_evaluation(self) -> bool:
+        """Close the evaluation's environments. The result is only there because None is a worker's heartbeat."""
+        if self._evaluator:
+            self._evaluator.close()
+        self._evaluator = None
+        return True
 
-def check_spaces_match(snapshot: Snapshot, teams: dict[str, Team]) -> None:
-    """Refuse a snapshot that was trained on other spaces."""
-    for name, team in teams.items():
-        actor = snapshot.actors.get(name)
-        matches = (
-            actor is not None
-            and actor.design.observations == team.observations
-            and actor.design.actions.outputs == team.actions.outputs
-        )
-        if not matches:
-            raise InputError(
-                f"environment: the spaces of {team.agents[0]!r} are not the ones that the policy {name!r} was trained "
-                "on. Change only settings that leave the spaces as they are."
-            )
+    @global_generators_restored()
+    def close(self) -> None:
+        self.end_evaluation()
+        self._close_training()
+
+    def _play_on_new_batch(self, snapshot: Snapshot, seeds: Sequence[int]) -> list[Episode]:
+        with self.evaluation_collector(snapshot, seeds) as collector:
+            for _ in collector.play(snapshot):
+                pass
+            return sorted(collector.take_episodes(), key=lambda episode: episode.environment)
+
+    def _close_training(self) -> None:
+        if self._collector:
+            close_all(self._spec.task, [self._collector.batch])
+        self._collector = None

@@ -5,7 +5,7 @@ each environment, ordered by environment and then by agent. A single-agent task 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -54,10 +54,19 @@ class StepResult:
 
 @dataclass(frozen=True)
 class Episode:
-    """A finished episode of one environment. `numbers` holds its `return`, its `length` and those from `info`."""
+    """A finished episode of one environment."""
 
     environment: int
     numbers: dict[str, float]
+    """`totals` and `info` together. Where both have a name, it is the total."""
+    totals: dict[str, float] = field(default_factory=dict)
+    """Its `return` and `length`, and with several policies, each one's `return/POLICY`."""
+    info: dict[str, float] = field(default_factory=dict)
+    """The last value of each number in the environment's `info`."""
+
+    @classmethod
+    def of(cls, environment: int, totals: dict[str, float], info: dict[str, float]) -> "Episode":
+        return cls(environment, info | totals, totals, info)
 
 
 class Batch(Protocol):

@@ -69,8 +69,8 @@ class BuiltInBatch:
         return {self._policy: StepResult(reward, terminated, truncated, final, terminal)}
 
     def _record_episode(self, index: int) -> None:
-        numbers = {"return": float(self._returns[index]), "length": float(self._lengths[index])}
-        self.episodes.append(Episode(index, numbers))
+        totals = {"return": float(self._returns[index]), "length": float(self._lengths[index])}
+        self.episodes.append(Episode.of(index, totals, {}))
         self._returns[index] = 0
         self._lengths[index] = 0
 

@@ -15,5 +15,10 @@ def reporting_environment_errors(task: str) -> Iterator[None]:
     except SeedpodError:
         raise
     except (Exception, SystemExit) as error:
-        summary = f"the environment {task} failed with {type(error).__name__}: {error}"
-        raise SeedpodError(f"{summary}\n{traceback.format_exc().rstrip()}") from error
+        raise environment_error(task, error) from error
+
+
+def environment_error(task: str, error: BaseException) -> SeedpodError:
+    summary = f"the environment {task} failed with {type(error).__name__}: {error}"
+    details = "".join(traceback.format_exception(error)).rstrip()
+    return SeedpodError(f"{summary}\n{details}")

@@ -9,17 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from seedpod_core.policy.observations import Arrays
+from seedpod_core.policy.observations import MASK_KEY, Arrays
+from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import EnvironmentSpec
 from seedpod_trainer.environments.batch import Episode, Heartbeat, PolicyInput, StepResult
+from seedpod_trainer.environments.encoding_loss import EncodingLossDetector
+from seedpod_trainer.environments.global_streams import GlobalStream
 from seedpod_trainer.environments.parallel_api import time_limit_wrappers, wrapper_chain
 from seedpod_trainer.environments.team_buffer import TeamBuffer
 from seedpod_trainer.environments.teams import form_teams
-from seedpod_trainer.tasks.client_output import without_argv_lines
 
 PROGRESS_HOOK = "on_training_progress"
 FALLBACK_TIME_LIMIT = 10_000  # steps, for evaluating a task that has no limit of its own
 _NUMBER_TYPES = (int, float, np.integer, np.floating, np.bool_)
+_WATCHED_STEPS = 64  # training's first steps, which show how the environments draw and observe
+_INSPECTION_INTERVAL = 61  # steps between later looks at the observations; a prime, to miss no phase of an episode
 
 
 @dataclass
@@ -35,17 +39,23 @@ class _RunningEpisode:
 class SequentialBatch:
     """A batch of parallel environments. Agents may join late and leave early; an episode ends when none is left."""
 
-    def __init__(self, envs: list[Any], spec: EnvironmentSpec, heartbeat: Heartbeat) -> None:
+    def __init__(
+        self, envs: list[Any], spec: EnvironmentSpec, heartbeat: Heartbeat, trained: Snapshot | None = None
+    ) -> None:
         self._envs = envs
         self._time_limit = spec.max_episode_steps or math.inf
         self._heartbeat = heartbeat
-        self.teams = form_teams(envs[0], spec)
+        self.teams = form_teams(envs[0], spec, trained)
         self.inputs: dict[str, PolicyInput] = {}
         self.episodes: list[Episode] = []
         metadata = getattr(envs[0], "metadata", {})
         self.fps = float(metadata.get("render_fps") or 30)
         self._slots = [self._slots_of(index) for index in range(len(envs))]
         self._running = [_RunningEpisode() for _ in envs]
+        self._detectors = {policy: EncodingLossDetector(team.observations) for policy, team in self.teams.items()}
+        self._streams: dict[int, GlobalStream] = {}
+        self._shared_stream: GlobalStream | None = None
+        self._steps = 0
 
     def _slots_of(self, index: int) -> dict[Any, tuple[str, int]]:
         """The policy and the slot of each agent of environment `index`."""
@@ -60,7 +70,8 @@ class SequentialBatch:
     def _new_buffers(self, previous: dict[str, PolicyInput]) -> dict[str, TeamBuffer]:
         return {policy: TeamBuffer(team, len(self._envs), previous.get(policy)) for policy, team in self.teams.items()}
 
-    def start(self, seeds: Sequence[int], auto_reset: bool) -> None:
+    def start(self, seeds: Sequence[int | None], auto_reset: bool) -> None:
+        """An environment whose seed is None is left alone, and its slots are absent."""
         self._auto_reset = auto_reset
         # An evaluation waits for every episode to end, and a deterministic policy can loop for ever.
         unlimited = self._time_limit == math.inf and not time_limit_wrappers(self._envs[0])
@@ -69,23 +80,43 @@ class SequentialBatch:
             self._time_limit = FALLBACK_TIME_LIMIT
         buffers = self._new_buffers({})
         for index, seed in enumerate(seeds):
-            with without_argv_lines():  # many PyBullet environments connect in their first reset
+            if seed is not None:
+                self._streams[index] = GlobalStream(seed)
+                self._streams[index].activate()
                 self._reset_env(index, seed, buffers)
         self.inputs = {policy: buffer.policy_input() for policy, buffer in buffers.items()}
 
     def step(self, actions: Arrays) -> dict[str, StepResult]:
         buffers = self._new_buffers(self.inputs)
+        if self._shared_stream:
+            self._shared_stream.activate()
         for index, episode in enumerate(self._running):
             if not episode.active_agents:
                 continue
             self._heartbeat()
+            if not self._shared_stream:
+                self._streams[index].activate()
             self._step_env(index, actions, buffers)
             if not episode.active_agents:
-                self.episodes.append(Episode(index, self._episode_numbers(index)))
+                self.episodes.append(self._finished_episode(index))
                 if self._auto_reset:
                     self._reset_env(index, None, buffers)
         self.inputs = {policy: buffer.policy_input() for policy, buffer in buffers.items()}
+        if self._auto_reset:
+            self._watch(buffers)
         return {policy: buffer.step_result() for policy, buffer in buffers.items()}
+
+    def _watch(self, buffers: dict[str, TeamBuffer]) -> None:
+        """The checks of training that are too slow to make at every step."""
+        self._steps += 1
+        # Changing streams takes as long as a cheap environment's step, so those that show no need of it share one.
+        if self._steps == _WATCHED_STEPS and not any(stream.was_used() for stream in self._streams.values()):
+            self._shared_stream = self._streams[0]
+        if self._steps <= _WATCHED_STEPS or self._steps % _INSPECTION_INTERVAL == 0:
+            for policy, buffer in buffers.items():
+                if buffer.raw_observations:
+                    for warning in self._detectors[policy].inspect(buffer.raw_observations):
+                        logging.getLogger("seedpod").warning("%s.", warning)
 
     def _reset_env(self, index: int, seed: int | None, buffers: dict[str, TeamBuffer]) -> None:
         self._heartbeat()
@@ -139,27 +170,29 @@ class SequentialBatch:
             policy, slot = self._slots[index][agent]
             buffers[policy].set_observation(slot, observations[agent], infos.get(agent) or {})
 
-    def _episode_numbers(self, index: int) -> dict[str, float]:
-        """The `numbers` of the episode that has just ended. Each is a mean over the agents that have it."""
+    def _finished_episode(self, index: int) -> Episode:
+        """The episode that has just ended. Each of its numbers is a mean over the agents that have it."""
         episode = self._running[index]
-        samples: dict[str, list[float]] = {}
+        info_samples: dict[str, list[float]] = {}
         for info in episode.infos.values():
             for key, value in info.items():
-                if isinstance(value, _NUMBER_TYPES) and math.isfinite(value):
-                    samples.setdefault(str(key), []).append(float(value))
-        samples["return"] = list(episode.returns.values())
-        samples["length"] = [episode.length]
+                number = _as_number(value)
+                if number is not None and key != MASK_KEY:
+                    info_samples.setdefault(str(key), []).append(number)
+        totals: dict[str, list[float]] = {"return": list(episode.returns.values()), "length": [episode.length]}
         if len(self.teams) > 1:
             for agent, total in episode.returns.items():
                 policy, _ = self._slots[index][agent]
-                samples.setdefault(f"return/{policy}", []).append(total)
-        return {key: sum(values) / len(values) for key, values in samples.items()}
+                totals.setdefault(f"return/{policy}", []).append(total)
+        return Episode.of(index, _means(totals), _means(info_samples))
 
     def set_progress(self, step: int, steps: int) -> None:
-        for env in self._envs:
+        for index, env in enumerate(self._envs):
             for layer in wrapper_chain(env):
                 # Looked up on the class, or a wrapper that forwards attributes would have the hook called twice.
                 if hasattr(type(layer), PROGRESS_HOOK):
+                    if self._streams:
+                        (self._shared_stream or self._streams[index]).activate()
                     getattr(layer, PROGRESS_HOOK)(step, steps)
 
     def render(self) -> list[np.ndarray]:
@@ -179,6 +212,20 @@ def _warn_of_fallback_limit() -> None:
         "Choose one with environment.maxEpisodeSteps.",
         f"{FALLBACK_TIME_LIMIT:,}",
     )
+
+
+def _as_number(value: Any) -> float | None:
+    """A value from `info` as a float, if it is one finite number or boolean, alone or in an array."""
+    if not isinstance(value, _NUMBER_TYPES):
+        shape = getattr(value, "shape", None)
+        if not isinstance(shape, tuple) or math.prod(shape) != 1 or not hasattr(value, "item"):
+            return None
+        value = value.item()
+    return float(value) if isinstance(value, _NUMBER_TYPES) and math.isfinite(value) else None
+
+
+def _means(samples: dict[str, list[float]]) -> dict[str, float]:
+    return {key: sum(values) / len(values) for key, values in samples.items()}
 
 
 def _checked_reward(reward: Any) -> float:

@@ -1,6 +1,7 @@
 """Converting Gymnasium's spaces to layouts: the plain descriptions of them that a policy stores."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,8 +60,18 @@ def _describe_leaf(number: int, path: _Path, space: spaces.Space[Any], prefix: s
     channels_first = len(shape) == 3 and shape[0] < min(shape[1:])
     sides = shape[1:] if channels_first else shape[:2]
     if space.dtype == np.uint8 and len(shape) in (2, 3) and min(sides) >= MIN_IMAGE_SIDE:
-        return Leaf(path, f"{prefix}image{number}", shape, channels_first=channels_first)
+        image = Leaf(path, f"{prefix}image{number}", shape, channels_first=channels_first)
+        return _with_channel_bounds(image, space) if isinstance(space, spaces.Box) else image
     return Leaf(path, f"{prefix}vector", shape)
+
+
+def _with_channel_bounds(image: Leaf, space: spaces.Box) -> Leaf:
+    """The leaf with the bounds of each channel, unless they are all 0 to 255."""
+    low = image.channels_last(space.low[None]).min(axis=(0, 1, 2))
+    high = image.channels_last(space.high[None]).max(axis=(0, 1, 2))
+    if (low == 0).all() and (high == 255).all():
+        return image
+    return replace(image, low=low.tolist(), high=high.tolist())
 
 
 def observation_layout(space: spaces.Space[Any], value_only: Sequence[str] = (), frames: int = 1) -> ObservationLayout:

@@ -60,6 +60,10 @@ class TeamBuffer:
         earlier_frames = select_rows(self._previous.observation, [slot]) if self._previous else None
         return layout.stack(earlier_frames, layout.encode([observation]))
 
+    @property
+    def raw_observations(self) -> list[Any]:
+        return list(self._observations.values())
+
     def step_result(self) -> StepResult:
         final_mask = None
         if self._final_masks:

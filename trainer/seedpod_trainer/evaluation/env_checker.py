@@ -1,9 +1,10 @@
-"""The checks behind `seedpod check`. Each gets new instances of the environment, made as the trainer makes them."""
+"""The checks behind `seedpod check`. They share one instance of the environment, made as the trainer makes it."""
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -11,12 +12,14 @@ import numpy as np
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.policy.observations import MASK_KEY
 from seedpod_core.spec.train import TrainSpec
+from seedpod_trainer.environments.encoding_loss import EncodingLossDetector
 from seedpod_trainer.environments.errors import reporting_environment_errors
-from seedpod_trainer.environments.parallel_api import make_parallel_env, time_limit_wrappers
+from seedpod_trainer.environments.factory import ONE_INSTANCE_ADVICE, make_instance
+from seedpod_trainer.environments.global_streams import global_generators_restored
+from seedpod_trainer.environments.parallel_api import time_limit_wrappers
 from seedpod_trainer.environments.teams import form_teams
-from seedpod_trainer.evaluation.random_play import RandomPlayer, all_close, seed_global_generators
+from seedpod_trainer.evaluation.random_play import RandomPlayer, all_close
 from seedpod_trainer.system.streams import stdout_reserved
-from seedpod_trainer.tasks.client_output import without_argv_lines
 
 Status = Literal["ok", "warning", "failed", "skipped"]
 _StatusAndDetail = tuple[Status, str]
@@ -59,23 +62,26 @@ class CheckReport:
 
 def check_environment(spec: TrainSpec) -> CheckReport:
     """Run every check. Raises InputError if the task is not found or refuses its arguments; all else is a finding."""
-    findings: list[Finding] = []
-    with stdout_reserved():
-        with reporting_environment_errors(spec.task), _open_env(spec):
-            pass  # an environment that cannot even be made is an error, not a finding
-        spaces_failed = False
-        for name in _CHECKS:
-            finding = Finding(name, "skipped", "the spaces come first") if spaces_failed else _run_check(name, spec)
-            findings.append(finding)
-            if name == "spaces":
-                spaces_failed = finding.status == "failed"
-    return CheckReport(spec.task, findings)
+    with stdout_reserved(), global_generators_restored():
+        # An environment that cannot even be made is an error, not a finding.
+        with reporting_environment_errors(spec.task), _open_env(spec) as env:
+            spaces = _run_check("spaces", spec, partial(_check_spaces, spec, env))
+            if spaces.status == "failed":
+                later = ("seeding", "instances", "speed", "rendering")
+                skipped = [Finding(name, "skipped", "the spaces come first") for name in later]
+                return CheckReport(spec.task, [spaces, *skipped])
+            seeding = _run_check("seeding", spec, partial(_check_seeding, env))
+            speed = _run_check("speed", spec, partial(_check_speed, spec, env))
+            # Last, as a second instance may break the first.
+            instances = _run_check("instances", spec, partial(_check_instances, spec, env))
+        rendering = _run_check("rendering", spec, partial(_check_rendering, spec))
+    return CheckReport(spec.task, [spaces, seeding, instances, speed, rendering])
 
 
-def _run_check(name: str, spec: TrainSpec) -> Finding:
+def _run_check(name: str, spec: TrainSpec, check: Callable[[], _StatusAndDetail]) -> Finding:
     try:
-        with reporting_environment_errors(spec.task), without_argv_lines():
-            status, detail = _CHECKS[name](spec)
+        with reporting_environment_errors(spec.task):
+            status, detail = check()
     except SeedpodError as error:
         status = "warning" if name == "rendering" else "failed"  # a task that cannot render can still train
         detail = str(error)
@@ -84,7 +90,7 @@ def _run_check(name: str, spec: TrainSpec) -> Finding:
 
 @contextmanager
 def _open_env(spec: TrainSpec, render_mode: str | None = None) -> Iterator[Any]:
-    env = make_parallel_env(spec.task, spec.environment, render_mode)
+    env, _ = make_instance(spec.task, spec.environment, 0, render_mode)
     try:
         yield env
     finally:
@@ -102,30 +108,34 @@ def _play_briefly(player: RandomPlayer, max_steps: int) -> Iterator[int]:
             return
 
 
-def _check_spaces(spec: TrainSpec) -> _StatusAndDetail:
+def _check_spaces(spec: TrainSpec, env: Any) -> _StatusAndDetail:
     """Observations must fit their spaces, and each reward must be one finite number."""
-    with _open_env(spec) as env:
-        teams = form_teams(env, spec.environment).values()
-        layouts = {agent: team.observations for team in teams for agent in team.agents}
-        player = RandomPlayer(env, seed=0)
-        first_out_of_bounds = None
-        for step in _play_briefly(player, _SPACES_STEPS):
-            for agent, observation in player.observations.items():
-                try:
-                    layouts[str(agent)].encode([observation])
-                except ValueError as error:
-                    return "failed", f"at step {step}, {error}"
-                if first_out_of_bounds is None and not _within_bounds(env.observation_space(agent), observation):
-                    first_out_of_bounds = step
-            for reward in player.rewards.values():
-                if np.size(reward) != 1 or not np.isfinite(reward).all():
-                    return "failed", f"at step {step}, the reward is {reward!r}, not one finite number"
-        first, *others = env.possible_agents
-        observes = _describe_space(env.observation_space(first))
-        acts_in = _describe_space(env.action_space(first))
+    teams = form_teams(env, spec.environment).values()
+    layouts = {agent: team.observations for team in teams for agent in team.agents}
+    detectors = {agent: EncodingLossDetector(layout) for agent, layout in layouts.items()}
+    player = RandomPlayer(env, seed=0)
+    first_out_of_bounds = None
+    warnings = []
+    for step in _play_briefly(player, _SPACES_STEPS):
+        for agent, observation in player.observations.items():
+            try:
+                layouts[str(agent)].encode([observation])
+            except ValueError as error:
+                return "failed", f"at step {step}, {error}"
+            warnings += detectors[str(agent)].inspect([observation])
+            if first_out_of_bounds is None and not _within_bounds(env.observation_space(agent), observation):
+                first_out_of_bounds = step
+        for reward in player.rewards.values():
+            if np.size(reward) != 1 or not np.isfinite(reward).all():
+                return "failed", f"at step {step}, the reward is {reward!r}, not one finite number"
+    first, *others = env.possible_agents
+    observes = _describe_space(env.observation_space(first))
+    acts_in = _describe_space(env.action_space(first))
     spaces = f"observes {observes}, acts in {acts_in}"
     if first_out_of_bounds is not None:
-        return "warning", f"{spaces}; the observation at step {first_out_of_bounds} is outside its space's bounds"
+        warnings.insert(0, f"the observation at step {first_out_of_bounds} is outside its space's bounds")
+    if warnings:
+        return "warning", "; ".join([spaces, *dict.fromkeys(warnings)])
     if others:
         return "ok", f"{len(others) + 1} agents; the first {spaces}"
     return "ok", spaces
@@ -156,8 +166,6 @@ def _describe_space(space: Any) -> str:
 
 def _record_trace(env: Any, seed: int, before_each: Callable[[], object] = lambda: None) -> list[Any]:
     """The observations and rewards of a few random steps. `before_each` is called before the reset and each step."""
-    # PyBullet's public tasks build their scene in the first reset, which therefore differs a little from the rest.
-    env.reset(seed=0)
     before_each()
     player = RandomPlayer(env, seed)
     trace = [player.last_result()]
@@ -168,62 +176,58 @@ def _record_trace(env: Any, seed: int, before_each: Callable[[], object] = lambd
     return trace
 
 
-def _check_seeding(spec: TrainSpec) -> _StatusAndDetail:
-    """The same seed must give the same episode, and another seed should give another."""
-    with _open_env(spec) as env:
-        first = _record_trace(env, seed=1)
-        other = _record_trace(env, seed=2)
-        again = _record_trace(env, seed=1)
+def _check_seeding(env: Any) -> _StatusAndDetail:
+    """The same seed should give the same episode, and another seed another."""
+    first = _record_trace(env, seed=1)
+    other = _record_trace(env, seed=2)
+    again = _record_trace(env, seed=1)
     if not all_close(first, again):
         step = list(map(all_close, first, again)).index(False)
-        return "failed", (
-            f"the same seed and actions gave different results at step {step}, so no run or score could be repeated. "
-            "Call super().reset(seed=seed), draw from self.np_random alone, and let reset() restore all state"
+        return "warning", (
+            f"the same seed and actions gave different results at step {step}, so runs and scores may not repeat. "
+            "Call super().reset(seed=seed), draw from self.np_random, and let reset() restore all state"
         )
     if all_close(first, other):
         return "warning", "different seeds gave the same episode, so every evaluation episode will be alike"
     return "ok", "the same seed gives the same episode, and another seed another"
 
 
-def _check_instances(spec: TrainSpec) -> _StatusAndDetail:
-    """An instance must behave the same whether or not a second is being stepped."""
-
-    def reseed() -> None:
-        seed_global_generators(0)  # drawing from these is for the seeding check to report
-
-    with _open_env(spec) as env:
-        alone = _record_trace(env, 1, reseed)
-        again = _record_trace(env, 1, reseed)
-        if not all_close(alone, again):
+def _check_instances(spec: TrainSpec, env: Any) -> _StatusAndDetail:
+    """If a process is to hold several instances, one must behave the same whether or not a second is being stepped."""
+    # The default number of workers is not relied on: it is that of whichever machine trains.
+    if spec.workers != 0 and spec.environment.count <= (spec.workers or 1):
+        return "ok", "each worker will hold one instance, so a second is not tried"
+    alone = _record_trace(env, seed=1)
+    repeats = all_close(alone, _record_trace(env, seed=1))
+    with ExitStack() as stack:
+        try:
+            neighbour = RandomPlayer(stack.enter_context(_open_env(spec)), seed=2)
+        except (Exception, SystemExit) as error:
+            status: Status = "failed" if spec.environment.count > 1 else "warning"
+            return status, f"a second instance raised {type(error).__name__}: {error}. {ONE_INSTANCE_ADVICE}"
+        if not repeats:
             return "skipped", "one instance does not repeat itself, so a second one's effect cannot be seen"
-        with _open_env(spec) as second:
-            neighbour = RandomPlayer(second, seed=2)
-
-            def disturb() -> None:
-                neighbour.step()
-                reseed()
-
-            advice = (
-                "They share state, most likely PyBullet's global client. "
-                "Give each its own: pybullet_utils.bullet_client.BulletClient(pybullet.DIRECT)"
-            )
-            try:
-                undisturbed = all_close(alone, _record_trace(env, 1, disturb))
-            except Exception as error:
-                return "failed", f"with two instances in one process: {type(error).__name__}: {error}. {advice}"
+        advice = (
+            "They share state, most likely PyBullet's global client. "
+            "Give each its own: pybullet_utils.bullet_client.BulletClient(pybullet.DIRECT). "
+            "Or set workers and environment.count to the same number"
+        )
+        try:
+            undisturbed = all_close(alone, _record_trace(env, 1, neighbour.step))
+        except Exception as error:
+            return "failed", f"with two instances in one process: {type(error).__name__}: {error}. {advice}"
     if not undisturbed:
         return "failed", f"stepping a second instance changed the first one's episode. {advice}"
     return "ok", "two instances in one process leave each other alone"
 
 
-def _check_speed(spec: TrainSpec) -> _StatusAndDetail:
+def _check_speed(spec: TrainSpec, env: Any) -> _StatusAndDetail:
     """Measure steps per second, and warn of a slow environment or of episodes that do not end."""
-    with _open_env(spec) as env:
-        player = RandomPlayer(env, seed=0)
-        started = time.perf_counter()
-        steps = sum(1 for _ in _play_briefly(player, _SPEED_STEPS))
-        rate = steps / (time.perf_counter() - started)
-        has_time_limit = spec.environment.max_episode_steps or time_limit_wrappers(env)
+    player = RandomPlayer(env, seed=0)
+    started = time.perf_counter()
+    steps = sum(1 for _ in _play_briefly(player, _SPEED_STEPS))
+    rate = steps / (time.perf_counter() - started)
+    has_time_limit = spec.environment.max_episode_steps or time_limit_wrappers(env)
     detail = f"{rate:,.0f} steps/s on one core, under random actions"
     if player.episode_lengths:
         detail += f"; an episode lasts {np.mean(player.episode_lengths):,.0f} steps"
@@ -250,12 +254,3 @@ def _check_rendering(spec: TrainSpec) -> _StatusAndDetail:
     if frame.ndim != 3 or frame.shape[2] not in (3, 4) or frame.dtype != np.uint8:
         return "warning", f"render() gave {frame.dtype} of shape {frame.shape}. {advice}"
     return "ok", f"{frame.shape[1]} x {frame.shape[0]} pixels"
-
-
-_CHECKS: dict[str, Callable[[TrainSpec], _StatusAndDetail]] = {
-    "spaces": _check_spaces,
-    "seeding": _check_seeding,
-    "instances": _check_instances,
-    "speed": _check_speed,
-    "rendering": _check_rendering,
-}

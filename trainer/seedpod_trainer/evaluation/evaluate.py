@@ -6,7 +6,8 @@ from contextlib import closing
 
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.collection.workers.pool import EVALUATION_BATCH_SIZE, SimulatorPool, evaluation_seeds
+from seedpod_trainer.collection.evaluation_plans import EVALUATION_BATCH_SIZE
+from seedpod_trainer.collection.workers.pool import SimulatorPool, evaluation_seeds
 from seedpod_trainer.environments.batch import Episode
 from seedpod_trainer.environments.errors import reporting_environment_errors
 

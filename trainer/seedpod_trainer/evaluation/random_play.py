@@ -1,17 +1,20 @@
 """Random legal actions in a parallel environment, for the environment checker."""
 
 import copy
-import random
 from typing import Any
 
 import numpy as np
 
 from seedpod_core.policy.observations import MASK_KEY, mask_in
+from seedpod_trainer.environments.global_streams import GlobalStream
 from seedpod_trainer.environments.spaces import action_layout
 
 
 class RandomPlayer:
-    """Plays episode after episode. `seed` seeds the environment; the random numbers behind the actions are fixed."""
+    """Plays episode after episode. `seed` seeds the environment and the global generators, as training does.
+
+    The random numbers behind the actions are fixed.
+    """
 
     def __init__(self, env: Any, seed: int) -> None:
         self.env = env
@@ -21,10 +24,13 @@ class RandomPlayer:
         self.rewards: dict[Any, Any] = {}
         self._active_agents: list[Any] = []
         self._length = 0
+        self._stream = GlobalStream(seed)
+        self._stream.activate()
         self._reset(seed)
 
     def step(self) -> None:
         """Take one step, or start the next episode if the last has ended."""
+        self._stream.activate()
         if not self._active_agents:
             self._reset(None)
             return
@@ -57,11 +63,6 @@ class RandomPlayer:
         # Each discrete choice takes the option with the highest draw. For a Box, the draws are the raw action.
         raw = [draws[group].argmax() for group in layout.groups] if layout.groups else draws
         return layout.decode(np.array([raw]))[0]
-
-
-def seed_global_generators(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)
 
 
 def all_close(first: Any, second: Any) -> bool:

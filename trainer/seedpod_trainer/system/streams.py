@@ -2,10 +2,11 @@
 
 import ctypes
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, suppress
 from typing import TextIO
 
 
@@ -42,22 +43,18 @@ def stdout_reserved() -> Iterator[TextIO]:
 
 
 @contextmanager
-def stdout_line_dropped(unwanted: bytes) -> Iterator[None]:
-    """Hold back what C code writes to standard output, and then pass on every line but `unwanted`.
-
-    Python's own prints go to standard error meanwhile, so that a debugger's prompt is not held back.
-    """
+def stdout_lines_dropped(unwanted: re.Pattern[bytes]) -> Iterator[None]:
+    """Hold back what is written to standard output, and then pass on the lines that do not start with `unwanted`."""
     _flush()
     with tempfile.TemporaryFile() as captured, open(os.dup(1), "wb") as real:
         os.dup2(captured.fileno(), 1)
         try:
-            with redirect_stdout(sys.stderr):
-                yield
+            yield
         finally:
             _flush()
             os.dup2(real.fileno(), 1)
             captured.seek(0)
-            real.writelines(line for line in captured if line.rstrip() != unwanted)
+            real.writelines(line for line in captured if not unwanted.match(line))
 
 
 def _flush() -> None:

@@ -17,7 +17,6 @@ from seedpod_core.spec.suggestions import closest
 from seedpod_trainer.system.streams import silenced
 from seedpod_trainer.tasks import old_gym
 from seedpod_trainer.tasks.batched import BatchedTask
-from seedpod_trainer.tasks.client_output import without_argv_lines
 from seedpod_trainer.tasks.walkers.robots import ROBOTS
 
 _OWN_TASKS = {
@@ -39,6 +38,10 @@ def check_task(task: str) -> None:
     """Refuse a misspelt preset or id, making nothing. `module:...` passes, since only running it would tell."""
     if ":" not in task and task not in PRESETS and task not in gymnasium.registry:
         raise _unknown_task_error(task, task, None)
+
+
+def has_batched_form(task: str) -> bool:
+    return preset_for(task)["task"] in ROBOTS
 
 
 def make_batched_task(task: str, count: int) -> BatchedTask | None:
@@ -71,6 +74,18 @@ def make_environment(task: str, args: Mapping[str, Any] | None = None, render_mo
     raise _unknown_task_error(task, name, module)
 
 
+def import_task_module(task: str) -> None:
+    """Import the module of a `module:...` task, making nothing."""
+    module_name, _, _ = task.rpartition(":")
+    if module_name:
+        _import_module(task, module_name)
+
+
+def _import_pybullet_quietly() -> None:
+    """Call it before any code that may import PyBullet itself."""
+    importlib.import_module("seedpod_trainer.tasks.bullet.engine")
+
+
 def _import_module(task: str, name: str) -> ModuleType:
     """Import the module of a `module:...` task. The current folder is importable."""
     if os.getcwd() not in sys.path:
@@ -80,7 +95,7 @@ def _import_module(task: str, name: str) -> ModuleType:
             f"task: {name!r} in {task!r} is not a module's name. Write it as in `import`, with dots and without .py."
         )
     old_gym.hide_retirement_notice()
-    importlib.import_module("seedpod_trainer.tasks.bullet.engine")  # first, so that PyBullet is imported quietly
+    _import_pybullet_quietly()
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
@@ -105,8 +120,7 @@ def _call_factory(task: str, factory: Callable[..., Any], args: dict[str, Any], 
     if render_mode and _accepts(factory, "render_mode"):
         args = args | {"render_mode": render_mode}
     _check_arguments(task, factory, args)
-    with without_argv_lines():
-        return factory(**args)
+    return factory(**args)
 
 
 def _signature(factory: Callable[..., Any]) -> inspect.Signature:
@@ -136,6 +150,8 @@ def _make_registered(name: str, args: dict[str, Any], render_mode: str | None) -
     """`gymnasium.make`, with its arguments checked first and PyBullet's tasks kept quiet."""
     spec = gymnasium.registry[name]
     is_pybullet_task = str(spec.entry_point).startswith("pybullet_envs_gymnasium")
+    if not str(spec.entry_point).startswith("gymnasium.envs."):
+        _import_pybullet_quietly()
     if is_pybullet_task and render_mode == "human":
         importlib.import_module("seedpod_trainer.tasks.bullet.engine").require_display()
     try:
@@ -150,8 +166,7 @@ def _make_registered(name: str, args: dict[str, Any], render_mode: str | None) -
         # `gymnasium.make` keeps `max_episode_steps` for itself.
         factory_args = {key: value for key, value in args.items() if key != "max_episode_steps"}
         _check_arguments(name, factory, spec.kwargs | factory_args)
-        with without_argv_lines():
-            env = gymnasium.make(name, disable_env_checker=True, **args)
+        env = gymnasium.make(name, disable_env_checker=True, **args)
     except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
         raise InputError(f"task: {name} needs a package that is not installed. {error}") from None
     return _QuietFirstReset(env) if is_pybullet_task else env

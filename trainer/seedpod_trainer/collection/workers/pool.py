@@ -1,19 +1,24 @@
 """All of a pod's simulators, behind calls that return before their work is done."""
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from seedpod_core.policy.snapshot import Snapshot
-from seedpod_core.quota import cpu_quota
 from seedpod_core.spec.train import TrainSpec
+from seedpod_trainer.collection.evaluation_plans import (
+    EVALUATION_BATCH_SIZE,
+    EvaluationPlan,
+    Refusal,
+    evaluation_plans,
+    requested_workers,
+)
 from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.collection.workers.remote import RemoteSimulator, wait_for_results
 from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
 from seedpod_trainer.environments.errors import reporting_environment_errors
 
 FIRST_EVALUATION_SEED = 1_000_000
-# How many evaluation episodes are played side by side. Fixed, so that a score does not depend on the number of workers.
-EVALUATION_BATCH_SIZE = 5
 
 
 def evaluation_seeds(episodes: int) -> range:
@@ -35,12 +40,15 @@ class SimulatorPool:
     """
 
     def __init__(self, spec: TrainSpec, max_workers: int, heartbeat: Heartbeat) -> None:
-        requested = cpu_quota() if spec.workers is None else spec.workers
-        workers = min(max_workers, requested)
+        self._requested_workers = requested_workers(spec)
+        workers = min(max_workers, self._requested_workers, spec.environment.count)
         self._spec = spec
         self._heartbeat = heartbeat
         self._size = max(1, workers)
-        self._remotes = [RemoteSimulator(spec) for _ in range(workers)]
+        self._warnings: set[str] = set()
+        self._remotes = [RemoteSimulator(spec, self._warn_once) for _ in range(workers)]
+        self._evaluation_remotes: list[RemoteSimulator] = []
+        self._plans = evaluation_plans(spec.environment.count, self._requested_workers, is_training=False)
         self._local = None
         if not workers:
             from seedpod_trainer.collection.simulator import Simulator  # brings in PyBullet
@@ -56,12 +64,27 @@ class SimulatorPool:
 
         if self._local:
             return run_locally
-        calls = [remote.call(method, own) for remote, own in zip(self._remotes, arguments, strict=True)]
-        return lambda: wait_for_results(calls, self._remotes, self._heartbeat)
+        return self._submit_to(self._remotes[: len(arguments)], method, arguments)
 
-    def start(self, indices: range, step: int) -> dict[str, Team]:
-        """Make the environments `indices`, seeded for a start at `step`."""
-        arguments = [(share_of(indices, index, self._size), step) for index in range(self._size)]
+    def _submit_to(
+        self, remotes: Sequence[RemoteSimulator], method: str, arguments: Sequence[tuple[Any, ...]]
+    ) -> Callable[[], list[Any]]:
+        calls = [remote.call(method, own) for remote, own in zip(remotes, arguments, strict=True)]
+        return lambda: wait_for_results(calls, [*self._remotes, *self._evaluation_remotes], self._heartbeat)
+
+    def _warn_once(self, message: str) -> None:
+        """Every simulator runs the same environment, and so has the same things to say."""
+        if message not in self._warnings:
+            self._warnings.add(message)
+            logging.getLogger("seedpod").warning("%s", message)
+
+    def start(self, indices: range, step: int, trained: Snapshot | None = None) -> dict[str, Team]:
+        """Make the environments `indices`, seeded for a start at `step`.
+
+        Give the `trained` policies, if there are any to go on from, so that images are scaled as they had them.
+        """
+        self._plans = evaluation_plans(len(indices), self._requested_workers, is_training=True)
+        arguments = [(share_of(indices, index, self._size), step, trained) for index in range(self._size)]
         wait = self._submit("start", arguments)
         teams: dict[str, Team] = wait()[0]  # every simulator has the same teams
         return teams
@@ -74,19 +97,47 @@ class SimulatorPool:
     def evaluate(self, snapshot: Snapshot, episodes: int) -> list[Episode]:
         """Deterministic episodes on the fixed evaluation seeds."""
         seeds = evaluation_seeds(episodes)
-        batch_starts = range(0, episodes, EVALUATION_BATCH_SIZE)
+        batches = [seeds[start : start + EVALUATION_BATCH_SIZE] for start in range(0, episodes, EVALUATION_BATCH_SIZE)]
+        while True:
+            plan = self._plans[0]
+            shares = self._evaluate_with(plan, snapshot, batches)
+            refusals = [share for share in shares if isinstance(share, Refusal)]
+            if not refusals:
+                if plan.warning:
+                    self._warn_once(f"{self._spec.task} {plan.warning}")
+                return [episode for share in shares for episode in share]
+            if len(self._plans) == 1:
+                raise refusals[0].error
+            del self._plans[0]
+            self._end_evaluation()
+
+    def _evaluate_with(self, plan: EvaluationPlan, snapshot: Snapshot, batches: list[range]) -> list[Any]:
+        """Each simulator's episodes, or its refusal."""
+        simulators = 1 if plan.replaces_training else min(self._size, len(batches))
         arguments = []
-        for index in range(self._size):
-            own_starts = share_of(batch_starts, index, self._size)
-            seed_batches = [seeds[start : start + EVALUATION_BATCH_SIZE] for start in own_starts]
-            arguments.append((snapshot, seed_batches))
-        wait = self._submit("evaluate", arguments)
-        return [episode for share in wait() for episode in share]
+        for index in range(simulators):
+            own_batches = [batches[number] for number in share_of(range(len(batches)), index, simulators)]
+            arguments.append((snapshot, own_batches, plan))
+        if not plan.own_processes:
+            return self._submit("evaluate", arguments)()
+        while len(self._evaluation_remotes) < simulators:
+            self._evaluation_remotes.append(RemoteSimulator(self._spec, self._warn_once))
+        return self._submit_to(self._evaluation_remotes[:simulators], "evaluate", arguments)()
+
+    def _end_evaluation(self) -> None:
+        """Close every instance that evaluation holds."""
+        _close_remotes(self._evaluation_remotes)
+        self._evaluation_remotes = []
+        self._submit("end_evaluation", [()] * self._size)()
 
     def close(self) -> None:
-        for remote in self._remotes:
-            remote.connection.close()  # first for all, so that they shut down at the same time
-        for remote in self._remotes:
-            remote.close()
+        _close_remotes([*self._remotes, *self._evaluation_remotes])
         if self._local:
             self._local.close()
+
+
+def _close_remotes(remotes: Sequence[RemoteSimulator]) -> None:
+    for remote in remotes:
+        remote.connection.close()  # first for all, so that they shut down at the same time
+    for remote in remotes:
+        remote.close()

@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import logging
 import signal
 import sys
 import time
@@ -10,10 +11,23 @@ from multiprocessing.connection import Connection
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_trainer.collection.simulator import Simulator
+from seedpod_trainer.collection.workers.remote import SimulatorWarning
 from seedpod_trainer.environments.errors import reporting_environment_errors
 
 HEARTBEAT_SECONDS = 0.25
 _PR_SET_PDEATHSIG = 1
+
+
+class _SendToLearner(logging.Handler):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(logging.WARNING)
+        self._connection = connection
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            self._connection.send(SimulatorWarning(record.getMessage()))
+        except OSError:  # the learner has finished, and the environments are being closed
+            print(record.getMessage(), file=sys.stderr)
 
 
 def serve(connection: Connection) -> None:
@@ -31,6 +45,9 @@ def serve(connection: Connection) -> None:
 
     learner_path, spec = connection.recv()
     sys.path[:] = learner_path  # so that the user's modules are found here too
+    log = logging.getLogger("seedpod")
+    log.addHandler(_SendToLearner(connection))
+    log.propagate = False
     simulator = Simulator(spec, heartbeat)
     with suppress(EOFError, OSError):
         while True:

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
@@ -32,10 +32,18 @@ class SimulatorCall:
     result: Any = None
 
 
+@dataclass(frozen=True)
+class SimulatorWarning:
+    """A warning that was logged in a simulator process, on its way to the learner's log."""
+
+    message: str
+
+
 class RemoteSimulator:
     """A `Simulator` in a subprocess. `multiprocessing` is not used, as it would import the user's main script again."""
 
-    def __init__(self, spec: TrainSpec) -> None:
+    def __init__(self, spec: TrainSpec, warn: Callable[[str], None]) -> None:
+        self._warn = warn
         self._task = spec.task
         self._timeout = spec.environment.timeout_seconds
         self._traceback_file = tempfile.TemporaryFile()  # noqa: SIM115 - open until close()
@@ -71,13 +79,16 @@ class RemoteSimulator:
             self.connection.send((call.method, call.arguments))
 
     def receive(self) -> None:
-        """Read a heartbeat, or the oldest call's result. After a result, send the next call."""
+        """Read a heartbeat, a warning, or the oldest call's result. After a result, send the next call."""
         try:
             reply = self.connection.recv()
         except (EOFError, OSError):
             raise self._exit_error() from None
         self._allowed_silence = self._timeout
         if reply is None:
+            return
+        if isinstance(reply, SimulatorWarning):
+            self._warn(reply.message)
             return
         self._pending.popleft().result = reply
         if isinstance(reply, SeedpodError):

@@ -1,0 +1,63 @@
+"""Noticing when encoding an observation for the networks loses what the environment put into it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from seedpod_core.policy.observations import Leaf, ObservationLayout, is_image
+
+_MIN_SAMPLES = 20  # before an entry's range is judged
+_MIN_LEVELS = 16  # an entry's range should hold this many different float32 values
+_ROUNDING_NOISE = 1e-5  # an entry that varies by less is taken as constant
+
+
+class EncodingLossDetector:
+    """Looks at raw observations for vector entries that float32 cannot resolve, and for images outside their bounds."""
+
+    def __init__(self, layout: ObservationLayout) -> None:
+        self._leaves = [leaf for leaf in layout.leaves if leaf.low or not (leaf.sizes or is_image(leaf.part))]
+        self._extremes: dict[str, np.ndarray] = {}  # by leaf: each entry's lowest and highest value, [2, entries]
+        self._samples = 0
+
+    def inspect(self, observations: Sequence[Any]) -> list[str]:
+        """A warning for each leaf that these observations show to lose something. No leaf is reported twice."""
+        self._samples += len(observations)
+        warnings = []
+        for leaf in list(self._leaves):
+            values = leaf.extract(observations)
+            warning = _clipped_pixels(leaf, values) if leaf.low else self._lost_precision(leaf, values)
+            if warning:
+                warnings.append(warning)
+                self._leaves.remove(leaf)
+        return warnings
+
+    def _lost_precision(self, leaf: Leaf, values: np.ndarray) -> str | None:
+        if values.dtype.kind not in "iuf" or np.can_cast(values.dtype, np.float32):
+            return None
+        values = values.reshape(len(values), -1)
+        if leaf.name in self._extremes:
+            values = np.concatenate([values, self._extremes[leaf.name]])
+        lowest = values.min(axis=0)
+        highest = values.max(axis=0)
+        self._extremes[leaf.name] = np.array([lowest, highest])
+        spread = highest - lowest  # in their own type, as float64 cannot hold every int64
+        resolution = np.spacing(np.abs(highest.astype(np.float32)))
+        lost = (spread > _ROUNDING_NOISE) & (spread < _MIN_LEVELS * resolution)
+        if self._samples < _MIN_SAMPLES or not lost.any():
+            return None
+        index = "".join(f"[{position}]" for position in np.unravel_index(lost.argmax(), leaf.shape))
+        return (
+            f"{leaf.name}{index} varies too little for its size: the networks' float32 keeps 7 digits, so the "
+            "variation is lost. Subtract a typical value from it, in the environment or a wrapper"
+        )
+
+
+def _clipped_pixels(leaf: Leaf, values: np.ndarray) -> str | None:
+    images = leaf.channels_last(values)
+    if ((images >= leaf.low) & (images <= leaf.high)).all():
+        return None
+    return (
+        f"{leaf.name} has values outside the bounds that it is scaled by, {leaf.low} to {leaf.high}, and they are "
+        "clipped. Give its Box the true bounds, and train a new policy"
+    )

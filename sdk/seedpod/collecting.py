@@ -9,9 +9,9 @@ from seedpod_core.errors import InputError
 from seedpod_core.policy.player import Policy
 from seedpod_core.spec.presets import resolve
 from seedpod_trainer.algorithms.registry import make_algorithms, take_snapshot
-from seedpod_trainer.collection.simulator import check_spaces_match
 from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.collection.workers.pool import SimulatorPool
+from seedpod_trainer.environments.teams import check_spaces_match
 
 
 class Collector:
@@ -26,7 +26,7 @@ class Collector:
         environments = range(spec.environment.count)
         with ExitStack() as stack:
             self._simulators = stack.enter_context(closing(SimulatorPool(spec, len(environments), lambda: None)))
-            teams = self._simulators.start(environments, 0)
+            teams = self._simulators.start(environments, 0, policy.snapshot if policy else None)
             self._snapshot = policy.snapshot if policy else take_snapshot(make_algorithms(spec, teams), teams, 0)
             check_spaces_match(self._snapshot, teams)
             self.close = stack.pop_all().close

@@ -84,6 +84,12 @@ class Licensed(Drift):
         self.licence.close()
 
 
+class Heavy(Drift):
+    def __init__(self, log):
+        super().__init__(log)
+        self.scene = np.ones(40 * 2**20, np.uint8)
+
+
 class Informative(Drift):
     def step(self, action):
         observation, *_ = super().step(action)

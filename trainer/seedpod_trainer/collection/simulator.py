@@ -18,8 +18,6 @@ from seedpod_trainer.environments.factory import close_all, is_batched, make_bat
 from seedpod_trainer.environments.global_streams import global_generators_restored
 from seedpod_trainer.environments.teams import check_spaces_match
 
-__all__ = ["Simulator", "check_spaces_match"]
-
 
 class Simulator:
     """Lives in a worker process of its own, or with `workers: 0` in the learner's process."""
@@ -32,13 +30,15 @@ class Simulator:
         self._evaluator: Evaluator | None = None
 
     @global_generators_restored()
-    def start(self, indices: range, step: int, trained: Snapshot | None = None) -> dict[str, Team]:
+    def start(
+        self, indices: range, step: int, trained: Snapshot | None = None, copies_in_pod: int = 0
+    ) -> dict[str, Team]:
         """Make the run's environments `indices`, seeded for a start at `step`, for new policies or `trained` ones."""
         spec = self._spec
         self._indices = indices
         seeds = [np.random.SeedSequence([spec.seed, index, step]) for index in indices]
         reset_seeds = [int(seed.generate_state(1)[0]) for seed in seeds]
-        batch = make_batch(spec.task, spec.environment, reset_seeds, self._heartbeat, trained=trained)
+        batch = make_batch(spec.task, spec.environment, reset_seeds, self._heartbeat, None, trained, copies_in_pod)
         exploration = {}
         for name, team in batch.teams.items():
             noise_seeds = [seed.spawn(1)[0] for seed in seeds]

@@ -10,6 +10,7 @@ from seedpod_core.spec.train import EnvironmentSpec
 from seedpod_trainer.environments.batch import Batch, Heartbeat
 from seedpod_trainer.environments.built_in import BuiltInBatch
 from seedpod_trainer.environments.global_streams import GlobalStream
+from seedpod_trainer.environments.memory import WALKER_BYTES, CopySizeGauge, require_room
 from seedpod_trainer.environments.parallel_api import make_parallel_env
 from seedpod_trainer.environments.sequential import SequentialBatch
 from seedpod_trainer.system.streams import silenced
@@ -44,14 +45,20 @@ def make_batch(
     heartbeat: Heartbeat,
     render_mode: str | None = None,
     trained: Snapshot | None = None,
+    copies_in_pod: int = 0,
 ) -> Batch:
-    """An environment for each seed, not yet reset. Images are scaled as the `trained` policies had them."""
+    """An environment for each seed, not yet reset. Images are scaled as the `trained` policies had them.
+
+    It is refused if `copies_in_pod`, the environments of all the pod's simulators, cannot fit in memory.
+    """
     if is_batched(task, spec, render_mode):
+        require_room(copies_in_pod, WALKER_BYTES)
         with silenced():
             batched_task = make_batched_task(task, len(seeds))
         assert batched_task
         return BuiltInBatch(batched_task, spec)
     envs: list[Any] = []
+    gauge = CopySizeGauge(copies_in_pod)
     try:
         for seed in seeds:
             heartbeat()
@@ -62,6 +69,7 @@ def make_batch(
                     error.add_note(f"This was instance {len(envs) + 1} in its process. {ONE_INSTANCE_ADVICE}.")
                 raise
             envs.append(env)
+            gauge.check(len(envs))
         return SequentialBatch(envs, spec, heartbeat, trained)
     except BaseException:
         close_all(task, envs)

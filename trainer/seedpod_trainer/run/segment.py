@@ -73,7 +73,7 @@ class Segment:
             threadpool_limits(1),  # NumPy's threads would only spin beside the simulators and TensorFlow
             closing(SimulatorPool(spec, len(environments), self._heartbeat)) as simulators,
         ):
-            teams = simulators.start(environments, start.step)
+            teams = simulators.start(environments, start.step, start.checkpoint.snapshot if start.checkpoint else None)
             learner = Learner(spec, teams, group, order.sharing, environments, self._heartbeat)
             rollouts = RolloutSource(simulators, learner, order.until)
             recorder = Recorder(learner)

@@ -84,7 +84,7 @@ class SimulatorPool:
         Give the `trained` policies, if there are any to go on from, so that images are scaled as they had them.
         """
         self._plans = evaluation_plans(len(indices), self._requested_workers, is_training=True)
-        arguments = [(share_of(indices, index, self._size), step, trained) for index in range(self._size)]
+        arguments = [(share_of(indices, index, self._size), step, trained, len(indices)) for index in range(self._size)]
         wait = self._submit("start", arguments)
         teams: dict[str, Team] = wait()[0]  # every simulator has the same teams
         return teams

@@ -1,6 +1,7 @@
 """The TensorFlow form of the networks in `seedpod_core.policy.network`, over whole sequences."""
 
 import math
+from collections.abc import Callable
 
 from seedpod_core.policy.network import Layer, Network
 from seedpod_trainer.networks.flat import Shapes
@@ -16,10 +17,25 @@ def unflatten(flat: tf.Tensor, shapes: Shapes) -> Tensors:
     return {name: tf.reshape(piece, shape) for (name, shape), piece in zip(shapes.items(), pieces, strict=True)}
 
 
+@tf.custom_gradient
+def rms_normalize(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    """Each row divided by its root mean square (Zhang and Sennrich 2019), with no weights of its own.
+
+    The gradient is written out because the automatic one makes several more passes over the rows.
+    """
+    scale = tf.math.rsqrt(tf.reduce_mean(tf.square(x), -1, keepdims=True) + 1e-5)
+    y = x * scale
+
+    def gradient(upstream: tf.Tensor) -> tf.Tensor:
+        return scale * (upstream - y * tf.reduce_mean(upstream * y, -1, keepdims=True))
+
+    return y, gradient
+
+
 def apply_layer(layer: Layer, weights: Tensors, x: tf.Tensor, normalized: bool = False) -> tf.Tensor:
     """A convolution without padding, or a dense layer, which flattens its input.
 
-    With `normalized`, layer normalisation with no weights of its own comes before the activation.
+    With `normalized`, `rms_normalize` comes before the activation.
     """
     kernel = weights[f"{layer.name}.w"]
     if layer.kind == "conv":
@@ -28,8 +44,7 @@ def apply_layer(layer: Layer, weights: Tensors, x: tf.Tensor, normalized: bool =
         y = tf.reshape(x, [-1, layer.inputs]) @ kernel
     y += weights[f"{layer.name}.b"]
     if normalized:
-        y -= tf.reduce_mean(y, -1, keepdims=True)
-        y *= tf.math.rsqrt(tf.reduce_mean(tf.square(y), -1, keepdims=True) + 1e-5)
+        y = rms_normalize(y)
     return _ACTIVATIONS[layer.activation](y)
 
 

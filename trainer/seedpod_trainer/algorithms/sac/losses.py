@@ -99,7 +99,7 @@ class SacLosses:
         return tf.reduce_sum(chosen * self._critic_output(weights, observation), 1)
 
     def _critic_output(self, weights: Tensors, observation: Tensors, action: tf.Tensor | None = None) -> tf.Tensor:
-        # Layer normalisation bounds the values of actions never seen, which lets a critic take large steps.
+        # Normalising each hidden layer bounds the values of actions never seen, which lets a critic take large steps.
         x = encode(self.critic, weights, observation)
         if action is not None:
             x = tf.concat([x, action], 1)

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.page import write_page
 from tests.core.store.proxy import FaultProxy
 from tests.gcs import BUCKET, start_emulator
-from tests.soak.kills import kill_repeatedly
+from tests.soak.kills import PPO, SAC, kill_repeatedly
 from tests.soak.long_runs import long_run
 from tests.soak.outages import outage, sigterm
 
@@ -40,21 +40,23 @@ def summary(kills):
     }
 
 
-def kill_runs(scratch, count, seed):
+def kill_runs(scratch, count, seed, case):
     """Kill runs on a folder and on the bucket in turn, and yield the figures so far after each run."""
     kills_by_store = {}
     stores = itertools.cycle([("folder", scratch), ("bucket", f"gs://{BUCKET}")])
     for first_kill in range(0, count, KILLS_PER_RUN):
         store, root = next(stores)
         kills_in_run = min(KILLS_PER_RUN, count - first_kill)
-        kills = kill_repeatedly(f"{root}/run-{first_kill}", scratch, kills_in_run, f"{seed} {first_kill}")
+        location = f"{root}/run-{case.rollout}-{first_kill}"
+        kills = kill_repeatedly(location, scratch, kills_in_run, f"{seed} {first_kill}", case)
         kills_by_store.setdefault(store, []).extend(kills)
         yield {"seed": seed} | {name: summary(each) for name, each in kills_by_store.items()}
 
 
 def main():
     parts = {
-        "kills": lambda: kill_runs(scratch, options.kills, options.seed),
+        "kills": lambda: kill_runs(scratch, options.kills, options.seed, PPO),
+        "sacKills": lambda: kill_runs(scratch, options.sac_kills, options.seed, SAC),
         "outage": lambda: [outage(proxy, f"gs://{BUCKET}/outage", scratch, 120)],
         "sigterm": lambda: [sigterm(proxy, f"gs://{BUCKET}/sigterm", scratch)],
         "longRun": lambda: [long_run(proxy, f"gs://{BUCKET}/long", scratch, options.task)],
@@ -62,6 +64,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--sac-kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--task", default="cartpole", help="the preset of the long run")
     options = parser.parse_args()

@@ -11,7 +11,8 @@ from seedpod_core.runs import RunStore
 from seedpod_trainer.run.checkpoint_files import CheckpointContents
 from tests.core.runs.builders import eventually
 from tests.sdk.curves.boards import curve
-from tests.soak.trainers import INTERVAL, ROLLOUT, Trainer
+from tests.soak.replay import ReplayHistory
+from tests.soak.trainers import ROLLOUT, SAC_ROLLOUT, TINY, TINY_SAC, Trainer
 
 # When a kill strikes, and how often each moment is drawn.
 MOMENTS = {"starting": 1, "training": 4, "storing": 5}
@@ -26,6 +27,23 @@ class Kill:
     left_half_a_checkpoint: bool
 
 
+@dataclass
+class Case:
+    """A run to kill."""
+
+    settings: dict
+    rollout: int
+    pause: float
+    """Added to each update, so that a checkpoint interval takes about 0.4 s."""
+
+    def trainer(self, location, scratch, **options):
+        return Trainer(location, scratch, self.settings, pause=self.pause, **options)
+
+
+PPO = Case(TINY, ROLLOUT, 0.04)
+SAC = Case(TINY_SAC, SAC_ROLLOUT, 0.15)
+
+
 def saved_step(location):
     """The step of the latest checkpoint, after checking that every checkpoint is whole."""
     store = RunStore(location)
@@ -35,11 +53,11 @@ def saved_step(location):
     return max(steps, default=0)
 
 
-def checked_steps(location, at_least):
+def checked_steps(location, at_least, rollout=ROLLOUT):
     """The steps that have metrics, after checking that they reach `at_least` with no gap or repeat."""
     steps = [row["step"] for row in RunStore(location).metrics()]
-    assert steps == list(range(ROLLOUT, len(steps) * ROLLOUT + 1, ROLLOUT)), "the metrics repeat or skip a step"
-    assert len(steps) * ROLLOUT >= at_least, "a checkpoint got ahead of the metrics"
+    assert steps == list(range(rollout, len(steps) * rollout + 1, rollout)), "the metrics repeat or skip a step"
+    assert len(steps) * rollout >= at_least, "a checkpoint got ahead of the metrics"
     return steps
 
 
@@ -50,12 +68,12 @@ def unfinished_checkpoints(location):
     return {folder for folder in folders if f"checkpoints/{folder}/manifest.json" not in names}
 
 
-def kill_once(location, scratch, moment, rng):
+def kill_once(location, scratch, moment, rng, case=PPO):
     """Resume the run, kill its trainer at `moment`, and check what is stored."""
     before = saved_step(location)
     unfinished_before = unfinished_checkpoints(location)
     kill_at_operation = rng.randint(1, 60) if moment == "storing" else None
-    with Trainer(location, scratch, kill_at_operation=kill_at_operation) as trainer:
+    with case.trainer(location, scratch, kill_at_operation=kill_at_operation) as trainer:
         if moment != "starting":
             trainer.wait_for_updates(1)
         if moment != "storing":
@@ -68,22 +86,22 @@ def kill_once(location, scratch, moment, rng):
     assert "damaged" not in trainer.log
     after = saved_step(location)
     assert after >= max(before, seen), "a checkpoint that had been stored is gone"
-    checked_steps(location, at_least=after)
-    intervals_lost = (reached[-1] - after) / INTERVAL
+    checked_steps(location, after, case.rollout)
+    intervals_lost = (reached[-1] - after) / case.settings["checkpoints.every"]
     newly_unfinished = unfinished_checkpoints(location) - unfinished_before
     return Kill(moment, intervals_lost, left_half_a_checkpoint=bool(newly_unfinished))
 
 
-def finish(location, scratch):
+def finish(location, scratch, case=PPO):
     """Resume the run, stop it with SIGTERM, and compare what TensorBoard shows with its metrics."""
     before = saved_step(location)
-    with Trainer(location, scratch) as trainer:
+    with case.trainer(location, scratch) as trainer:
         trainer.wait_for_updates(3)
         assert trainer.end(signal.SIGTERM) == 143, trainer.log
         assert trainer.children
         trainer.assert_nothing_is_left()
     assert (trainer.steps()[0], trainer.steps()[-1]) == (before, saved_step(location))
-    assert checked_steps(location, 0)[-1] == trainer.steps()[-1]
+    assert checked_steps(location, 0, case.rollout)[-1] == trainer.steps()[-1]
     assert not unfinished_checkpoints(location)
     # No two attempts take the same time, so a point of a step that was redone would show.
     expected = [(row["step"], round(row["seconds"], 2)) for row in RunStore(location).metrics()]
@@ -95,9 +113,15 @@ def finish(location, scratch):
     assert all(abs(a[1] - b[1]) < 0.01 for a, b in zip(shown, expected, strict=True))
 
 
-def kill_repeatedly(location, scratch, count, seed):
+def kill_repeatedly(location, scratch, count, seed, case=PPO):
     rng = random.Random(seed)
-    moments = rng.choices(list(MOMENTS), list(MOMENTS.values()), k=count)
-    kills = [kill_once(location, scratch, moment, rng) for moment in moments]
-    finish(location, scratch)
+    replay = ReplayHistory(location)
+    kills = []
+    for moment in rng.choices(list(MOMENTS), list(MOMENTS.values()), k=count):
+        kills.append(kill_once(location, scratch, moment, rng, case))
+        replay.check()
+    finish(location, scratch, case)
+    replay.check()
+    replay.check_pruned()
+    assert bool(replay.rows) == (case is SAC)
     return kills

@@ -7,7 +7,7 @@ import pytest
 
 from seedpod_core.runs import RunStore
 from tests.core.runs.builders import eventually
-from tests.soak.kills import checked_steps, finish, kill_once, saved_step
+from tests.soak.kills import SAC, checked_steps, finish, kill_once, kill_repeatedly, saved_step
 from tests.soak.trainers import Trainer
 
 
@@ -16,6 +16,11 @@ def test_a_run_survives_sigkills(realistic_location, tmp_path):
     for moment in ("storing", "training", "starting", "storing"):
         kill_once(realistic_location, tmp_path, moment, rng)
     finish(realistic_location, tmp_path)
+
+
+def test_a_replay_buffer_survives_sigkills(tmp_path):
+    kills = kill_repeatedly(str(tmp_path / "run"), tmp_path, 3, seed=0, case=SAC)
+    assert {kill.moment for kill in kills} == {"training", "storing"}
 
 
 def test_training_goes_on_through_an_outage_and_saves_at_sigterm(proxy, gcs_url, tmp_path):

@@ -15,6 +15,7 @@ from tests.core.runs.builders import eventually
 
 ROLLOUT = 32
 INTERVAL = 8 * ROLLOUT
+SAC_ROLLOUT = 256
 TINY = {
     "steps": 10**9,
     "workers": 1,
@@ -26,6 +27,14 @@ TINY = {
     "evaluation.every": 3 * INTERVAL,
     "evaluation.episodes": 1,
     "checkpoints.every": INTERVAL,
+}
+TINY_SAC = {key: value for key, value in TINY.items() if not key.startswith("ppo.")} | {
+    "algorithm": "sac",
+    "sac.batchSize": 8,
+    "sac.warmupSteps": 0,
+    "sac.bufferSize": 8_000,  # small enough that old chunks are pruned
+    "evaluation.every": 6 * SAC_ROLLOUT,
+    "checkpoints.every": 2 * SAC_ROLLOUT,
 }
 _STORAGE_EVENTS = ("open", "os.rename", "os.remove", "os.mkdir", "http.client.send")
 
@@ -87,6 +96,8 @@ class Trainer:
         settings = settings | {"logging.writers": f"[{{name: '{__name__}:StepLog'}}]"}
         arguments = ["train", task, "--out", location, *(f"--set={key}={value}" for key, value in settings.items())]
         environment = os.environ | {"STEP_LOG_FILE": str(self._step_log), "STEP_LOG_PAUSE": str(pause)}
+        # Each restart would otherwise spend most of its time compiling the same update.
+        environment["TF_XLA_FLAGS"] = f"--tf_xla_persistent_cache_directory={Path(scratch, 'xla')}"
         self._process = _processes.Process(target=_train, args=(arguments, environment, self._log, kill_at_operation))
         self._process.start()
         self.children = set()

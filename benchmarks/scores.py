@@ -32,6 +32,12 @@ def _without_velocities(task: str, positions: list[int], **ppo: float) -> dict[s
     }
 
 
+def _sac(task: str, steps: int, episodes: int) -> dict[str, Any]:
+    """A case with SAC's defaults."""
+    return {"task": task, "algorithm": "sac", "steps": steps, "episodes": episodes}
+
+
+_PUSH = _sac("panda_gym:PandaPush-v3", 300_000, episodes=100)
 _CUE = {"task": "benchmarks.toy_tasks:RecallCue", "steps": 50_000, "episodes": 400, "ppo.learningRate": 2e-3}
 _PLAIN_PPO = {
     "learningRate": 3e-4,
@@ -76,6 +82,14 @@ CASES: dict[str, dict[str, Any]] = {
         "ppo": {"epochs": 4, "rolloutSteps": 64, "learningRate": 1e-3, "entropyWeight": 0.01},
     },
     "spread": {"task": "mpe2.simple_spread_v4:parallel_env", "steps": 100_000, "episodes": 100, "ppo.discount": 0.9},
+    "sac-pendulum": _sac("pendulum", 30_000, episodes=50),
+    "sac-cartpole": _sac("cartpole", 100_000, episodes=50),
+    "sac-lander": _sac("LunarLanderContinuous-v3", 300_000, episodes=50),
+    "sac-ant": _sac("ant", 1_000_000, episodes=20),
+    "sac-halfcheetah": _sac("HalfCheetah-v5", 1_000_000, episodes=20),
+    "sac-reach": _sac("panda_gym:PandaReach-v3", 30_000, episodes=100),
+    "sac-push": _PUSH,
+    "sac-push-no-hindsight": _PUSH | {"sac.hindsight": False},
 }
 
 

@@ -1,4 +1,4 @@
-"""Steps per second of seedpod and its peers (other PPO libraries) with the same settings, side by side.
+"""Steps per second of seedpod and its peers (other libraries) with the same settings, side by side.
 
 For each case, every trainer is started, warmed up and paused. They take turns at timed intervals, so that a change in
 the machine's speed affects all alike, and the figure is the median interval. Of the peers, only the fastest in the
@@ -44,6 +44,16 @@ CASES = {
     "pendulum": merge(_BASE_SETTINGS, {"task": "Pendulum-v1", "network": _SMALL_NETWORK}),
     "reacher": merge(_BASE_SETTINGS, {"task": "ReacherBulletEnv-v0"}),
     "memory": merge(_BASE_SETTINGS, {"task": "AntBulletEnv-v0", "network": _LSTM_NETWORK}),
+    "sac": {
+        "task": "AntBulletEnv-v0",
+        "algorithm": "sac",
+        "steps": 100_000_000,
+        # An argument, even an idle one, selects the public environment in place of seedpod's batched one.
+        "environment": {"count": 8, "timeoutSeconds": 3600, "args": {"render_mode": None}},
+        "network": {"policyLayers": [256, 256], "valueLayers": [256, 256]},
+        "sac": {"learningRate": 3e-4, "batchSize": 256, "updatesPerStep": 1, "warmupSteps": 0},
+        "checkpoints": {"every": 16_384},
+    },
 }
 # Each is `library:set-up`. The library `recurrent` is sb3-contrib's RecurrentPPO, which runs only in the case `memory`.
 PEERS = [
@@ -63,7 +73,9 @@ _SMOKE_SETTINGS = {"environment": {"count": 2}, "ppo": {"rolloutSteps": 32, "min
 
 
 def case_settings(case: str, smoke: bool) -> dict[str, Any]:
-    return merge(CASES[case], _SMOKE_SETTINGS if smoke else {})
+    if not smoke:
+        return CASES[case]
+    return merge(CASES[case], {"sac": {"batchSize": 8}} if case == "sac" else _SMOKE_SETTINGS)
 
 
 def start_trainer(name: str, case: str, options: argparse.Namespace) -> TimedTrainer:
@@ -71,7 +83,7 @@ def start_trainer(name: str, case: str, options: argparse.Namespace) -> TimedTra
         return TimedTrainer([sys.executable, str(HERE / "physics.py")])
 
     settings = case_settings("ant" if name == "feed-forward" else case, options.smoke)
-    train = resolve(merge(settings, {"ppo": {"overlap": name == "overlap"}}))
+    train = resolve(merge(settings, {"ppo": {"overlap": True}} if name == "overlap" else {}))
     if name in ("seedpod", "overlap", "feed-forward"):
         order = SegmentOrder(output="run", train=train, until=train.steps).model_dump_json()
         return TimedTrainer([sys.executable, "-m", "seedpod_trainer.job"], {"SEEDPOD_ORDER": order})
@@ -89,6 +101,8 @@ def peers_for(case: str, chosen: list[str]) -> list[str]:
     recurrent = [name for name in chosen if name.startswith("recurrent:")]
     if case == "memory":
         return recurrent
+    if case == "sac":
+        return [name for name in chosen if name.startswith(("sb3:", "sbx:"))]
     return [name for name in chosen if name not in recurrent]
 
 
@@ -97,7 +111,8 @@ def measure(case: str, options: argparse.Namespace) -> dict[str, Any]:
     peer_names = peers_for(case, options.peers)
     trainers: dict[str, TimedTrainer] = {}
     errors: dict[str, str] = {}
-    fastest_peer = None
+    # For SAC, seedpod is compared with each library's fastest set-up, and otherwise with the fastest of all.
+    fastest_peers: dict[str, str] = {}
     with ExitStack() as stack:
         for name in [*peer_names, *own_names]:
             try:
@@ -109,9 +124,10 @@ def measure(case: str, options: argparse.Namespace) -> dict[str, Any]:
                 continue
             trainers[name] = trainer
             if name in peer_names:
-                fastest_peer = _keep_faster(trainers, fastest_peer, name)
+                rivalry = name.partition(":")[0] if case == "sac" else "all"
+                fastest_peers[rivalry] = _keep_faster(trainers, fastest_peers.get(rivalry), name)
 
-        remaining = [name for name in (fastest_peer, *own_names) if name in trainers]
+        remaining = [name for name in (*fastest_peers.values(), *own_names) if name in trainers]
         for _ in range(options.rounds - 1):
             for name in remaining:
                 if name in errors:

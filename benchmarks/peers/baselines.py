@@ -25,7 +25,37 @@ class PrintStep(BaseCallback):
         return True
 
 
-def make_model(library: str, environments: VecNormalize, train: dict[str, Any]) -> Any:
+class PrintEveryBlock(PrintStep):
+    """SAC's rollouts are one step long, so this prints as often as seedpod's SAC updates."""
+
+    def _on_rollout_start(self) -> None:
+        if self.num_timesteps % 256 == 0:
+            super()._on_rollout_start()
+
+
+def make_sac(library: str, environments: VecNormalize, train: dict[str, Any]) -> Any:
+    """The library's SAC, with the settings of a seedpod `train` block and seedpod's 3-step returns."""
+    sac = train["sac"]
+    settings = {
+        "learning_rate": sac["learningRate"],
+        "batch_size": sac["batchSize"],
+        "gamma": sac["discount"],
+        "gradient_steps": round(environments.num_envs * sac["updatesPerStep"]),
+        "learning_starts": 64,
+        "n_steps": 3,
+        "policy_kwargs": {"net_arch": {"pi": train["network"]["policyLayers"], "qf": train["network"]["valueLayers"]}},
+        "seed": 0,
+    }
+    if library == "sbx":
+        import sbx
+
+        return sbx.SAC("MlpPolicy", environments, policy_delay=2, **settings)
+    from stable_baselines3 import SAC
+
+    return SAC("MlpPolicy", environments, **settings)  # it has no policy delay
+
+
+def make_ppo(library: str, environments: VecNormalize, train: dict[str, Any]) -> Any:
     """The library's PPO, with the settings of a seedpod `train` block."""
     network = train["network"]
     ppo = train["ppo"]
@@ -71,7 +101,10 @@ def main() -> None:
     if setup != "two-threads":
         torch.set_num_threads(1)
     environments = VecNormalize(make_vec_env(train["task"], train["environment"]["count"], seed=0, **options))
-    make_model(library, environments, train).learn(train["steps"], callback=PrintStep())
+    if train.get("algorithm") == "sac":
+        make_sac(library, environments, train).learn(train["steps"], callback=PrintEveryBlock())
+    else:
+        make_ppo(library, environments, train).learn(train["steps"], callback=PrintStep())
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def succeed_or_fail(chance):
 
 
 DISTRIBUTIONS = {
-    "normal": lambda random, size: random.normal(size=size),
+    "normal": lambda random, size: random.normal(100, 10, size),
     "50% succeed": succeed_or_fail(0.5),
     "70% succeed": succeed_or_fail(0.7),
     "90% succeed": succeed_or_fail(0.9),

@@ -65,7 +65,11 @@ def report_study(name: str, metrics: Output[Metrics], report: Output[HTML], name
     scores = {"iqm": best.iqm, "interval-low": low, "interval-high": high}
     scores |= {f"seed-{run.seed}": run.score for run in best.searched_runs}
     scores |= {f"iqm-{config.name}": config.iqm for config in results.configs[:20] if config.parameters}
-    if best.confirmed:
+    if best.failed:
+        scores["failed-seeds"] = best.failed
+    if best.confirmed and best.confirmed.failed:
+        scores["failed-fresh-seeds"] = best.confirmed.failed
+    elif best.confirmed:
         scores["confirmed-iqm"] = best.confirmed.iqm
     for key, score in scores.items():
         if score is not None:

@@ -12,12 +12,12 @@ The local runner and the operator differ only in how they store entries and star
 Read `entries.py` first, then `state.py` and `plan.py`.
 """
 
-from seedpod_core.planner.checks import check_study, study_size, study_warnings
+from seedpod_core.planner.checks import check_new_study, check_study, study_size, study_warnings
 from seedpod_core.planner.configurations import Configuration, Phase, Run
 from seedpod_core.planner.edits import check_edit
 from seedpod_core.planner.entries import Ended, Entry, RenderEnded, RenderStarted, Retried, Started, decode, encode
 from seedpod_core.planner.orders import render_order, run_location, segment_order
-from seedpod_core.planner.plan import advance, plan
+from seedpod_core.planner.plan import advance, initial_state, plan
 from seedpod_core.planner.state import LedgerState, fold
 
 __all__ = [
@@ -33,10 +33,12 @@ __all__ = [
     "Started",
     "advance",
     "check_edit",
+    "check_new_study",
     "check_study",
     "decode",
     "encode",
     "fold",
+    "initial_state",
     "plan",
     "render_order",
     "run_location",

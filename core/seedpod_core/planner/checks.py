@@ -9,7 +9,9 @@ from seedpod_core.planner.decision_steps import next_decision_step
 from seedpod_core.planner.population import replaced_each_round
 from seedpod_core.planner.space import NumericRange, SearchSpace, searched_settings
 from seedpod_core.planner.state import LedgerState
-from seedpod_core.planner.train_blocks import TrainBlocks, freeze_presets
+from seedpod_core.planner.train_blocks import TrainBlocks, algorithms_of, freeze_presets
+from seedpod_core.planner.unused_settings import check_algorithms, check_search_has_effect
+from seedpod_core.spec.algorithm_checks import check_sharing
 from seedpod_core.spec.search import MAX_RUNS, SearchSpec
 from seedpod_core.spec.study import StudySpec
 
@@ -98,6 +100,12 @@ def _check_search_can_decide(search: SearchSpec, space: SearchSpace, steps: int)
         raise InputError("search.population: a population needs at least 2 configurations.")
 
 
+def check_pods(spec: StudySpec) -> None:
+    """Raise an InputError if one of the study's algorithms cannot share a run between pods in the way it asks."""
+    for algorithm in algorithms_of(spec):
+        check_sharing(algorithm, spec.pods.sharing, spec.pods.count)
+
+
 def check_study(spec: StudySpec, presets: Mapping[str, dict[str, Any]] | None = None) -> None:
     """Raise an InputError for a study that is wrong or too large. This never expands its grid."""
     if spec.train.seed:
@@ -107,6 +115,8 @@ def check_study(spec: StudySpec, presets: Mapping[str, dict[str, Any]] | None = 
     presets = presets or freeze_presets(spec)
     train_blocks = TrainBlocks(spec, presets)
     space = SearchSpace(spec.search, train_blocks)
+    check_algorithms(spec, train_blocks, space)
+    check_pods(spec)
     steps = _longest_run_steps(train_blocks, space, list(presets))
     _check_run_count(spec, _planned_size(spec, space, steps, len(presets)))
     _check_segment_count(spec, space, steps)
@@ -114,6 +124,13 @@ def check_study(spec: StudySpec, presets: Mapping[str, dict[str, Any]] | None = 
         _check_search_can_decide(spec.search, space, steps)
     else:
         train_blocks.checked({})
+
+
+def check_new_study(spec: StudySpec) -> None:
+    """`check_study`, and what is refused only before a study begins. One that has begun with it may go on."""
+    check_study(spec)
+    train_blocks = TrainBlocks(spec, freeze_presets(spec))
+    check_search_has_effect(train_blocks, SearchSpace(spec.search, train_blocks))
 
 
 def _may_change_scoring_reward(key: str, spec: StudySpec) -> bool:

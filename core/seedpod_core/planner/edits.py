@@ -1,13 +1,14 @@
 """Refuses an edit to an opened study if results from before and after it would not be comparable."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 from seedpod_core.errors import InputError
 from seedpod_core.planner.checks import check_study
 from seedpod_core.planner.space import SearchSpace
 from seedpod_core.planner.state import LedgerState
-from seedpod_core.planner.train_blocks import TrainBlocks, tasks_of
+from seedpod_core.planner.train_blocks import TrainBlocks, algorithms_of, tasks_of
 from seedpod_core.spec.presets import preset_for
 from seedpod_core.spec.settings import differences, flatten, kind_of
 from seedpod_core.spec.study import StudySpec
@@ -47,10 +48,13 @@ def _refused_train_changes(state: LedgerState, new: StudySpec) -> Iterator[str]:
     if [preset_for(task) for task in tasks_of(new)] != [preset_for(task) for task in presets]:
         yield f"train.task was {state.spec.train.task!r} and is now {new.train.task!r}"
         return
+    if algorithms_of(new) != state.train_blocks.algorithms:
+        yield f"train.algorithm was {state.spec.train.algorithm!r} and is now {new.train.algorithm!r}"
+        return
     new_blocks = TrainBlocks(new, presets)
-    for task in presets:
-        old_train = state.train_blocks.train({"task": task})
-        new_train = new_blocks.train({"task": task})
+    for task, algorithm in product(presets, new_blocks.algorithms):
+        old_train = state.train_blocks.train({"task": task, "algorithm": algorithm})
+        new_train = new_blocks.train({"task": task, "algorithm": algorithm})
         for key, (before, after) in differences(old_train, new_train).items():
             adds_steps = key == "steps" and after > before
             if kind_of(key) != "operational" and not adds_steps:

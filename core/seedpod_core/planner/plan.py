@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from seedpod_core.orders import RUNS_PER_RENDER
-from seedpod_core.planner.checks import check_study
+from seedpod_core.planner.checks import check_new_study, check_pods, check_study
 from seedpod_core.planner.configurations import Run
 from seedpod_core.planner.confirmation import confirm_winners
 from seedpod_core.planner.decision_steps import next_decision_step
@@ -96,12 +96,19 @@ def _next_entries(spec: StudySpec, state: LedgerState, now: float) -> Sequence[E
 def _open_or_edit(spec: StudySpec, state: LedgerState, now: float) -> list[Entry]:
     """The entry that puts `spec` in the ledger, unless it is there already."""
     if state.opened is None:
-        check_study(spec)
+        check_new_study(spec)
         return [Opened(spec=recorded(spec), presets=freeze_presets(spec), at=round(now, 1))]
     if recorded(spec) == state.spec_as_recorded:
+        check_pods(spec)  # they are not in the ledger, so a change to them is no edit
         return []
     check_edit(state, spec)
     return [Edited(spec=recorded(spec))]
+
+
+def initial_state(spec: StudySpec) -> LedgerState:
+    """The state of a study that has only been opened, for checking a spec that may or may not have begun."""
+    check_study(spec)
+    return fold([Opened(spec=recorded(spec), presets=freeze_presets(spec))])
 
 
 def advance(spec: StudySpec, state: LedgerState, now: float = 0.0) -> list[Entry]:

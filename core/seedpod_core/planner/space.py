@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner.train_blocks import TrainBlocks
+from seedpod_core.planner.train_blocks import TrainBlocks, reads_setting
 from seedpod_core.spec.search import Range, SearchSpec
 from seedpod_core.spec.settings import flatten, with_settings
 
@@ -82,11 +82,12 @@ def searched_settings(search: SearchSpec | None) -> list[str]:
 
 def _validated_value(train_blocks: TrainBlocks, key: str, value: Any) -> Any:
     """`value` as the `train` block reads it, so that `1e5` and `100k` are the same number of steps."""
+    algorithm = train_blocks.readers_of(key)[0]
     try:
-        setting: Any = train_blocks.train({key: value}).given()
+        setting: Any = train_blocks.train({"algorithm": algorithm} | {key: value}).given()
     except InputError as error:
         raise InputError(f"search.parameters.{key}: {value!r} does not fit. {error}") from None
-    if key == "task" or isinstance(value, Mapping):
+    if key in ("task", "algorithm") or isinstance(value, Mapping):
         return value
     for part in key.split("."):
         setting = setting[part]
@@ -130,8 +131,24 @@ def _value_count(dimension: Dimension) -> float:
     return int(dimension.high - dimension.low) + 1 if dimension.integer else math.inf
 
 
+def _combination_count(dimensions: Mapping[str, Dimension]) -> float:
+    counts = [_value_count(dimension) for dimension in dimensions.values()]
+    return math.inf if math.inf in counts else math.prod(counts)
+
+
+def _combination(dimensions: dict[str, Dimension], index: int) -> dict[str, Any]:
+    values = {}
+    for key, dimension in reversed(dimensions.items()):
+        index, position = divmod(index, int(_value_count(dimension)))
+        values[key] = int(dimension.low) + position if isinstance(dimension, NumericRange) else dimension[position]
+    return dict(reversed(values.items()))
+
+
 class SearchSpace:
-    """A search's parameters, each checked against the `train` block. With no search it has one, empty, point."""
+    """A search's parameters, each checked against the `train` block. With no search it has one, empty, point.
+
+    A combination holds only the settings that its algorithm reads, so each algorithm has a grid of its own.
+    """
 
     def __init__(self, search: SearchSpec | None, train_blocks: TrainBlocks) -> None:
         self.dimensions: dict[str, Dimension] = {}
@@ -141,21 +158,36 @@ class SearchSpace:
             if search and search.method == "grid" and _value_count(dimension) == math.inf:
                 raise InputError(f"search.parameters.{key}: a grid needs `points` in this range, or a list of values.")
             self.dimensions[key] = dimension
-        counts = [_value_count(dimension) for dimension in self.dimensions.values()]
-        self.size = math.inf if math.inf in counts else math.prod(counts)
+        self._grids = [self._dimensions_of(algorithm) for algorithm in train_blocks.algorithms]
+        counts = [_combination_count(grid) for grid in self._grids]
+        self.size = math.inf if math.inf in counts else sum(counts)
         """How many combinations there are."""
         requested = search.configurations if search else None
         self.budget = int(min(self.size, requested or self.size))
         """How many of them the search tries. A population's copies come on top."""
 
+    def _dimensions_of(self, algorithm: str) -> dict[str, Dimension]:
+        dimensions = {key: values for key, values in self.dimensions.items() if reads_setting(algorithm, key)}
+        if "algorithm" in dimensions:
+            dimensions["algorithm"] = [algorithm]
+        return dimensions
+
     def point(self, index: int) -> dict[str, Any]:
-        """Combination number `index` of a finite space. The last key changes fastest."""
-        values = {}
-        for key, dimension in reversed(self.dimensions.items()):
-            index, position = divmod(index, int(_value_count(dimension)))
-            values[key] = int(dimension.low) + position if isinstance(dimension, NumericRange) else dimension[position]
-        return dict(reversed(values.items()))
+        """Combination number `index` of a finite space. The algorithm changes slowest, and the last key fastest."""
+        for grid in self._grids:
+            count = int(_combination_count(grid))
+            if index < count:
+                return _combination(grid, index)
+            index -= count
+        raise IndexError("the search space has no such combination")
 
     def sample(self, random: Random) -> dict[str, Any]:
         """A combination at random."""
-        return {key: sample(dimension, random) for key, dimension in self.dimensions.items()}
+        return without_unread({key: sample(dimension, random) for key, dimension in self.dimensions.items()})
+
+
+def without_unread(values: dict[str, Any]) -> dict[str, Any]:
+    """`values`, one for each dimension, without the settings that the algorithm among them does not read."""
+    if "algorithm" not in values:
+        return values
+    return {key: value for key, value in values.items() if reads_setting(values["algorithm"], key)}

@@ -10,7 +10,7 @@ from typing import Any
 
 from seedpod_core.planner.configurations import Configuration, RankKey, group_comparable
 from seedpod_core.planner.decision_steps import next_decision_step
-from seedpod_core.planner.space import Dimension, NumericRange, value_key
+from seedpod_core.planner.space import Dimension, NumericRange, value_key, without_unread
 from seedpod_core.planner.state import LedgerState
 
 _BEST_TRIALS = 25  # as many as TPE ever counts as good
@@ -81,6 +81,7 @@ def suggest(state: LedgerState, seed: int) -> dict[str, Any] | None:
         values = {key: _to_optuna(value, dimensions[key]) for key, value in configuration.parameters.items()}
         # One that is still training counts as the worst, which keeps parallel suggestions apart.
         percentile = percentiles.get(configuration, 0.0)
-        study.add_trial(optuna.trial.create_trial(params=values, distributions=distributions, value=percentile))
+        own_distributions = {key: distributions[key] for key in values}
+        study.add_trial(optuna.trial.create_trial(params=values, distributions=own_distributions, value=percentile))
     suggested = study.ask(distributions).params
-    return {key: _from_optuna(suggested[key], dimension) for key, dimension in dimensions.items()}
+    return without_unread({key: _from_optuna(suggested[key], dimension) for key, dimension in dimensions.items()})

@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+from seedpod_core.errors import InputError
+from seedpod_core.spec.algorithm_checks import PPO_ONLY_NETWORK_KEYS, unused_block_error
+from seedpod_core.spec.algorithms import ALGORITHM_KEYS, DEFAULT_ALGORITHM, check_algorithm_name, settings_key
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import merge, with_settings
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.spec.train import TrainSpec
 
 _RECORDED_FIELDS = {"train", "seeds", "search", "confirm", "retries", "render", "code"}
+_BY_ALGORITHM = "byAlgorithm"
 
 
 def recorded(spec: StudySpec) -> dict[str, Any]:
@@ -22,24 +26,83 @@ def tasks_of(spec: StudySpec) -> list[str]:
     return [str(task) for task in searched] if isinstance(searched, list) else [spec.train.task]
 
 
+def algorithms_of(spec: StudySpec) -> list[str]:
+    """Every algorithm that the study may train with."""
+    searched = spec.search.parameters.get("algorithm") if spec.search else None
+    if searched is None:
+        return [spec.train.algorithm]
+    if not isinstance(searched, list) or not all(isinstance(name, str) for name in searched):
+        raise InputError("search.parameters.algorithm: give a list of algorithms, such as [ppo, sac].")
+    try:
+        return [check_algorithm_name(name) for name in searched]
+    except ValueError as error:
+        raise InputError(f"search.parameters.algorithm: {error}") from None
+
+
+def reads_setting(algorithm: str, key: str) -> bool:
+    """Whether the dotted `key` means anything to `algorithm`."""
+    block, _, rest = key.partition(".")
+    if block in ALGORITHM_KEYS:
+        return block == settings_key(algorithm)
+    return not (algorithm == "sac" and block == "network" and rest in PPO_ONLY_NETWORK_KEYS)
+
+
 def freeze_presets(spec: StudySpec) -> dict[str, dict[str, Any]]:
-    """Each task's current preset and defaults. The ledger keeps them, so an upgrade cannot change a study half-way."""
-    return {task: resolve({"task": task}).plain() for task in tasks_of(spec)}
+    """Each task's current preset and defaults. The ledger keeps them, so an upgrade cannot change a study half-way.
+
+    A task has one whole `train` block, or with several algorithms, one for each under `byAlgorithm`.
+    """
+    presets = {}
+    for task in tasks_of(spec):
+        blocks = {name: resolve({"task": task, "algorithm": name}).plain() for name in algorithms_of(spec)}
+        presets[task] = {_BY_ALGORITHM: blocks} if len(blocks) > 1 else next(iter(blocks.values()))
+    return presets
+
+
+def _presets_by_algorithm(frozen: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return frozen.get(_BY_ALGORITHM) or {frozen.get("algorithm", DEFAULT_ALGORITHM): frozen}
+
+
+def _read_by(algorithm: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The part of the study's `train` block that applies to one of its algorithms."""
+    block = {key: value for key, value in given.items() if key != "algorithm" and reads_setting(algorithm, key)}
+    if "network" in block:
+        network = block["network"]
+        block["network"] = {key: network[key] for key in network if reads_setting(algorithm, f"network.{key}")}
+    return block
 
 
 class TrainBlocks:
-    """Merges three layers: the task's frozen preset, then the study's `train` block, then a configuration's values."""
+    """Merges three layers: a frozen preset, then the study's `train` block, then a configuration's values.
+
+    The configuration's task and algorithm choose the preset.
+    """
 
     def __init__(self, spec: StudySpec, presets: Mapping[str, dict[str, Any]]) -> None:
         given = spec.train.given()
-        self._default_task = next(iter(presets))
-        self._blocks = {task: {**merge(preset, given), "task": preset["task"]} for task, preset in presets.items()}
+        self.tasks = list(presets)
+        self.algorithms = algorithms_of(spec)
+        self._blocks = {}
+        for task, frozen in presets.items():
+            for algorithm, preset in _presets_by_algorithm(frozen).items():
+                self._blocks[task, algorithm] = {**merge(preset, _read_by(algorithm, given)), "task": preset["task"]}
 
     def block(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         """The whole block, not yet validated."""
-        block = self._blocks[parameters.get("task", self._default_task)]
-        settings = {key: value for key, value in parameters.items() if key != "task"}
-        return with_settings(block, settings)
+        task = parameters.get("task", self.tasks[0])
+        algorithm = parameters.get("algorithm", self.algorithms[0])
+        settings = {key: value for key, value in parameters.items() if key not in ("task", "algorithm")}
+        return with_settings(self._blocks[task, algorithm], settings)
+
+    def readers_of(self, key: str) -> list[str]:
+        """The study's algorithms that read the dotted `key`. Raises InputError if none does."""
+        readers = [algorithm for algorithm in self.algorithms if reads_setting(algorithm, key)]
+        if readers:
+            return readers
+        block = key.partition(".")[0]
+        if block in ALGORITHM_KEYS:
+            raise unused_block_error(block, self.algorithms)
+        raise InputError(f"{key}: sac learns its own noise, and would ignore this. Remove it.")
 
     def train(self, parameters: Mapping[str, Any], **changes: Any) -> TrainSpec:
         """The validated block, with top-level `changes` such as the seed."""

@@ -2,6 +2,7 @@
 
 from seedpod_core.errors import InputError
 from seedpod_core.planner import Entry, LedgerState, Retried, advance, check_study
+from seedpod_core.planner.checks import check_pods
 from seedpod_core.spec.study import StudySpec
 from seedpod_operator.builders.owner import Owner
 from seedpod_operator.kube.events import WarningCache
@@ -178,4 +179,8 @@ def _plan(spec: StudySpec, state: LedgerState, now: float) -> tuple[list[Entry],
         return [], refusal
     always_editable = {field: getattr(spec, field) for field in _FIELDS_NOT_IN_LEDGER}
     last_accepted = state.spec.model_copy(update=always_editable)
+    try:
+        check_pods(last_accepted)
+    except InputError:  # the pods themselves are what is refused, so nothing new can start
+        return [], refusal
     return advance(last_accepted, state, now), refusal

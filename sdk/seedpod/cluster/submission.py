@@ -13,7 +13,7 @@ from seedpod.cluster.study_loading import load_for_cluster
 from seedpod_core.code import Selection
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Code
-from seedpod_core.planner import LedgerState, advance, check_edit, study_warnings
+from seedpod_core.planner import check_edit, check_new_study, initial_state, study_warnings
 from seedpod_core.spec.files import StudySource
 from seedpod_core.spec.study import API_VERSION, StudyResource, StudySpec
 from seedpod_operator.client import STUDY, ApiError, Condition, Object, condition
@@ -70,6 +70,10 @@ def submit(
     resource = load_for_cluster(study, name, out)
     for warning in study_warnings(resource.spec):
         _log.warning("%s", warning)
+    try:
+        check_new_study(resource.spec)
+    except InputError as error:  # only the operator can tell whether the output holds this study already
+        _log.warning("%s The operator will refuse this study, unless it has begun already.", error)
     upload = prepare_upload(code, include, requirements)
     namespace = namespace or resource.metadata.namespace
     action: Action = "checked"
@@ -146,10 +150,9 @@ def _check_changes(existing: Object, body: Object) -> bool:
     if condition(existing, Condition.ACCEPTED, "False"):
         # The operator refused its present spec and may be running an earlier one, so only the operator can judge.
         return body["spec"] != existing["spec"]
-    ledger = LedgerState()
     try:
         old = StudySpec.parse(existing["spec"])
-        advance(old.model_copy(update={"suspend": True}), ledger)
+        ledger = initial_state(old)
     except InputError:
         return True  # it never ran, so any correction is welcome
     try:

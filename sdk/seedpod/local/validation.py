@@ -1,11 +1,11 @@
 """`seedpod.validate`: every check of a study that needs no training."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner import LedgerState, advance, study_size, study_warnings
+from seedpod_core.planner import LedgerState, check_new_study, initial_state, study_size, study_warnings
 from seedpod_core.planner.proposals import proposal
 from seedpod_core.planner.train_blocks import tasks_of
 from seedpod_core.spec.files import StudySource, load_study
@@ -20,12 +20,12 @@ def validate(study: StudySource) -> dict[str, Any]:
 
     The answer holds the `study`, and how many `configurations` and `runs` it makes.
     """
-    resource = load_checked_study(study)
-    ledger = _initial_ledger(resource)
+    resource = _load(study, _check_new_study)
+    ledger = initial_state(resource.spec)
     filled_in = resource.plain()
     search = resource.spec.search
-    if search and "task" in search.parameters:
-        # Each task of a search brings its own preset, which filling in any one of them would override.
+    if search and search.parameters.keys() & {"task", "algorithm"}:
+        # Each task and algorithm brings its own preset, which filling in any one of them would override.
         filled_in["spec"]["train"] = resource.spec.train.given()
     else:
         filled_in["spec"]["train"] = ledger.train_blocks.block({})
@@ -34,28 +34,30 @@ def validate(study: StudySource) -> dict[str, Any]:
 
 def load_checked_study(study: StudySource) -> StudyResource:
     """The study in a file, a mapping or a resource, checked as far as it can be without training."""
+    return _load(study, _check_study)
+
+
+def _load(study: StudySource, check: Callable[[StudyResource], None]) -> StudyResource:
     if not isinstance(study, Mapping | StudyResource):
-        return load_study(study, check=_check_study)
+        return load_study(study, check=check)
     resource = StudyResource.parse(study) if isinstance(study, Mapping) else study
-    _check_study(resource)
+    check(resource)
     return resource
 
 
+def _check_new_study(study: StudyResource) -> None:
+    check_new_study(study.spec)
+    _check_study(study)
+
+
 def _check_study(study: StudyResource) -> None:
-    ledger = _initial_ledger(study)
+    ledger = initial_state(study.spec)
     for task in tasks_of(study.spec):
         _check_task(task)
     if study.spec.search and study.spec.search.method == "grid":
         _check_grid(ledger)
     for warning in study_warnings(study.spec):
         _log.warning("%s", warning)
-
-
-def _initial_ledger(study: StudyResource) -> LedgerState:
-    """The ledger once the planner has accepted the study. It is planned as suspended, so that no run is started."""
-    ledger = LedgerState()
-    advance(study.spec.model_copy(update={"suspend": True}), ledger)
-    return ledger
 
 
 def _check_task(task: str) -> None:

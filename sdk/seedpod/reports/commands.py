@@ -21,7 +21,7 @@ def _fits_in_dotted_key(key: str) -> bool:
 
 def _settings(block: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """`block` by dotted keys. A map stays whole if it is empty, or if `--set` would misread one of its keys."""
-    settings = {}
+    settings: dict[str, Any] = {}
     for key, value in block.items():
         if isinstance(value, Mapping) and value and all(map(_fits_in_dotted_key, value)):
             settings |= _settings(value, f"{prefix}{key}.")

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from seedpod.cli.main import app
 from seedpod.reports import report
 from seedpod_core.errors import InputError
+from seedpod_core.orders import Outcome
 from tests.core.planner.simulation import rates, study
 from tests.sdk.reports.outputs import StoredStudy, stored
 
@@ -94,3 +95,19 @@ def test_a_warning_about_runs_is_in_every_form_of_the_report(grid):
     assert "seed1 is <gone>." in results.table()
     assert "seed1 is &lt;gone&gt;." in results.html()
     assert "seed1 is &lt;gone&gt;." in results._repr_html_()
+
+
+def test_algorithms_whose_rollouts_end_at_different_steps_are_compared(tmp_path):
+    def curve(run, step):
+        is_sac = run.configuration.parameters["algorithm"] == "sac"
+        return Outcome(status="complete", step=step + (8 if is_sac else 1240), score=float(is_sac))
+
+    results = report(stored(tmp_path, curve, search={"parameters": {"algorithm": ["ppo", "sac"]}}))
+    assert [(config.name, config.best_beats) for config in results.configs] == [("c01-sac", None), ("c00-ppo", 1)]
+    assert results.best.command.endswith("--seed 0 --set algorithm=sac")
+
+
+def test_outputs_of_two_algorithms_differ_in_that_and_not_in_each_of_its_settings(tmp_path):
+    results = report(stored(tmp_path / "a"), stored(tmp_path / "b", train={"algorithm": "sac"}))
+    assert results.differences["algorithm"] == ["ppo", "sac"]
+    assert [key for key in results.differences if key.startswith(("ppo.", "sac."))] == []

@@ -6,35 +6,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
-# Our key for each name in TensorFlow Agents' 2017 configs and in other PPO libraries, spelt as by `_normalize`.
-_OTHER_LIBRARIES_NAMES = {
-    "numagents": "environment.count",
-    "updateevery": "ppo.rolloutSteps",
-    "updateepochs": "ppo.epochs",
-    "discount": "ppo.discount",
-    "learningrate": "ppo.learningRate",
-    "policylayers": "network.policyLayers",
-    "valuelayers": "network.valueLayers",
-    "kltarget": "ppo.klTarget",
-    "klcutofffactor": "ppo.klCutoffFactor",
-    "klcutoffcoef": "ppo.klCutoffWeight",
-    "klinitpenalty": "ppo.klInitialPenalty",
-    "initlogstd": "network.initialLogStd",
-    "maxlength": "environment.maxEpisodeSteps",
-    "evalepisodes": "evaluation.episodes",
-    "gamma": "ppo.discount",
-    "lr": "ppo.learningRate",
-    "lambda": "ppo.gaeLambda",
-    "nsteps": "ppo.rolloutSteps",
-    "nepochs": "ppo.epochs",
-    "batchsize": "ppo.minibatchSize",
-    "entcoef": "ppo.entropyWeight",
-    "maxgradnorm": "ppo.maxGradientNorm",
-    "nenvs": "environment.count",
-    "numenvs": "environment.count",
-    "totaltimesteps": "steps",
-}
-_REMARKS = {"updateevery": " It counts the steps of each environment, not episodes."}
+from seedpod_core.spec import foreign_names
 
 
 def _normalize(name: str) -> str:
@@ -75,9 +47,17 @@ def keys_of(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
             yield from keys_of(block, key + ".")
 
 
-def advise_on_unknown_key(key: str, block_path: Sequence[str], root: type[BaseModel], valid_keys: Sequence[str]) -> str:
-    """What to write in place of `key`, which was found in the block of `root` at `block_path`."""
-    all_keys = list(keys_of(root))
+def advise_on_unknown_key(
+    key: str, block_path: Sequence[str], root: type[BaseModel], valid_keys: Sequence[str], algorithm: object = None
+) -> str:
+    """What to write in place of `key`, which was found in the block of `root` at `block_path`.
+
+    `algorithm` is the one that the same block names, if it does.
+    """
+    is_sac = algorithm == "sac" or "sac" in block_path
+    # SAC would ignore a key of PPO's, so none is offered for it.
+    all_keys = [each for each in keys_of(root) if not (is_sac and "ppo" in each.split(".")[:-1])]
+    name = _normalize(key)
 
     def find_anywhere(ending: str) -> str | None:
         return _nearest_key(ending, all_keys, block_path)
@@ -92,10 +72,18 @@ def advise_on_unknown_key(key: str, block_path: Sequence[str], root: type[BaseMo
             "Dotted keys are for --set and searches."
         )
 
-    our_name = _OTHER_LIBRARIES_NAMES.get(_normalize(key))
+    explanations = foreign_names.EXPLANATIONS | (foreign_names.SAC_EXPLANATIONS if is_sac else {})
+    if name in explanations and find_anywhere("environment.count"):  # only a spec that holds a `train` block
+        return explanations[name]
+
+    equivalents = foreign_names.EQUIVALENTS | (foreign_names.SAC_EQUIVALENTS if is_sac else {})
+    our_name = equivalents.get(name)
     if our_name and (our_key := find_anywhere(our_name)):
-        remark = _REMARKS.get(_normalize(key), "")
+        remark = foreign_names.REMARKS.get(name, "")
         return f"Did you mean {our_key}?{remark}"
+
+    if is_sac and not in_other_block and (our_name or _nearest_key(f"ppo.{key}", list(keys_of(root)), block_path)):
+        return "This is a setting of PPO, and SAC has none like it. Remove it."
 
     if in_other_block:
         # The key is right somewhere else, so only a very similar one in this block is worth offering too.

@@ -38,3 +38,28 @@ def test_close_matches_ignore_case_and_separators_and_come_best_first():
     assert close_matches("hopper_1", known, limit=3) == ["Hopper-1", "hopper-2"]
     assert closest("hopper_1", known) == "Hopper-1"
     assert closest("ant", known) is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ({"target_kl": 1}, "seedpod does not stop an update early"),
+        ({"ppo.targetKL": 1}, "seedpod does not stop an update early"),
+        ({"ppo.clip_range_vf": 1}, "seedpod does not clip the value loss"),
+        ({"ppo.num_minibatches": 1}, "Set ppo.minibatchSize, which is the samples"),
+        ({"num_steps": 1}, "Did you mean ppo.rolloutSteps?"),
+        ({"ppo.batch_size": 1}, "Did you mean ppo.minibatchSize?"),
+        ({"sac.learning_starts": 1}, "Did you mean sac.warmupSteps?"),
+        ({"sac.gamma": 1}, "Did you mean sac.discount?"),
+        ({"algorithm": "sac", "batch_size": 1}, "Did you mean sac.batchSize?"),
+        ({"algorithm": "sac", "learning_rate": 1}, "Did you mean sac.learningRate?"),
+        ({"sac.ent_coef": 1}, "SAC learns its temperature"),
+        ({"sac.n_steps": 1}, "How many steps SAC's returns look ahead"),
+        ({"sac.n_epochs": 1}, "This is a setting of PPO"),
+        ({"sac.clipRange": 1}, "This is a setting of PPO"),
+    ],
+)
+def test_a_foreign_name_is_never_answered_with_a_setting_that_means_something_else(settings, advice):
+    with pytest.raises(InputError) as refusal:
+        resolve(with_settings({"task": "ant"}, settings))
+    assert f"unknown key. {advice}" in str(refusal.value)

@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-import yaml
-
 from seedpod import cluster, curves, runs
 from seedpod.local.running import run_to_end
 from seedpod.progress.notebook import in_notebook, notebook_display
@@ -21,6 +19,7 @@ from seedpod_core.planner import check_study, fold
 from seedpod_core.policy.player import Policy
 from seedpod_core.spec.files import load_study
 from seedpod_core.spec.pods import DEFAULT_BACKEND, BackendName
+from seedpod_core.spec.printing import to_yaml
 from seedpod_core.spec.study import API_VERSION, StudyResource
 from seedpod_core.store import Location, Store, open_store
 from seedpod_core.store.schemes import is_remote
@@ -123,7 +122,7 @@ class Study:
     def yaml(self) -> str:
         """The study as a file for `seedpod run`, `seedpod submit` or `kubectl apply`."""
         document = {"apiVersion": API_VERSION, "kind": "Study", **self.resource.given()}
-        return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
+        return to_yaml([document])
 
     def manifests(self, backend: BackendName = DEFAULT_BACKEND) -> list[dict[str, Any]]:
         """The workloads that the operator makes for the first runs. It needs no cluster."""

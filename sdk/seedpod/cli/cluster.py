@@ -230,13 +230,12 @@ def manifests(
     """Print the workloads that the operator would create. It needs no cluster."""
     import json
 
-    import yaml
-
     from seedpod import cluster
+    from seedpod_core.spec.printing import to_yaml
 
     items = cluster.manifests(study, backend and backend.value, image=image, out=out)
-    items = json.loads(json.dumps(items))  # plain values, none of them shared, so YAML needs no anchors
-    text = yaml.safe_dump_all(items, sort_keys=False, width=120).rstrip("\n")
+    items = json.loads(json.dumps(items))  # plain values, which are all that YAML can write
+    text = to_yaml(items).rstrip("\n")
     print_result(as_json, {"apiVersion": "v1", "kind": "List", "items": items}, text)
 
 

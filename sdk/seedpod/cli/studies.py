@@ -66,14 +66,13 @@ def run(
 @app.command()
 def validate(study: StudyFile, as_json: Json = False) -> None:
     """Check a study, and print it as it is understood, with defaults filled in."""
-    import yaml
-
     from seedpod import local
     from seedpod.reports.words import counted
+    from seedpod_core.spec.printing import to_yaml
 
     understood = local.validate(study)
     size = f"# {counted(understood['configurations'], 'configuration')}, {counted(understood['runs'], 'run')}"
-    print_result(as_json, understood, f"{size}\n{yaml.safe_dump(understood['study'], sort_keys=False).rstrip()}")
+    print_result(as_json, understood, f"{size}\n{to_yaml([understood['study']]).rstrip()}")
 
 
 @app.command()

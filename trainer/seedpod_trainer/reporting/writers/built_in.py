@@ -58,7 +58,7 @@ class TensorBoardWriter:
 
 
 def _hparam(value: Any) -> bool | int | float | str:
-    return value if isinstance(value, bool | int | float | str) else json.dumps(value)
+    return value if isinstance(value, bool | int | float | str) else json.dumps(value, ensure_ascii=False)
 
 
 def _histogram(values: np.ndarray) -> HistogramProto:

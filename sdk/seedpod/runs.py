@@ -14,6 +14,7 @@ from seedpod_core.policy.player import Policy
 from seedpod_core.runs import RunStore
 from seedpod_core.runs.policies import load_snapshot, read_snapshot
 from seedpod_core.spec.files import load_train_block
+from seedpod_core.spec.nesting import check_settings_depth
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import merge, with_settings
 from seedpod_core.spec.train import TrainSpec
@@ -54,6 +55,7 @@ def _check_task(spec: TrainSpec) -> None:
 
 def train_block(task: Task, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """What the user said of a run: a task's name or file, with `settings` on top. Presets are not yet applied."""
+    check_settings_depth(settings or {})
     name = os.fspath(task)
     is_file = not isinstance(task, str) or name.lower().endswith((".yaml", ".yml", ".json"))
     return with_settings(load_train_block(name, _check_task) if is_file else {"task": name}, settings or {})

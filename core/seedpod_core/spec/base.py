@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from seedpod_core.spec.field_errors import SpecError, explain
+from seedpod_core.spec.field_errors import TOO_DEEP, FieldError, SpecError, explain
 
 MAX_NUMBER_LENGTH = 100  # longer runs of digits stay text, since converting them is slow
 
@@ -55,6 +55,8 @@ class Model(BaseModel):
             return cls.model_validate(data)
         except ValidationError as error:
             raise SpecError(explain(cls, data, error)) from None
+        except RecursionError:
+            raise SpecError([FieldError((), TOO_DEEP)]) from None
 
     def plain(self) -> dict[str, Any]:
         """Every field, as camelCase JSON values."""

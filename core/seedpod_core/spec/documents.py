@@ -15,8 +15,8 @@ import yamlcore
 
 from seedpod_core.errors import InputError
 from seedpod_core.spec.base import MAX_NUMBER_LENGTH
-from seedpod_core.spec.field_errors import KeyPath, value_at
-from seedpod_core.spec.yaml_limits import TEXT_TAG, TOO_DEEP, LimitedComposer, UnsupportedYaml
+from seedpod_core.spec.field_errors import TOO_DEEP, KeyPath, value_at
+from seedpod_core.spec.yaml_limits import TEXT_TAG, LimitedComposer, UnsupportedYaml
 
 _CoreLoader: Any = yamlcore.CCoreLoader if yaml.__with_libyaml__ else yamlcore.CoreLoader
 _GROUPED_DIGITS = re.compile(r"[-+]?\.?[0-9]+(?:[_.][0-9]+)*\.?(?:[eE][-+]?[0-9]+)?")

@@ -15,6 +15,9 @@ from seedpod_core.spec.suggestions import advise_on_unknown_key, blocks_of, clos
 KeyPath = tuple[str | int, ...]
 """The keys and list positions that lead to a value, such as `("network", "policyLayers", 0)`."""
 
+MAX_DEPTH = 32
+TOO_DEEP = f"this is nested more than {MAX_DEPTH} levels deep, which is the limit."
+
 _MAX_SHOWN = 10
 _MAX_EXAMINED = 200
 _INTEGER = "a whole number, such as 500, 1e6 or 2M"
@@ -61,7 +64,7 @@ class FieldError:
     def __str__(self) -> str:
         if not self.path:
             return self.problem
-        parts = [f"[{part}]" if isinstance(part, int) else f".{_shorten(part)}" for part in self.path]
+        parts = [f"[{part}]" if isinstance(part, int) else f".{shorten(part)}" for part in self.path]
         key = "".join(parts).removeprefix(".")
         return f"{key}: {self.problem}"
 
@@ -155,7 +158,8 @@ def _describe_unknown_key(model: type[BaseModel], path: KeyPath, valid_keys: lis
     other_spelling = closest(key, valid_keys, cutoff=1)
     if other_spelling and other_spelling != key and isinstance(block, Mapping) and other_spelling in block:
         return f"this is {other_spelling} again, in another spelling. Remove one of the two."
-    return f"unknown key. {advise_on_unknown_key(key, block_path, model, valid_keys)}"
+    algorithm = block.get("algorithm") if isinstance(block, Mapping) else None
+    return f"unknown key. {advise_on_unknown_key(key, block_path, model, valid_keys, algorithm)}"
 
 
 def _describe_problem(all_details: list[ErrorDetails]) -> str:
@@ -198,9 +202,10 @@ def _describe_value(value: Any) -> str:
         return "a block"
     if isinstance(value, list | tuple):
         return f"a list of {len(value)}"
-    return _shorten(json.dumps(value) if isinstance(value, bool) else repr(value))
+    return shorten(json.dumps(value) if isinstance(value, bool) else repr(value))
 
 
-def _shorten(text: str) -> str:
-    text = text if text.isprintable() else ascii(text)
+def shorten(text: str) -> str:
+    """A user's key or value as a message quotes it: brief, and with no control characters."""
+    text = text if text.isprintable() else repr(text)
     return text if len(text) <= 60 else text[:57] + "..."

@@ -10,14 +10,12 @@ from typing import Any
 import yaml
 from yaml.composer import Composer
 
-from seedpod_core.spec.field_errors import KeyPath
+from seedpod_core.spec.field_errors import MAX_DEPTH, TOO_DEEP, KeyPath
 
-MAX_DEPTH = 32
 MAX_VALUES = 20_000
 MAX_CHARACTERS = 2 << 20
 
 TEXT_TAG = "tag:yaml.org,2002:str"
-TOO_DEEP = f"this is nested more than {MAX_DEPTH} levels deep, which is the limit."
 _TOO_LARGE = (
     f"with aliases expanded, the file passes the limit of {MAX_VALUES:,} keys and values or "
     f"{MAX_CHARACTERS >> 20} MiB of text. Split it, or use ranges for long lists."

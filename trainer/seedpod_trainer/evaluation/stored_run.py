@@ -9,6 +9,7 @@ from seedpod_core.errors import InputError
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.runs import RunStore
 from seedpod_core.runs.policies import load_snapshot
+from seedpod_core.spec.nesting import check_settings_depth
 from seedpod_core.spec.settings import differences, with_settings
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.system.plugins import named_code
@@ -29,6 +30,7 @@ def _module_or_path_strings(value: Any) -> list[str]:
 
 def _with_overrides(trained: TrainSpec, settings: Mapping[str, Any]) -> TrainSpec:
     """The run's spec with the user's `settings`, which may only change what leaves the policy as it is."""
+    check_settings_depth(settings)
     # The evaluation's stored arguments are folded in first, so that the user's settings win over them.
     stored = with_settings(trained.plain(), {"environment.args": trained.evaluation.args})
     stored["evaluation"] = stored["evaluation"] | {"args": {}}

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from seedpod_core.errors import SeedpodError
+from seedpod_core.errors import SeedpodError, out_of_memory
 
 
 @contextmanager
@@ -14,6 +14,8 @@ def reporting_environment_errors(task: str) -> Iterator[None]:
         yield
     except SeedpodError:
         raise
+    except MemoryError as error:
+        raise out_of_memory(error) from error
     except (Exception, SystemExit) as error:
         raise environment_error(task, error) from error
 

@@ -22,14 +22,18 @@ def cpu_quota(root: Path = CGROUP_ROOT, membership: Path = CGROUP_MEMBERSHIP) ->
     return max(1, int(lowest))
 
 
-def memory_limit(root: Path = CGROUP_ROOT, membership: Path = CGROUP_MEMBERSHIP) -> int:
-    """In bytes, the least of the physical memory, the cgroups' limits (v1 or v2) and `ulimit -v`."""
+def machine_memory(root: Path = CGROUP_ROOT, membership: Path = CGROUP_MEMBERSHIP) -> int:
+    """The bytes for this process and its children: the least of physical memory and the cgroups' limits (v1 or v2)."""
     limits: list[int | None] = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     limits += [_cgroup_memory(folder) for folder in _cgroup_folders(root, membership, "memory")]
-    address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
-    if address_space != resource.RLIM_INFINITY:
-        limits.append(address_space)
     return min(limit for limit in limits if limit)
+
+
+def memory_limit(root: Path = CGROUP_ROOT, membership: Path = CGROUP_MEMBERSHIP) -> int:
+    """The bytes for this process alone: `machine_memory`, or `ulimit -v` if that is less."""
+    limit = machine_memory(root, membership)
+    address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return limit if address_space == resource.RLIM_INFINITY else min(limit, address_space)
 
 
 def require_memory(needed_bytes: int, settings: str, what: str) -> None:

@@ -16,6 +16,7 @@ from seedpod_core.planner.checks import check_new_study, check_study, study_size
 from seedpod_core.planner.configurations import Configuration, Phase, Run
 from seedpod_core.planner.edits import check_edit
 from seedpod_core.planner.entries import Ended, Entry, RenderEnded, RenderStarted, Retried, Started, decode, encode
+from seedpod_core.planner.memory import check_memory_here, check_pod_memory
 from seedpod_core.planner.orders import render_order, run_location, segment_order
 from seedpod_core.planner.plan import advance, initial_state, plan
 from seedpod_core.planner.state import LedgerState, fold
@@ -33,7 +34,9 @@ __all__ = [
     "Started",
     "advance",
     "check_edit",
+    "check_memory_here",
     "check_new_study",
+    "check_pod_memory",
     "check_study",
     "decode",
     "encode",

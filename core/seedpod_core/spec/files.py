@@ -35,7 +35,7 @@ _SERVER_METADATA = (
     "uid",
 )
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-_LEADING_KEY = re.compile(r"([A-Za-z][\w.]*)(?:\[\d+\])*: ")
+_LEADING_KEY = re.compile(r"([A-Za-z][\w.]*)(?:\[\d+\])*[:,] ")
 _MAX_CANDIDATES = 100
 _ModelT = TypeVar("_ModelT", bound=Model)
 _log = logging.getLogger("seedpod")

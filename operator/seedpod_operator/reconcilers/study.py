@@ -1,7 +1,7 @@
 """Reconciling a Study. Start at `StudyReconciler.reconcile`."""
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner import Entry, LedgerState, Retried, advance, check_study
+from seedpod_core.planner import Entry, LedgerState, Retried, advance, check_pod_memory, check_study
 from seedpod_core.planner.checks import check_pods
 from seedpod_core.spec.study import StudySpec
 from seedpod_operator.builders.owner import Owner
@@ -112,6 +112,7 @@ class StudyReconciler:
             if self._ledger.is_empty:  # later, the planner judges it as an edit
                 check_study(spec)
                 check_size(spec)
+                check_pod_memory(spec)
             self._spec = spec
             self._spec_generation = generation
         return self._spec

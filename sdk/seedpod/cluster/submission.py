@@ -11,9 +11,9 @@ from seedpod.cluster.connection import NOT_INSTALLED, Connection, connect
 from seedpod.cluster.outputs import open_output, require_output_in_namespace
 from seedpod.cluster.study_loading import load_for_cluster
 from seedpod_core.code import Selection
-from seedpod_core.errors import InputError
+from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Code
-from seedpod_core.planner import check_edit, check_new_study, initial_state, study_warnings
+from seedpod_core.planner import check_edit, check_new_study, check_pod_memory, initial_state, study_warnings
 from seedpod_core.spec.files import StudySource
 from seedpod_core.spec.study import API_VERSION, StudyResource, StudySpec
 from seedpod_operator.client import STUDY, ApiError, Condition, Object, condition
@@ -68,7 +68,8 @@ def submit(
     `requirements` are for pip: names, or files that end in `.txt`. A dry run checks and packs, and needs no cluster.
     """
     resource = load_for_cluster(study, name, out)
-    for warning in study_warnings(resource.spec):
+    memory_warnings = _check_memory_if_new(resource, dry_run, namespace, context)
+    for warning in study_warnings(resource.spec) + memory_warnings:
         _log.warning("%s", warning)
     try:
         check_new_study(resource.spec)
@@ -89,6 +90,27 @@ def submit(
         code=upload.code if upload else None,
         files=upload.selection if upload else None,
     )
+
+
+def _check_memory_if_new(
+    resource: StudyResource, dry_run: bool, namespace: str | None, context: str | None
+) -> list[str]:
+    """Refuse a study that its pods cannot hold. One that has begun may still be edited, with a warning."""
+    try:
+        return check_pod_memory(resource.spec)
+    except InputError as error:
+        if dry_run or not _has_begun(resource, namespace, context):
+            raise
+        return [str(error)]
+
+
+def _has_begun(resource: StudyResource, namespace: str | None, context: str | None) -> bool:
+    try:
+        connection = connect(namespace or resource.metadata.namespace, context)
+        existing = connection.api.get(STUDY, connection.namespace, resource.metadata.name)
+    except SeedpodError:
+        return False
+    return bool(existing and existing.get("status", {}).get("storedEntries"))
 
 
 def _apply(connection: Connection, resource: StudyResource, upload: CodeUpload | None) -> Action:

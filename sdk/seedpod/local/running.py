@@ -13,7 +13,7 @@ from seedpod.local.validation import load_checked_study
 from seedpod.progress.state import StudyState
 from seedpod.reports import Results, report
 from seedpod_core.errors import InputError
-from seedpod_core.planner import check_new_study
+from seedpod_core.planner import check_memory_here, check_new_study
 from seedpod_core.spec.files import StudySource
 from seedpod_core.store import Location
 from seedpod_core.store.folder import FolderStore
@@ -61,6 +61,8 @@ def run_until_stopped(
     output = StudyOutput(out)
     if not output.exists():
         check_new_study(spec)  # the planner would refuse it too, but only once the output is claimed
+        for warning in check_memory_here(spec):
+            _log.warning("%s", warning)
     with _exclusive_lock(output):
         ledger = output.claim_or_start_over(name, spec)
         stopped_by = LocalRunner(name, spec, output, ledger, on_state).run()

@@ -5,12 +5,21 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner import LedgerState, check_new_study, initial_state, study_size, study_warnings
+from seedpod_core.planner import (
+    LedgerState,
+    check_memory_here,
+    check_new_study,
+    check_pod_memory,
+    initial_state,
+    study_size,
+    study_warnings,
+)
 from seedpod_core.planner.proposals import proposal
 from seedpod_core.planner.train_blocks import tasks_of
 from seedpod_core.spec.files import StudySource, load_study
 from seedpod_core.spec.presets import PRESETS
-from seedpod_core.spec.study import StudyResource
+from seedpod_core.spec.study import StudyResource, StudySpec
+from seedpod_core.store.schemes import is_remote
 
 _log = logging.getLogger("seedpod")
 
@@ -48,6 +57,13 @@ def _load(study: StudySource, check: Callable[[StudyResource], None]) -> StudyRe
 def _check_new_study(study: StudyResource) -> None:
     check_new_study(study.spec)
     _check_study(study)
+    for warning in _check_memory_where_it_runs(study.spec):
+        _log.warning("%s", warning)
+
+
+def _check_memory_where_it_runs(spec: StudySpec) -> list[str]:
+    is_for_cluster = is_remote(spec.output) if spec.output else "memory" in spec.pods.model_fields_set
+    return check_pod_memory(spec) if is_for_cluster else check_memory_here(spec)
 
 
 def _check_study(study: StudyResource) -> None:

@@ -5,13 +5,15 @@ from contextlib import closing, suppress
 from threadpoolctl import threadpool_limits
 
 from seedpod_core.code import activated
-from seedpod_core.errors import InputError
+from seedpod_core.errors import InputError, out_of_memory
 from seedpod_core.orders import Outcome, SegmentOrder
 from seedpod_core.runs import RunStore
+from seedpod_core.spec.sizes import MemoryEstimate, MemoryLimits
 from seedpod_core.store import open_store
 from seedpod_trainer.collection.workers.pool import SimulatorPool, share_of
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.distributed.joining import join_group
+from seedpod_trainer.networks.sizes import policy_size
 from seedpod_trainer.reporting.display import Display
 from seedpod_trainer.reporting.timing import Stopwatch
 from seedpod_trainer.run.learner import Learner
@@ -47,6 +49,11 @@ class Segment:
             outcome = start.finished or self._train(group, start)
         except Interrupted:
             outcome = Outcome(status="interrupted", step=self._step, error=self._stop.reason)
+        except Exception as error:
+            # TensorFlow's class is told by its name, since importing it takes seconds.
+            if isinstance(error, MemoryError) or type(error).__name__ == "ResourceExhaustedError":
+                raise out_of_memory(error) from error
+            raise
         group.close()
         return outcome
 
@@ -68,12 +75,16 @@ class Segment:
     def _train(self, group: Group, start: StartingPoint) -> Outcome:
         order, spec = self._order, self._order.train
         environments = _own_environments(spec.environment.count, group)
+        limits = MemoryLimits.here()
+        MemoryEstimate(spec, group.size, order.sharing).require_fit(limits)
         with (
             activated(order.output, order.code, self._display.heartbeat),
             threadpool_limits(1),  # NumPy's threads would only spin beside the simulators and TensorFlow
             closing(SimulatorPool(spec, len(environments), self._heartbeat)) as simulators,
         ):
             teams = simulators.start(environments, start.step, start.checkpoint.snapshot if start.checkpoint else None)
+            policies = [policy_size(spec.network, team) for team in teams.values()]
+            MemoryEstimate(spec, group.size, order.sharing, policies).require_fit(limits)
             learner = Learner(spec, teams, group, order.sharing, environments, self._heartbeat)
             rollouts = RolloutSource(simulators, learner, order.until)
             recorder = Recorder(learner)

@@ -5,7 +5,7 @@ A job is one trainer process, or one group of pods. It is given an order, prints
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from seedpod_core.spec.base import Model
 from seedpod_core.spec.code import Code
@@ -52,6 +52,16 @@ class RenderOrder(Model):
 Order = Annotated[SegmentOrder | RenderOrder, Field(discriminator="kind")]
 
 
+class VideoFailure(Model):
+    """Why one run of a render order got no video."""
+
+    index: int
+    """The run's position in the order. A URL could be too long for the outcome."""
+    error: str
+    invalid: bool = False
+    """Whether the cause is bad input, which no retry can fix."""
+
+
 class Outcome(Model):
     """How a job ended. It fits a pod's 4 KB termination message."""
 
@@ -61,6 +71,14 @@ class Outcome(Model):
     score: float | None = None
     seconds: float = 0.0
     error: str | None = None
+    video_failures: list[VideoFailure] = []
+    """If a render job lists any, its other runs have their videos. If it fails and lists none, no run is known to."""
+
+    @model_serializer(mode="wrap")
+    def _without_empty_video_failures(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """An older operator, or an older seedpod that opens the run, refuses an outcome with a key that it lacks."""
+        fields = serialize(self)
+        return {key: value for key, value in fields.items() if value != []}
 
 
 class Progress(Model):

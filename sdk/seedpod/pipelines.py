@@ -51,13 +51,12 @@ def render_study(name: str, checkpoint: str = "latest", namespace: str = "") -> 
 
 def report_study(name: str, metrics: Output[Metrics], report: Output[HTML], namespace: str = "") -> None:
     """Give the study's scores as Metrics, and its report as an HTML artifact."""
-    from pathlib import Path
-
     import seedpod
+    from seedpod_core.writing import write_file
 
     results = seedpod.Study.connect(name, namespace=namespace or None).results()
     print(results.table())
-    Path(report.path).write_text(results.html(), encoding="utf-8", errors="replace")
+    write_file(report.path, results.html().encode(errors="replace"))
     best = results.best
     if best is None:
         return

@@ -135,13 +135,17 @@ class RenderEnded(Model):
     kind: Literal["filmed"] = "filmed"
     number: int
     error: str | None = None
+    run_errors: dict[str, str] = {}
+    """The runs whose video failed, if the job told them apart. Otherwise `error` holds for all of its runs."""
 
     @classmethod
     def of(cls, job: RenderStarted, outcome: Outcome) -> Self:
         """The entry for a job's outcome. An interrupted job needs none: start it again."""
         if outcome.status == "complete":
             return cls(number=job.number, error=None)
-        return cls(number=job.number, error=_shorten(outcome.error or f"the job ended as {outcome.status}"))
+        error = _shorten(outcome.error or f"the job ended as {outcome.status}")
+        run_errors = {job.runs[failure.index]: _shorten(failure.error) or "" for failure in outcome.video_failures}
+        return cls(number=job.number, error=error, run_errors=run_errors)
 
 
 class Retried(Model):

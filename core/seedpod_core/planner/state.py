@@ -246,8 +246,9 @@ class LedgerState:
             return  # a repeat of an earlier entry
         for name in job.runs:
             self.render_errors.pop(name, None)
-            if entry.error:
-                self.render_errors[name] = entry.error
+            error = entry.run_errors.get(name) if entry.run_errors else entry.error
+            if error:
+                self.render_errors[name] = error
 
     def _retry_failures(self) -> None:
         self.finished = None

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,8 +9,8 @@ from pathlib import Path
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.store.base import Store, is_safe_name, require_safe_name
+from seedpod_core.writing import DRAFT_PREFIX, draft_of
 
-_DRAFT_PREFIX = ".seedpod-draft-"
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 _UNUSABLE_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ENAMETOOLONG)
 
@@ -34,13 +33,15 @@ class FolderStore(Store):
     def write(self, name: str, data: bytes) -> None:
         with self._translate_errors("write", name):
             path = self._path(name)
-            with _draft(path, data) as draft:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft_of(path, data) as draft:
                 draft.replace(path)
 
     def create(self, name: str, data: bytes) -> bool:
         with self._translate_errors("write", name):
             path = self._path(name)
-            with _draft(path, data) as draft:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft_of(path, data) as draft:
                 try:
                     _publish_if_absent(draft, path)
                 except FileExistsError:
@@ -52,7 +53,7 @@ class FolderStore(Store):
         with self._translate_errors("list", subfolder):
             names = [path.relative_to(self._root).as_posix() for path in self._walk(subfolder)]
         return sorted(
-            name for name in names if name.startswith(prefix) and _DRAFT_PREFIX not in name and is_safe_name(name)
+            name for name in names if name.startswith(prefix) and DRAFT_PREFIX not in name and is_safe_name(name)
         )
 
     def delete(self, name: str) -> None:
@@ -79,7 +80,7 @@ class FolderStore(Store):
     def remove_drafts(self, older_than_seconds: float) -> None:
         for path in self._walk(""):
             with suppress(OSError):
-                if path.name.startswith(_DRAFT_PREFIX) and path.stat().st_mtime <= time.time() - older_than_seconds:
+                if path.name.startswith(DRAFT_PREFIX) and path.stat().st_mtime <= time.time() - older_than_seconds:
                     path.unlink()
         with suppress(OSError):
             self._root.rmdir()  # succeeds only if nothing else was in it
@@ -123,22 +124,6 @@ def _raise_unless_missing(error: OSError) -> None:
         raise error
 
 
-@contextmanager
-def _draft(path: Path, data: bytes) -> Iterator[Path]:
-    """A synced temporary file beside `path` that holds `data`. It is removed on leaving, unless it was renamed."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(_DRAFT_PREFIX + secrets.token_hex(8))
-    try:
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        yield draft
-        _sync_folder(path.parent)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def _publish_if_absent(draft: Path, path: Path) -> None:
     """Give the draft the name `path`, or raise FileExistsError. A hard link does that atomically."""
     try:
@@ -149,13 +134,3 @@ def _publish_if_absent(draft: Path, path: Path) -> None:
         # FAT and bucket mounts have no links. The name is still taken by one caller only, but is empty for a moment.
         path.touch(exist_ok=False)
         draft.replace(path)
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make a new name in `folder` survive a power cut."""
-    with suppress(OSError):  # not every file system can
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -1,0 +1,15 @@
+"""Failed videos in words, which are the same on this machine and on a cluster."""
+
+from collections.abc import Mapping
+
+_NAMED_RUNS = 8
+
+
+def describe_failed_videos(errors: Mapping[str, str]) -> str:
+    """The runs whose video failed, and the first one's error. `errors` is by run, and not empty."""
+    first_run, first_error = next(iter(errors.items()))
+    if len(errors) == 1:
+        return f"The video of {first_run} failed: {first_error}"
+    named = ", ".join(list(errors)[:_NAMED_RUNS])
+    others = f" and {len(errors) - _NAMED_RUNS} more" if len(errors) > _NAMED_RUNS else ""
+    return f"The videos of {named}{others} failed. {first_run}: {first_error}"

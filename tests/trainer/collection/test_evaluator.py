@@ -73,6 +73,13 @@ def test_an_environment_that_never_repeats_is_reused_with_one_warning(tmp_path, 
     assert ["will not repeat" in message for message in caplog.messages] == [True]
 
 
+def test_instances_that_differ_for_good_get_a_warning_in_evaluation_and_in_the_check(caplog):
+    evaluations(spec_of(f"{QUIRKY}:Drift", 2, quirk="unseeded layout"))
+    assert ["will not repeat" in message for message in caplog.messages] == [True]
+    report = seedpod.check(f"{QUIRKY}:Drift", settings={"environment.args.quirk": "unseeded layout"})
+    assert "warning  instances  two instances gave different episodes" in repr(report)
+
+
 def test_an_engine_that_cannot_be_made_twice_is_reused_even_if_it_does_not_repeat(caplog):
     evaluations(spec_of(f"{QUIRKY}:OnePerProcess", 1, workers=1, quirk="unseeded"), times=2)
     assert ["cannot be made again" in message for message in caplog.messages] == [True]

@@ -20,6 +20,8 @@ class Drift(gymnasium.Env):
         self.offset = offset
         self.episodes = 0
         self.layout = np.random.rand() if quirk == "random layout" else 0
+        if quirk == "unseeded layout":
+            self.layout = random.Random().random()
         if log:
             with open(log, "a") as file:
                 print("made", file=file)
@@ -44,8 +46,7 @@ class Drift(gymnasium.Env):
             "first differs": self.episodes == 1,
             "wears out": self.episodes > 4,
             "unseeded": random.Random().random(),
-            "random layout": self.layout,
-        }.get(self.quirk, 0)
+        }.get(self.quirk, self.layout)
         return self.observe(), self.x + bonus, self.steps == 3, False, {"clock": time.perf_counter()}
 
 

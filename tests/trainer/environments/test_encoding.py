@@ -69,6 +69,12 @@ def test_pixels_outside_their_bounds_get_a_warning(caplog):
     assert ["outside the bounds" in message for message in caplog.messages] == [True]
 
 
+@pytest.mark.parametrize(("mark", "warnings"), [(1, [True]), (200, [])])
+def test_a_board_that_claims_the_full_range_and_uses_little_of_it_gets_a_warning(caplog, mark, warnings):
+    collect("Board", 70, mark=mark)
+    assert ["stays below 16" in message for message in caplog.messages] == warnings
+
+
 @pytest.mark.parametrize(("offset", "workers"), [(1.7e9, 2), (-1.7e9, 0), (2**60, 0)])
 def test_a_signal_that_float32_loses_gets_one_warning(caplog, offset, workers):
     collect("Drift", 70, workers, offset=offset)

@@ -2,7 +2,7 @@
 
 An episode's result is defined as what a new instance gives for its seed, so that it does not depend on what was played
 before. Most environments give the same when they are used again, but not all: PyBullet's build their scene in their
-first reset. So the first episode is played again on the used instance, before any reuse and after each evaluation. If
+first reset. So the first episode is played again on a used instance, before any reuse and after each evaluation. If
 it comes out differently, each episode gets a new instance.
 """
 
@@ -138,8 +138,10 @@ class Evaluator:
 
     def _test_reuse(self) -> None:
         assert self._reference
+        # What a constructor draws may be part of the episode, so the test needs another instance than the reference's.
+        self._instances.reverse()
         repeats = self._repeats_reference()
-        if repeats and self._construction_is_random:  # what the constructor drew may be part of the episode
+        if repeats and self._construction_is_random and len(self._instances) == 1:
             self.close()
             self._add_instance(self._reference.seed + 1)
             repeats = self._repeats_reference()

@@ -9,28 +9,48 @@ from seedpod_core.policy.observations import Leaf, ObservationLayout, is_image
 
 _MIN_SAMPLES = 20  # before an entry's range is judged
 _MIN_LEVELS = 16  # an entry's range should hold this many different float32 values
+_DARK_LEVEL = 16  # an image that stays below this, of 255, is too faint to learn from
+_DARK_INSPECTIONS = 60  # before that is judged, as a game may open on a dark screen
 _ROUNDING_NOISE = 1e-5  # an entry that varies by less is taken as constant
 
 
 class EncodingLossDetector:
-    """Looks at raw observations for vector entries that float32 cannot resolve, and for images outside their bounds."""
+    """Looks at raw observations for vector entries that float32 cannot resolve, and for images unlike their bounds."""
 
     def __init__(self, layout: ObservationLayout) -> None:
-        self._leaves = [leaf for leaf in layout.leaves if leaf.low or not (leaf.sizes or is_image(leaf.part))]
+        self._leaves = [leaf for leaf in layout.leaves if not leaf.sizes]
         self._extremes: dict[str, np.ndarray] = {}  # by leaf: each entry's lowest and highest value, [2, entries]
+        self._brightest: dict[str, int] = {}
         self._samples = 0
+        self._inspections = 0
 
     def inspect(self, observations: Sequence[Any]) -> list[str]:
         """A warning for each leaf that these observations show to lose something. No leaf is reported twice."""
         self._samples += len(observations)
+        self._inspections += 1
         warnings = []
         for leaf in list(self._leaves):
             values = leaf.extract(observations)
-            warning = _clipped_pixels(leaf, values) if leaf.low else self._lost_precision(leaf, values)
+            if leaf.low:
+                warning = _clipped_pixels(leaf, values)
+            elif is_image(leaf.part):
+                warning = self._faint_pixels(leaf, values)
+            else:
+                warning = self._lost_precision(leaf, values)
             if warning:
                 warnings.append(warning)
                 self._leaves.remove(leaf)
         return warnings
+
+    def _faint_pixels(self, leaf: Leaf, values: np.ndarray) -> str | None:
+        brightest = max(self._brightest.get(leaf.name, 0), int(values.max()))
+        self._brightest[leaf.name] = brightest
+        if self._inspections < _DARK_INSPECTIONS or not 0 < brightest < _DARK_LEVEL:
+            return None
+        return (
+            f"{leaf.name} is scaled as an image of 0 to 255, but stays below {_DARK_LEVEL}, so it will be learned "
+            "slowly. Give its Box the true bounds, and train a new policy"
+        )
 
     def _lost_precision(self, leaf: Leaf, values: np.ndarray) -> str | None:
         if values.dtype.kind not in "iuf" or np.can_cast(values.dtype, np.float32):

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import ClassVar
 
 import numpy as np
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 
 class GlobalStream:
@@ -24,7 +25,7 @@ class GlobalStream:
     def activate(self) -> None:
         """Make the global generators go on from where this stream stands."""
         # Even if it is in place. This drops NumPy's spare normal deviate, which must not depend on what ran in between.
-        np.random.set_bit_generator(self._numpy)
+        set_bit_generator(self._numpy)
         if GlobalStream.active is not self:
             GlobalStream.deactivate()
             random.setstate(self._python)
@@ -52,12 +53,12 @@ def global_generators_restored() -> Iterator[None]:
     """Put both generators back afterwards, since with `workers: 0` they are those of the user's own program."""
     GlobalStream.deactivate()
     python_state = random.getstate()
-    bit_generator = np.random.get_bit_generator()
+    bit_generator = get_bit_generator()
     numpy_state = np.random.get_state(legacy=False)
     try:
         yield
     finally:
         GlobalStream.deactivate()
         random.setstate(python_state)
-        np.random.set_bit_generator(bit_generator)
+        set_bit_generator(bit_generator)
         np.random.set_state(numpy_state)

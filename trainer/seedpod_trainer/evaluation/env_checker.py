@@ -216,8 +216,13 @@ def _check_instances(spec: TrainSpec, env: Any) -> _StatusAndDetail:
             undisturbed = all_close(alone, _record_trace(env, 1, neighbour.step))
         except Exception as error:
             return "failed", f"with two instances in one process: {type(error).__name__}: {error}. {advice}"
-    if not undisturbed:
-        return "failed", f"stepping a second instance changed the first one's episode. {advice}"
+        if not undisturbed:
+            return "failed", f"stepping a second instance changed the first one's episode. {advice}"
+        if not all_close(alone, _record_trace(neighbour.env, seed=1)):
+            return "warning", (
+                "two instances gave different episodes for the same seed, so runs and scores may not repeat. "
+                "Draw what is random in reset(), from self.np_random"
+            )
     return "ok", "two instances in one process leave each other alone"
 
 

@@ -49,7 +49,7 @@ class EncodingLossDetector:
             return None
         return (
             f"{leaf.name} is scaled as an image of 0 to 255, but stays below {_DARK_LEVEL}, so it will be learned "
-            "slowly. Give its Box the true bounds, and train a new policy"
+            "slowly. Train a new policy, with the true bounds in its Box"
         )
 
     def _lost_precision(self, leaf: Leaf, values: np.ndarray) -> str | None:

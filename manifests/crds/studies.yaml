@@ -386,7 +386,8 @@ spec:
                       warmupSteps:
                         type: integer
                         minimum: 0
-                        description: 'Transitions to collect before the first gradient step. Default: 5000.'
+                        description: 'Observations that the replay buffer must hold before the first gradient step.
+                          Default: 5000.'
                       hindsight:
                         x-kubernetes-preserve-unknown-fields: true
                         description: 'Also learn from episodes as if they had aimed at a goal that they reached.

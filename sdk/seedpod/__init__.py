@@ -1,4 +1,4 @@
-"""Train PPO over many seeds and settings, on a laptop or on Kubernetes."""
+"""Train PPO or SAC over many seeds and settings, on a laptop or on Kubernetes."""
 
 import sys
 from importlib import import_module

@@ -98,6 +98,6 @@ class SacSpec(Model):
     buffer_size: Integer = Field(1_000_000, ge=1, le=10**12)
     """How many of the latest observations each policy's replay buffer keeps."""
     warmup_steps: Integer = Field(5_000, ge=0)
-    """Transitions to collect before the first gradient step."""
+    """Observations that the replay buffer must hold before the first gradient step."""
     hindsight: Literal["auto"] | bool = "auto"
     """Also learn from episodes as if they had aimed at a goal that they reached. `auto`: if the task has goals."""

@@ -64,6 +64,9 @@ class StatefulAlgorithm(ABC):
         """The buffers that checkpoints store and restore, each by the name of what sets its size."""
         return {}
 
+    def close(self) -> None:  # noqa: B027 - most have nothing to free
+        """Free what `start_learning` opened."""
+
     def histograms(self) -> dict[str, Arrays]:
         """The arrays that `logging.histograms` shows, in groups such as `weights` and `gradients`."""
         return {}

@@ -8,6 +8,7 @@ from typing import Any
 
 from seedpod_core.errors import InputError
 from seedpod_core.quota import cpu_quota
+from seedpod_trainer.environments.global_streams import global_generators_restored
 from seedpod_trainer.system.streams import silenced
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -27,7 +28,8 @@ def _import_blocked(module: str) -> Iterator[None]:
 
 
 # TensorFlow loads Keras if it can, which takes seconds and is of no use here.
-with silenced(), _import_blocked("keras"):
+# It also draws from the global generators, which are the user's.
+with silenced(), _import_blocked("keras"), global_generators_restored():
     import tensorflow as tf
 
 # One process may train many runs, and TensorFlow mistakes their functions for one that is retraced.

@@ -112,6 +112,10 @@ class Learner:
                 tagged |= add_prefix(self._tag_prefix(kind, policy), arrays)
         return tagged
 
+    def close(self) -> None:
+        for algorithm in self._algorithms.values():
+            algorithm.close()
+
     def _tag_prefix(self, first_part: str, policy: str) -> str:
         """A tag names its policy only if the run has several."""
         return f"{first_part}/{policy}" if len(self._teams) > 1 else first_part

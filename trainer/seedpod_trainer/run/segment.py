@@ -95,6 +95,7 @@ class Segment:
             finally:
                 self._step = max(start.step, learner.step)
                 self.steps_per_second = recorder.steps_per_second
+                learner.close()
         recorder.close(self._heartbeat)
         with suppress(Interrupted):  # everything is stored by now
             group.broadcast(b"")  # the workers wait here for the chief, so that the group ends as one

@@ -15,7 +15,8 @@ from seedpod_trainer.algorithms.replay.goals import ACHIEVED, DESIRED, GoalColum
 from seedpod_trainer.algorithms.replay.rows import NO_ROW, ReplayRows, Transitions
 from seedpod_trainer.algorithms.setup import AlgorithmSetup
 from seedpod_trainer.environments.errors import reporting_environment_errors
-from seedpod_trainer.environments.parallel_api import make_parallel_env
+from seedpod_trainer.environments.factory import close_all, make_instance
+from seedpod_trainer.environments.global_streams import global_generators_restored
 
 RELABELLED_SHARE = 0.8
 _log = logging.getLogger("seedpod")
@@ -100,7 +101,7 @@ class Hindsight:
         return transitions
 
     def close(self) -> None:
-        self._env.close()
+        close_all(self._task, [self._env])
 
     def _goal_at(self, goal: GoalColumns, rows: np.ndarray) -> np.ndarray:
         return goal.read({goal.part: self._rows.get(f"observation/{goal.part}", rows)})
@@ -157,11 +158,11 @@ def open_hindsight(setup: AlgorithmSetup, rows: ReplayRows) -> Hindsight | None:
     achieved = find_goal(setup.team.observations, ACHIEVED)
     desired = find_goal(setup.team.observations, DESIRED)
     if achieved and desired and achieved.shape == desired.shape:
-        with reporting_environment_errors(spec.task):
-            env = make_parallel_env(spec.task, spec.environment, None)
+        with reporting_environment_errors(spec.task), global_generators_restored():
+            env, _ = make_instance(spec.task, spec.environment, spec.seed)
         if find_method(env, "compute_reward"):
             return Hindsight(spec.task, env, rows, achieved, desired)
-        env.close()
+        close_all(spec.task, [env])
         problem = "it has no method compute_reward(achieved_goal, desired_goal, info)"
     else:
         problem = f"its observation is not a Dict whose {ACHIEVED} and {DESIRED} are Boxes of one shape"

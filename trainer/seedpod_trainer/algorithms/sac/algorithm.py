@@ -1,6 +1,7 @@
 """SAC as the training loop sees it."""
 
 import math
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -34,6 +35,7 @@ class SAC(StatefulAlgorithm):
         self._spec = spec
         self.rollout_steps = math.ceil(STEPS_PER_UPDATE / spec.environment.count)
         self._buffer = ReplayBuffer(setup, spec.sac.buffer_size)
+        self._resources = ExitStack()
         self._critic = critic_network(spec.network, setup.team)
         self._state = self._initial_state()
         self._running_return = np.zeros(spec.environment.count * len(setup.team.agents))
@@ -45,9 +47,14 @@ class SAC(StatefulAlgorithm):
         from seedpod_trainer.algorithms.sac.losses import SacLosses
 
         hindsight = open_hindsight(self._setup, self._buffer.rows)
+        if hindsight:
+            self._resources.callback(hindsight.close)
         sample = hindsight.sample if hindsight else self._buffer.sample
         losses = SacLosses(self._state.actor.design, self._critic)
         self._learner = SacLearner(self._spec, losses, sample, self._buffer.rows.bytes_per_row)
+
+    def close(self) -> None:
+        self._resources.close()
 
     def policy(self) -> Actor:
         return self._state.actor

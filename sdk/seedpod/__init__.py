@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from seedpod.videos import Video
     from seedpod_core.policy.player import Policy
     from seedpod_core.spec.presets import PRESETS
+    from seedpod_trainer.algorithms.replay.rows import Transitions
+    from seedpod_trainer.algorithms.user.interface import Algorithm, Setup
+    from seedpod_trainer.algorithms.user.networks import PolicyNetwork, ValueNetwork
+    from seedpod_trainer.algorithms.user.replay import ReplayBuffer
     from seedpod_trainer.collection.trajectories import Trajectories
     from seedpod_trainer.reporting.writers import RunInfo
 
@@ -41,6 +45,10 @@ _NAMES_BY_MODULE = {
     "seedpod.videos": ["Video"],
     "seedpod_core.policy.player": ["Policy"],
     "seedpod_core.spec.presets": ["PRESETS"],
+    "seedpod_trainer.algorithms.replay.rows": ["Transitions"],
+    "seedpod_trainer.algorithms.user.interface": ["Algorithm", "Setup"],
+    "seedpod_trainer.algorithms.user.networks": ["PolicyNetwork", "ValueNetwork"],
+    "seedpod_trainer.algorithms.user.replay": ["ReplayBuffer"],
     "seedpod_trainer.collection.trajectories": ["Trajectories"],
     "seedpod_trainer.reporting.writers": ["RunInfo"],
 }
@@ -48,16 +56,22 @@ _MODULE_OF_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() fo
 
 __all__ = [
     "PRESETS",
+    "Algorithm",
     "Collector",
     "Evaluation",
     "InputError",
     "Policy",
+    "PolicyNetwork",
+    "ReplayBuffer",
     "Results",
     "RunInfo",
     "SeedpodError",
+    "Setup",
     "Study",
     "TrainResult",
     "Trajectories",
+    "Transitions",
+    "ValueNetwork",
     "Video",
     "__version__",
     "check",

@@ -8,7 +8,7 @@ from seedpod.runs import Task, train_block
 from seedpod_core.errors import InputError
 from seedpod_core.policy.player import Policy
 from seedpod_core.spec.presets import resolve
-from seedpod_trainer.algorithms.registry import make_algorithms, take_snapshot
+from seedpod_trainer.algorithms.registry import untrained_snapshot
 from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.collection.workers.pool import SimulatorPool
 from seedpod_trainer.environments.teams import check_spaces_match
@@ -27,7 +27,7 @@ class Collector:
         with ExitStack() as stack:
             self._simulators = stack.enter_context(closing(SimulatorPool(spec, len(environments), lambda: None)))
             teams = self._simulators.start(environments, 0, policy.snapshot if policy else None)
-            self._snapshot = policy.snapshot if policy else take_snapshot(make_algorithms(spec, teams), teams, 0)
+            self._snapshot = policy.snapshot if policy else untrained_snapshot(spec, teams)
             check_spaces_match(self._snapshot, teams)
             self.close = stack.pop_all().close
 

@@ -11,6 +11,7 @@ from seedpod_core.policy.network import Network, forward
 from seedpod_core.policy.observations import Arrays, ObservationLayout
 
 LOG_STD = "log_std"
+EPSILON = "epsilon"
 FORBIDDEN = -1e9  # the logit of a masked option: finite, so that 0 x its logarithm is 0
 VARIANCE_FLOOR = 1e-6
 LOG_STD_RANGE = (-5.0, 1.0)  # of the `squashed` distribution
@@ -21,6 +22,7 @@ class PolicyDesign:
     """What is fixed about a policy. `distribution` says how it explores, and plays no part in deterministic acting.
 
     - `categorical`: the outputs are logits.
+    - `epsilonGreedy`: the outputs are action values, and with probability epsilon any allowed option is taken.
     - `gaussian` and `stateDependent`: noise is added to the outputs.
     - `squashed`: noise is added before the last layer's tanh, and a layer beside that one gives its size.
     """
@@ -35,6 +37,8 @@ class PolicyDesign:
         shapes = {name: shape for layer in self.network.layers for name, shape in layer.shapes().items()}
         if self.distribution == "gaussian":
             shapes[LOG_STD] = (self.actions.dimensions,)
+        elif self.distribution == "epsilonGreedy":
+            shapes[EPSILON] = ()
         elif self.distribution == "stateDependent":
             shapes[LOG_STD] = (self.network.head.inputs, self.actions.dimensions)
         elif self.distribution == "squashed":

@@ -18,7 +18,21 @@ _BUILT_IN: dict[str, Callable[[AlgorithmSetup], StatefulAlgorithm]] = {"ppo": PP
 def make_algorithms(spec: TrainSpec, teams: dict[str, Team]) -> dict[str, StatefulAlgorithm]:
     """An untrained algorithm for each policy, by the policy's name."""
     rng = np.random.default_rng(spec.seed)
-    return {name: _BUILT_IN[spec.algorithm](AlgorithmSetup(spec, team, rng)) for name, team in teams.items()}
+    make = _BUILT_IN.get(spec.algorithm, _make_user_algorithm)
+    return {name: make(AlgorithmSetup(spec, team, rng)) for name, team in teams.items()}
+
+
+def _make_user_algorithm(setup: AlgorithmSetup) -> StatefulAlgorithm:
+    from seedpod_trainer.algorithms.user.adapter import UserAlgorithm  # imports TensorFlow, which takes seconds
+
+    return UserAlgorithm(setup)
+
+
+def untrained_snapshot(spec: TrainSpec, teams: dict[str, Team]) -> Snapshot:
+    """Untrained policies, made without TensorFlow. A user's algorithm would need it, so PPO's stand in for those."""
+    if spec.algorithm not in _BUILT_IN:
+        spec = spec.model_copy(update={"algorithm": "ppo"})
+    return take_snapshot(make_algorithms(spec, teams), teams, 0)
 
 
 def take_snapshot(algorithms: dict[str, StatefulAlgorithm], teams: dict[str, Team], step: int) -> Snapshot:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seedpod_core.policy.actor import LOG_STD, LOG_STD_RANGE, VARIANCE_FLOOR, Actor, PolicyDesign
+from seedpod_core.policy.actor import EPSILON, FORBIDDEN, LOG_STD, LOG_STD_RANGE, VARIANCE_FLOOR, Actor, PolicyDesign
 
 _NUMBERS_PER_BLOCK = 16_384
 
@@ -36,7 +36,9 @@ class Exploration:
 
     def sample(self, actor: Actor, output: np.ndarray, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Raw actions, and their distribution: logits, or means followed by standard deviations."""
-        if actor.design.distribution == "categorical":
+        if actor.design.distribution == "epsilonGreedy":
+            output = _epsilon_greedy_logits(actor, output)
+        if actor.design.actions.sizes:
             # The Gumbel-max trick: the largest of the noisy logits is a sample of their softmax.
             noisy_logits = output + self._next_noise(output.shape[1:], gumbel=True)
             return actor.mode(noisy_logits), output
@@ -66,13 +68,27 @@ class Exploration:
         return action, np.concatenate([mean, std], axis=1)
 
 
+def _epsilon_greedy_logits(actor: Actor, action_values: np.ndarray) -> np.ndarray:
+    """The log probability of each option. Each choice of a MultiDiscrete action explores by itself."""
+    epsilon = actor.weights[EPSILON]
+    rows = np.arange(len(action_values))
+    probabilities = np.empty_like(action_values)
+    for group in actor.design.actions.groups:
+        values = action_values[:, group]
+        allowed = values != FORBIDDEN
+        # An absent agent's mask is padding, and may allow nothing.
+        probabilities[:, group] = epsilon * allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1)
+        probabilities[rows, group.start + values.argmax(axis=1)] += 1 - epsilon
+    return np.log(probabilities, out=np.full_like(probabilities, FORBIDDEN), where=probabilities > 0)
+
+
 def log_probability(design: PolicyDesign, distribution: np.ndarray, action: np.ndarray) -> np.ndarray:
     """The log probability of raw actions [..., dimensions] under their distributions [..., parameters]."""
     if design.distribution == "squashed":
         inside = np.clip(action, -1 + 1e-6, 1 - 1e-6)
         log_slope_of_tanh = np.log1p(-np.square(inside)).sum(axis=-1)
         return _normal_log_probability(distribution, np.arctanh(inside)) - log_slope_of_tanh
-    if design.distribution != "categorical":
+    if not design.actions.sizes:
         return _normal_log_probability(distribution, action)
     total = np.zeros(action.shape[:-1], np.float32)
     for index, group in enumerate(design.actions.groups):

@@ -27,9 +27,10 @@ def _import_blocked(module: str) -> Iterator[None]:
             del sys.modules[module]
 
 
-# TensorFlow loads Keras if it can, which takes seconds and is of no use here.
+# TensorFlow loads Keras if it can, which takes seconds and is of no use here. Only the module that it asks for is
+# hidden: it must still find the package, or a user's `import tensorflow.keras` would fail.
 # It also draws from the global generators, which are the user's.
-with silenced(), _import_blocked("keras"), global_generators_restored():
+with silenced(), _import_blocked("keras.src.optimizers"), global_generators_restored():
     import tensorflow as tf
 
 # One process may train many runs, and TensorFlow mistakes their functions for one that is retraced.

@@ -1,4 +1,4 @@
-"""The replay buffer, as algorithms use it."""
+"""The replay buffer, as the built-in algorithms use it. `seedpod.ReplayBuffer` wraps it, and hides its rows."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from seedpod_trainer.algorithms.setup import AlgorithmSetup
 from seedpod_trainer.collection.trajectories import Trajectories
 
 
-class ReplayBuffer:
+class RowBuffer:
     """The latest `size` observations of one policy, with the steps between them. Checkpoints store it."""
 
     def __init__(self, setup: AlgorithmSetup, size: int) -> None:
@@ -28,3 +28,6 @@ class ReplayBuffer:
         reward = self.rows.get("reward", path)
         terminated = self.rows.get("terminated", path)
         return self.rows.transitions(path, is_real, reward, terminated, discount)
+
+
+ReplayBuffer = RowBuffer

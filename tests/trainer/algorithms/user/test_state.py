@@ -1,5 +1,7 @@
 """What a checkpoint keeps of a user's algorithm."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -38,6 +40,14 @@ def test_a_restored_algorithm_goes_on_exactly_as_the_original(caplog):
     assert repr(instance.recent) == repr(original.instance.recent)
     assert instance.half_way == 5
     assert not caplog.records
+
+
+def test_keras_follows_the_seed_and_the_programs_generators_are_left_alone(parent):
+    before = (random.getstate(), repr(np.random.get_state()))
+    again = Driver(Hoarder)
+    again.update(3)
+    assert weights(again.instance) == weights(parent.instance)
+    assert (random.getstate(), repr(np.random.get_state())) == before
 
 
 def test_a_kept_state_does_not_change_with_later_updates():

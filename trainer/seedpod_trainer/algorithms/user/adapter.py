@@ -1,7 +1,8 @@
 """A user's algorithm as the training loop sees it."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -23,6 +24,7 @@ from seedpod_trainer.algorithms.user.plain_data import decode, encode
 from seedpod_trainer.algorithms.user.state import InstanceState, variables_of
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
+from seedpod_trainer.environments.global_streams import GlobalStream, global_generators_restored
 from seedpod_trainer.networks.initializers import initial_normalizers
 from seedpod_trainer.networks.runtime import device_name, tf
 
@@ -35,7 +37,8 @@ class UserAlgorithm(StatefulAlgorithm):
         self._run = setup
         self._device = device_name(spec.device)
         self._seed = int(setup.rng.integers(2**31))
-        self._class = UserClass(spec.algorithm)
+        with global_generators_restored():  # importing Keras may draw from them
+            self._class = UserClass(spec.algorithm)
         self._instance, self._setup = self._construct(spec.algorithm_args)
         self._state = InstanceState(self._instance, spec.algorithm)
         self.name = self._class.cls.__name__.lower()
@@ -45,12 +48,12 @@ class UserAlgorithm(StatefulAlgorithm):
         """The constructor has built everything."""
 
     def policy(self) -> Actor:
-        with self._class.running("policy"):
+        with self._calling("policy"):
             policy = self._instance.policy()
         return self._class.checked_actor(policy, self._run.team)
 
     def update(self, trajectories: Trajectories, step: int) -> Metrics:
-        with self._class.running("update"), tf.device(self._device):
+        with self._calling("update"):
             metrics = self._instance.update(trajectories, step)
         # Only afterwards, so that an on-policy update finds the network as it was when it acted.
         self._setup._normalizer.observe(trajectories)
@@ -102,9 +105,7 @@ class UserAlgorithm(StatefulAlgorithm):
         """A new instance. Every call draws the same random numbers."""
         spec, team = self._run.spec, self._run.team
         self._class.check_arguments(arguments)
-        if keras := sys.modules.get("keras"):
-            keras.utils.set_random_seed(self._seed)
-        tf.random.set_seed(self._seed)
+        self._stream = GlobalStream(self._seed)
         with tf.device(self._device):
             setup = Setup(
                 steps=spec.steps,
@@ -116,8 +117,18 @@ class UserAlgorithm(StatefulAlgorithm):
                 _run=self._run,
                 _normalizer=SharedNormalizer(initial_normalizers(spec.network, team.observations)),
             )
-            with self._class.running("__init__"):
-                return self._class.cls(setup, **deepcopy(arguments)), setup
+        with self._calling("__init__"):
+            tf.random.set_seed(self._seed)
+            if keras := sys.modules.get("keras"):
+                keras.utils.set_random_seed(self._seed)
+            return self._class.cls(setup, **deepcopy(arguments)), setup
+
+    @contextmanager
+    def _calling(self, method: str) -> Iterator[None]:
+        """Run the user's `method` on the run's device, with global generators that follow from the run's seed."""
+        with self._class.running(method), tf.device(self._device), global_generators_restored():
+            self._stream.activate()
+            yield
 
     def _reference(self, stored_arguments: Mapping[str, Any]) -> Algorithm | None:
         """A fresh instance with a parent's arguments, if they are not this run's. It shows which values they set."""

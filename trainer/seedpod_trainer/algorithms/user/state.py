@@ -153,7 +153,7 @@ class InstanceState:
             holder_path, key = record["place"]
             key = tuple(key) if isinstance(key, list) else key  # JSON has no tuples
             if holder_path == "self":
-                vars(self._instance)[key] = value
+                holder_of(self._instance)[key] = value
             elif holder_path in self._containers:
                 holder_of(self.initial[holder_path].value)[key] = value
 

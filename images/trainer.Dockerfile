@@ -9,7 +9,8 @@ RUN pip install --quiet --no-cache-dir "uv==$UV_VERSION"
 COPY pyproject.toml constraints.txt /project/
 RUN cd /project && python -c 'import tomllib; toml = tomllib.load(open("pyproject.toml", "rb")); \
 extras = toml["project"]["optional-dependencies"]; \
-print(*toml["project"]["dependencies"], *extras["gym"], *extras["pettingzoo"], *toml["build-system"]["requires"], sep="\n")' \
+print(*toml["project"]["dependencies"], *extras["gym"], *extras["minari"], *extras["pettingzoo"], \
+*toml["build-system"]["requires"], sep="\n")' \
     | uv pip compile - --quiet --no-cache --system-certs --constraint constraints.txt --no-header --no-annotate -o /lock.txt
 
 FROM ${BASE_IMAGE}

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from seedpod.environments import make_environment
     from seedpod.exports import export
     from seedpod.local import run, validate
+    from seedpod.recording import Recording, record
     from seedpod.reports import Results, report
     from seedpod.runs import Evaluation, TrainResult, evaluate, load_policy, render, train
     from seedpod.study import Study
@@ -39,6 +40,7 @@ _NAMES_BY_MODULE = {
     "seedpod.environments": ["make_environment"],
     "seedpod.exports": ["export"],
     "seedpod.local": ["run", "validate"],
+    "seedpod.recording": ["Recording", "record"],
     "seedpod.reports": ["Results", "report"],
     "seedpod.runs": ["Evaluation", "TrainResult", "evaluate", "load_policy", "render", "train"],
     "seedpod.study": ["Study"],
@@ -62,6 +64,7 @@ __all__ = [
     "InputError",
     "Policy",
     "PolicyNetwork",
+    "Recording",
     "ReplayBuffer",
     "Results",
     "RunInfo",
@@ -84,6 +87,7 @@ __all__ = [
     "logs",
     "make_environment",
     "manifests",
+    "record",
     "render",
     "report",
     "resume",

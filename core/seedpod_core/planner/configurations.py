@@ -79,7 +79,7 @@ class Configuration:
 
     def has_reached(self, until: int) -> bool:
         """Whether each of its seeds has reached `until` or failed."""
-        return all(run.failed or run.reached >= until for run in self.runs)
+        return all(run.failed or run.has_reached(until) for run in self.runs)
 
     def has_score_at(self, until: int) -> bool:
         """Whether any of its seeds has a score at `until`."""
@@ -135,6 +135,10 @@ class Run:
     final_video_started: bool = False
     """Whether a render job has taken on the video of the finished run."""
 
+    def has_reached(self, until: int) -> bool:
+        """Whether it has trained that far. Even step 0 takes a segment, which clones the demonstrations."""
+        return self.reached >= until if until else bool(self.results)
+
     def score_at(self, until: int) -> float | None:
         """Its score at the end of the segment that ran until `until`."""
         return self.results[until].score if until in self.results else None
@@ -161,11 +165,11 @@ class Run:
             return "running"
         if self.failed:
             return "failed"
-        if self.reached >= self.configuration.steps:
+        if self.has_reached(self.configuration.steps):
             return "complete"
         if self.stopped_by_search:
             return "stopped"
-        if self.reached >= self.target:
+        if self.has_reached(self.target):
             return "paused"
         return "retrying" if self.not_before else "pending"
 

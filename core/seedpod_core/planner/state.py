@@ -254,7 +254,7 @@ class LedgerState:
         self.finished = None
         for run in self.runs.values():
             can_continue = not run.configuration.error and not run.stopped_by_search
-            if can_continue and run.reached < run.target:
+            if can_continue and not run.has_reached(run.target):
                 reset_retries(run)
             if run.name in self.render_errors:
                 run.final_video_started = False

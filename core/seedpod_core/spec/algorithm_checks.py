@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from seedpod_core.errors import InputError
-from seedpod_core.spec.algorithms import ALGORITHM_KEYS, USER_ALGORITHM_KEY, settings_key
+from seedpod_core.spec.algorithms import ALGORITHM_KEYS, BUILT_IN_ALGORITHMS, USER_ALGORITHM_KEY, settings_key
 from seedpod_core.spec.train import NetworkSpec, TrainSpec
 
 # These describe the Gaussian around a PPO policy's mean. SAC learns its noise, and always squashes with tanh.
@@ -16,6 +16,7 @@ def check_algorithm_settings(spec: TrainSpec, given: Mapping[str, Any]) -> None:
     for key in ALGORITHM_KEYS:
         if given.get(key) and key != settings_key(spec.algorithm):
             raise unused_block_error(key, [spec.algorithm])
+    _check_demonstrations(spec)
     if spec.algorithm != "ppo" and spec.network.memory != "none":
         raise InputError(
             f"network.memory: {spec.algorithm} is given single transitions, not the sequences that a recurrent layer "
@@ -26,6 +27,25 @@ def check_algorithm_settings(spec: TrainSpec, given: Mapping[str, Any]) -> None:
         for key in PPO_ONLY_NETWORK_KEYS:
             if network[key] != defaults[key]:
                 raise InputError(f"network.{key}: sac learns its own noise, and would ignore this. Remove it.")
+
+
+def _check_demonstrations(spec: TrainSpec) -> None:
+    if spec.demonstrations is None:
+        if spec.steps == 0:
+            raise InputError("steps: 0 is behaviour cloning alone. Give demonstrations.data, or at least 1 step.")
+        return
+    if spec.algorithm not in BUILT_IN_ALGORITHMS:
+        raise InputError(
+            f"demonstrations: only {' and '.join(BUILT_IN_ALGORITHMS)} learn from them, and {spec.algorithm} would "
+            "ignore them. Remove them, or change the algorithm."
+        )
+    if len(set(spec.environment.policies.values())) > 1:
+        raise InputError(
+            "demonstrations: a Minari dataset holds the episodes of one policy, and environment.policies names "
+            "several. Let the agents share one, or remove the demonstrations."
+        )
+    if spec.init_from and spec.init_from.keep == "weights":
+        raise InputError("demonstrations: cloning them would replace the weights of initFrom. Remove one of the two.")
 
 
 def check_sharing(algorithm: str, sharing: str, pod_count: int) -> None:

@@ -20,6 +20,7 @@ _STRUCTURAL = (
     "environment.frameStack",
     "environment.valueOnly",
     "environment.policies",
+    "demonstrations",
 )
 _OPERATIONAL = ("workers", "device", "checkpoints", "logging", "evaluation.every", "environment.timeoutSeconds")
 

@@ -121,13 +121,20 @@ class InitFrom(Model):
     """`weights` takes the networks and the normaliser. `everything` also takes the optimiser and the step."""
 
 
+class DemonstrationsSpec(Model):
+    """Recorded episodes to learn from. The run starts by cloning them, and SAC keeps learning from them."""
+
+    data: str = Field(min_length=1, max_length=1024)
+    """A Minari dataset: its folder, or its id. `seedpod submit` adds `@sha256:HASH`, and sends its files."""
+
+
 class TrainSpec(Model):
     """One run. What is left out comes from the task's preset, then from these defaults."""
 
     task: str = Field(min_length=1, max_length=256)
     """A preset, a Gymnasium id, `module:Callable` or `module:EnvId`."""
-    steps: Integer = Field(1_000_000, ge=1, le=10**12)
-    """Environment steps to train for, rounded up to a whole rollout."""
+    steps: Integer = Field(1_000_000, ge=0, le=10**12)
+    """Environment steps to train for, rounded up to a whole rollout. With `demonstrations`, 0 is cloning alone."""
     seed: Seed = 0
     """The random seed. A study sets it for each run."""
     algorithm: str = Field(DEFAULT_ALGORITHM, max_length=256)
@@ -142,6 +149,7 @@ class TrainSpec(Model):
     checkpoints: CheckpointSpec = CheckpointSpec()
     logging: LoggingSpec = LoggingSpec()
     init_from: InitFrom | None = None
+    demonstrations: DemonstrationsSpec | None = None
     workers: Integer | None = Field(None, ge=0, le=1024)
     """Simulator processes in each pod. By default the CPU quota. 0 runs the environments in the learner's process."""
     device: Literal["cpu", "gpu"] = "cpu"
@@ -151,11 +159,17 @@ class TrainSpec(Model):
 
     @model_serializer(mode="wrap")
     def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
-        """Leave out the defaults of other algorithms, so that an image which has only PPO can read a block for PPO."""
+        """Leave out the defaults of other algorithms and of demonstrations, which an older image could not read."""
         block = serialize(self)
         if info.exclude_unset:
             return block
-        defaults = {"algorithm": DEFAULT_ALGORITHM, "algorithmArgs": {}, "ppo": _PPO_DEFAULTS, "sac": _SAC_DEFAULTS}
+        defaults: dict[str, Any] = {
+            "algorithm": DEFAULT_ALGORITHM,
+            "algorithmArgs": {},
+            "ppo": _PPO_DEFAULTS,
+            "sac": _SAC_DEFAULTS,
+        }
+        defaults["demonstrations"] = None
         del defaults[settings_key(self.algorithm)]
         return {key: value for key, value in block.items() if key not in defaults or value != defaults[key]}
 

@@ -1,10 +1,11 @@
-"""Commands for before and after training: check a task, export a policy."""
+"""Commands for before and after training: check a task, export a policy, record its episodes."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from seedpod.cli.options import Checkpoint, Json, Run, Settings, Task, print_result
+from seedpod.cli.options import Checkpoint, Json, Run, Settings, Task, TrustCode, print_result
 
 app = typer.Typer()
 
@@ -35,3 +36,22 @@ def export(
     path = exports.export(run, to, checkpoint=checkpoint, agent=agent)
     size = path.stat().st_size
     print_result(as_json, {"file": str(path), "bytes": size}, f"Wrote {path} ({size / 1000:,.0f} kB).")
+
+
+@app.command()
+def record(
+    run: Run,
+    to: Annotated[str, typer.Option(metavar="FOLDER", help="A new folder for the dataset.")],
+    episodes: Annotated[int, typer.Option(metavar="N", help="Episodes to play.")] = 50,
+    checkpoint: Checkpoint = "latest",
+    trust_code: TrustCode = False,
+    as_json: Json = False,
+) -> None:
+    """Store a policy's episodes as a Minari dataset, for demonstrations.data."""
+    from seedpod import recording
+    from seedpod_trainer.system.streams import stdout_reserved
+
+    with stdout_reserved():
+        result = recording.record(run, to, episodes=episodes, checkpoint=checkpoint, trust_code=trust_code)
+    contents = f"{result.episodes:,} episodes ({result.steps:,} steps, mean return {result.mean:,.2f})"
+    print_result(as_json, asdict(result), f"Wrote {contents} to {result.folder}")

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from seedpod.cluster.code_upload import CodeUpload, Requirements, prepare_upload
 from seedpod.cluster.connection import NOT_INSTALLED, Connection, connect
+from seedpod.cluster.dataset_upload import DatasetUpload, pin_datasets
 from seedpod.cluster.outputs import open_output, require_output_in_namespace
 from seedpod.cluster.study_loading import load_for_cluster
 from seedpod_core.code import Selection
@@ -66,8 +67,9 @@ def submit(
 
     `code` is a folder that becomes the pods' working directory, without what git ignores, except for `include`.
     `requirements` are for pip: names, or files that end in `.txt`. A dry run checks and packs, and needs no cluster.
+    A dataset in `demonstrations.data` is sent too, unless it lies in one of `pods.volumes`.
     """
-    resource = load_for_cluster(study, name, out)
+    resource, datasets = pin_datasets(load_for_cluster(study, name, out))
     memory_warnings = _check_memory_if_new(resource, dry_run, namespace, context)
     for warning in study_warnings(resource.spec) + memory_warnings:
         _log.warning("%s", warning)
@@ -81,7 +83,7 @@ def submit(
     if not dry_run:
         connection = connect(namespace, context)
         namespace = connection.namespace
-        action = _apply(connection, resource, upload)
+        action = _apply(connection, resource, upload, datasets)
     return Submission(
         name=resource.metadata.name,
         namespace=namespace,
@@ -113,17 +115,19 @@ def _has_begun(resource: StudyResource, namespace: str | None, context: str | No
     return bool(existing and existing.get("status", {}).get("storedEntries"))
 
 
-def _apply(connection: Connection, resource: StudyResource, upload: CodeUpload | None) -> Action:
+def _apply(
+    connection: Connection, resource: StudyResource, upload: CodeUpload | None, datasets: list[DatasetUpload]
+) -> Action:
     """Create or update the Study. A conflict, as when the operator has just written its status, is tried again."""
     if not connection.api.serves(STUDY):
         raise InputError(NOT_INSTALLED)
-    if upload:
+    if upload or datasets:
         require_output_in_namespace(resource.spec.output or "", connection)
     tries_left = _CONFLICT_TRIES
     while True:
         existing = connection.api.get(STUDY, connection.namespace, resource.metadata.name)
         try:
-            return _write_study(connection, resource, upload, existing)
+            return _write_study(connection, resource, upload, datasets, existing)
         except ApiError as error:
             if error.status in (400, 404, 422):
                 raise InputError(f"The cluster refused the study: {error}") from None
@@ -133,15 +137,23 @@ def _apply(connection: Connection, resource: StudyResource, upload: CodeUpload |
 
 
 def _write_study(
-    connection: Connection, resource: StudyResource, upload: CodeUpload | None, existing: Object | None
+    connection: Connection,
+    resource: StudyResource,
+    upload: CodeUpload | None,
+    datasets: list[DatasetUpload],
+    existing: Object | None,
 ) -> Action:
     body = _request_body(resource, upload, existing, connection.namespace)
     changed = existing is None or _check_changes(existing, body)
     write = connection.api.replace if existing else connection.api.create
-    if upload:
+    if upload or datasets:
         if changed:
             write(body, dryRun="All")  # a refusal should come before a long upload
-        upload.send(open_output(resource.spec.output or "", connection, resource.spec.pods))
+        output = open_output(resource.spec.output or "", connection, resource.spec.pods)
+        if upload:
+            upload.send(output)
+        for dataset in datasets:
+            dataset.send(output)
     if not changed:
         return "unchanged"
     write(body, fieldValidation="Strict")  # an older CRD must not drop a setting in silence

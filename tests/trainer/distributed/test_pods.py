@@ -13,6 +13,8 @@ from seedpod_core.orders import Outcome, SegmentOrder
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
+from tests.toys import Aim
+from tests.trainer.demonstrations.datasets import demonstrate, say_the_target
 from tests.trainer.distributed.addresses import tf_configs
 from tests.trainer.runs import ROLLOUT, SMALL, has_checkpoint, numbers_of, state_of, train, wait_for
 
@@ -120,3 +122,12 @@ def test_a_pod_that_starts_late_is_not_taken_for_a_frozen_one(tmp_path):
             chief.wait(20)
         worker.send_signal(signal.SIGCONT)
         assert pods.statuses() == [0, 0]
+
+
+def test_every_pod_starts_from_the_chiefs_clone(tmp_path):
+    data = demonstrate(tmp_path / "aim-v0", Aim(), say_the_target)
+    with Pods(tmp_path, 2, "gradients", "Aim", 2, {"demonstrations.data": data}) as pods:
+        assert pods.statuses() == [0, 0]
+    chief, worker = pods.digests("state")
+    assert chief == worker
+    assert pods.outcome(0).score > -0.2  # answering 0 scores -1.6

@@ -9,6 +9,7 @@ from seedpod_core.policy.observations import Arrays
 from seedpod_trainer.algorithms.replay.buffer import ReplayBuffer
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
+from seedpod_trainer.environments.batch import Heartbeat
 
 Metrics = dict[str, float]
 
@@ -59,6 +60,14 @@ class StatefulAlgorithm(ABC):
 
         Raises CheckpointMismatchError if the checkpoint's networks are not this run's.
         """
+
+    def clone(self, episodes: list[Trajectories], heartbeat: Heartbeat) -> Metrics:
+        """Start a new run from behaviour cloning of the `demonstrations`, each episode in one slot."""
+        raise NotImplementedError
+
+    def keep_demonstrations(self, episodes: list[Trajectories]) -> None:
+        """Take the same episodes at every start, before `start_learning`, to go on learning from them."""
+        return
 
     def replay_buffers(self) -> dict[str, ReplayBuffer]:
         """The buffers that checkpoints store and restore, each by the name of what sets its size."""

@@ -44,7 +44,7 @@ class Simulator:
             noise_seeds = [seed.spawn(1)[0] for seed in seeds]
             exploration[name] = Exploration(noise_seeds, len(team.agents), spec.network.noise_interval)
         self._collector = BatchCollector(batch, self._heartbeat, exploration)
-        batch.set_progress(step, spec.steps)
+        batch.set_progress(step, max(spec.steps, 1))  # a curriculum divides by it
         batch.start(reset_seeds, auto_reset=True)
         return batch.teams
 

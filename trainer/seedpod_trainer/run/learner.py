@@ -16,6 +16,7 @@ from seedpod_trainer.algorithms.base import Metrics
 from seedpod_trainer.algorithms.compatibility import CheckpointMismatchError
 from seedpod_trainer.algorithms.registry import make_algorithms, take_snapshot
 from seedpod_trainer.collection.trajectories import Rollout
+from seedpod_trainer.demonstrations.reading import read_demonstrations
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
 from seedpod_trainer.run.checkpoint_files import CheckpointContents
@@ -56,7 +57,26 @@ class Learner:
         self.overlap = first_algorithm.overlap
         self.steps_per_update = spec.environment.count * self.rollout_steps
         self.step = 0
+        self.cloning_metrics: Metrics = {}
+        """On the chief, how the cloning went, if this segment began with it."""
         self._buffers = self._fit_replay_buffers() if self._learns else {}
+
+    def use_demonstrations(self, run_url: str, clones: bool) -> None:
+        """Before `restore`. Only the chief reads the dataset and, if it `clones`, sends the others the result."""
+        ((policy, algorithm),) = self._algorithms.items()
+        payload = b""
+        if self._group.is_chief:
+            episodes = read_demonstrations(self._spec, run_url, self._teams[policy], self._heartbeat)
+            algorithm.keep_demonstrations(episodes)
+            if clones:
+                metrics = algorithm.clone(episodes, self._heartbeat)
+                self.cloning_metrics = {f"cloning/{name}": value for name, value in metrics.items()}
+                self._commit(0)
+                payload = StartingPoint(files=self._committed.to_files()).to_bytes()
+        if clones:
+            cloned = StartingPoint.from_bytes(self._group.broadcast(payload)).checkpoint
+            assert cloned
+            self._load(cloned, weights_only=False)
 
     def restore(self, start: StartingPoint) -> None:
         """Load the checkpoint to start from, if there is one, and get ready to learn."""

@@ -20,6 +20,8 @@ def train(
     learner.restore(start)
     with recorder.recording(start):  # whatever goes wrong inside, the last finished update is saved
         stopwatch.lap("start")
+        if learner.cloning_metrics:
+            recorder.log_cloning(learner.cloning_metrics)
         while learner.step < until:
             rollout = rollouts.collect(learner.snapshot, learner.step)
             stopwatch.lap_rollout(rollout.seconds)

@@ -1,4 +1,4 @@
-"""What a run was made with: package versions, and the source of the user's own code."""
+"""What a run was made with: package versions, its demonstrations, and the source of the user's own code."""
 
 import hashlib
 import importlib.metadata
@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from seedpod_core import __version__
+from seedpod_core.datasets import dataset_digest
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.system.plugins import named_code
 
+DEMONSTRATIONS_HASH = "demonstrationsHash"
 _PACKAGES = ("tensorflow", "tensorflow-cpu", "numpy", "gymnasium", "pybullet", "pybullet-envs-gymnasium", "pettingzoo")
 
 
@@ -40,8 +42,11 @@ def provenance(spec: TrainSpec) -> dict[str, Any]:
     for package in _PACKAGES:
         with suppress(importlib.metadata.PackageNotFoundError):
             versions[package] = importlib.metadata.version(package)
+    made_with: dict[str, Any] = {"versions": versions}
+    if spec.demonstrations:
+        made_with[DEMONSTRATIONS_HASH] = dataset_digest(spec.demonstrations.data)
     files = list(dict.fromkeys(file for name in named_code(spec) for file in _sources(name)))
     if not files:
-        return {"versions": versions}
+        return made_with
     digest = hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
-    return {"versions": versions, "sourceHash": digest, "commit": _commit(files[0].parent)}
+    return made_with | {"sourceHash": digest, "commit": _commit(files[0].parent)}

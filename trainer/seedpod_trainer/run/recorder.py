@@ -47,6 +47,9 @@ class Recorder:
     def log(self, episodes: Sequence[Episode], metrics: Metrics) -> None:
         """Add an update's training episodes and metrics to the row of its step."""
 
+    def log_cloning(self, metrics: Metrics) -> None:
+        """Log how the cloning went, and score and save its policy as the checkpoint of step 0."""
+
     def evaluate_if_due(self) -> float | None:
         """The current policy's score, if the last update passed a multiple of `evaluation.every`."""
         return None
@@ -93,6 +96,11 @@ class ChiefRecorder(Recorder):
     def log(self, episodes: Sequence[Episode], metrics: Metrics) -> None:
         self._reporter.add(scoring.means(episodes, "train", "info"))
         self._reporter.add({"train/episodes": len(episodes), **metrics})
+
+    def log_cloning(self, metrics: Metrics) -> None:
+        self._reporter.add(metrics)
+        if self._order.until:  # or `finish` does it
+            self._save(self._evaluate(), pinned=True)
 
     def evaluate_if_due(self) -> float | None:
         interval = self._spec.evaluation.every or max(1, self._spec.steps // 10)

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from seedpod_core.datasets import dataset_digest
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Outcome, SegmentOrder
 from seedpod_core.policy.archive import pack, unpack
@@ -14,6 +15,7 @@ from seedpod_core.runs import RunRecord, RunStore
 from seedpod_core.spec.settings import differences, kind_of
 from seedpod_core.spec.train import InitFrom, TrainSpec
 from seedpod_trainer.run.checkpoint_files import CheckpointContents
+from seedpod_trainer.run.provenance import DEMONSTRATIONS_HASH
 
 _log = logging.getLogger("seedpod")
 
@@ -68,19 +70,25 @@ def find_starting_point(store: RunStore, order: SegmentOrder) -> StartingPoint:
         outcome = store.result(order.until)
         may_change_steps = spec.steps >= record.train.steps or outcome is not None
         _refuse_changed_settings(store.url, record.train, spec, may_change_steps)
+        if DEMONSTRATIONS_HASH in record.provenance:
+            _require_same_demonstrations(store, spec)
         if outcome:
             return StartingPoint(outcome.step, finished=outcome)
         if store.checkpoints():
             checkpoint, files = store.load("latest")
             return StartingPoint(checkpoint.step, files, store.url)
     if spec.init_from:
-        return _start_from_parent(spec.init_from, record)
+        start = _start_from_parent(spec.init_from, record)
+        _require_same_demonstrations(RunStore(start.source), spec)
+        return start
     return StartingPoint()
 
 
 def _refuse_changed_settings(url: str, stored: TrainSpec, requested: TrainSpec, may_change_steps: bool) -> None:
     # The parent's URL is spelt differently inside a pod, and the run's own record says which parent it had.
     allowed = {"initFrom.run", "steps"} if may_change_steps else {"initFrom.run"}
+    if stored.demonstrations and requested.demonstrations:
+        allowed.add("demonstrations.data")  # a dataset may move, since its content is compared
     changes = {
         key: values
         for key, values in differences(stored, requested).items()
@@ -93,6 +101,18 @@ def _refuse_changed_settings(url: str, stored: TrainSpec, requested: TrainSpec, 
     if all(kind_of(key) == "tunable" for key in changes):
         advice += f", from these weights if you like, with --set initFrom.run={url}"
     raise InputError(f"{url} was started with other settings: {listed}. {advice}.")
+
+
+def _require_same_demonstrations(source: RunStore, spec: TrainSpec) -> None:
+    """A run that goes on from a checkpoint of `source` does not clone, so `source` must have had the same dataset."""
+    if spec.demonstrations is None:
+        return
+    data = spec.demonstrations.data
+    if source.record().provenance.get(DEMONSTRATIONS_HASH) != dataset_digest(data):
+        raise InputError(
+            f"demonstrations.data: {source.url} was not started from the files that are in {data}: the dataset has "
+            "changed, or is another. Give the one that it started from, or train a new run without initFrom."
+        )
 
 
 def _start_from_parent(init_from: InitFrom, record: RunRecord | None) -> StartingPoint:

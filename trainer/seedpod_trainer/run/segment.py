@@ -86,6 +86,9 @@ class Segment:
             policies = [policy_size(spec.network, team) for team in teams.values()]
             MemoryEstimate(spec, group.size, order.sharing, policies).require_fit(limits)
             learner = Learner(spec, teams, group, order.sharing, environments, self._heartbeat)
+            if spec.demonstrations:
+                self._display.print(f"reading the demonstrations in {spec.demonstrations.data}")
+                learner.use_demonstrations(order.output, clones=not start.checkpoint)
             rollouts = RolloutSource(simulators, learner, order.until)
             recorder = Recorder(learner)
             if group.is_chief:

@@ -1,5 +1,7 @@
 """PPO as the training loop sees it."""
 
+from dataclasses import replace
+
 from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.archive import add_prefix
 from seedpod_core.policy.observations import Arrays
@@ -9,6 +11,7 @@ from seedpod_trainer.algorithms.ppo.state import PpoState
 from seedpod_trainer.algorithms.setup import AlgorithmSetup
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
+from seedpod_trainer.environments.batch import Heartbeat
 
 
 class PPO(StatefulAlgorithm):
@@ -27,6 +30,13 @@ class PPO(StatefulAlgorithm):
         own_slots = range(environments.start * self._agents, environments.stop * self._agents)
         total_slots = self._spec.environment.count * self._agents
         self._learner = PpoLearner(self._spec, self._state.actor.design, own_slots, total_slots, group)
+
+    def clone(self, episodes: list[Trajectories], heartbeat: Heartbeat) -> Metrics:
+        from seedpod_trainer.algorithms.cloning import clone_policy  # imports TensorFlow
+
+        actor, metrics = clone_policy(self._state.actor, episodes, self._spec, heartbeat)
+        self._state = replace(self._state, actor=actor)
+        return metrics
 
     def policy(self) -> Actor:
         return self._state.actor

@@ -65,6 +65,10 @@ class PpoLearner:
             metrics["klPenalty"] = kl_penalty
 
         policy_weights, value_weights = self.parameters.split(adam.weights)
+        if self._spec.demonstrations:
+            share = schedules.cloned_policy_share(step // (self._spec.environment.count * ppo.rollout_steps))
+            old = state.actor.weights
+            policy_weights = {name: old[name] + share * (new - old[name]) for name, new in policy_weights.items()}
         if LOG_STD in policy_weights:
             share_of_run = self._spec.environment.count * ppo.rollout_steps / self._spec.steps
             policy_weights[LOG_STD] = policy_weights[LOG_STD] - schedules.log_std_drop(ppo, share_of_run)

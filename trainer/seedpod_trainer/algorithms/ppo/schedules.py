@@ -4,6 +4,8 @@ import math
 
 from seedpod_core.spec.algorithms import PpoSpec
 
+CLONED_POLICY_WARMUP_UPDATES = 20
+
 
 def learning_rate(spec: PpoSpec, progress: float) -> float:
     progress = min(progress, 1.0)
@@ -15,6 +17,11 @@ def discount(spec: PpoSpec, progress: float) -> float:
     """Gamma. The horizon, 1 / (1 - gamma), grows by the same factor in every update."""
     inverse_growth = math.pow(spec.horizon_growth, -min(progress, 1.0))
     return spec.discount + (1 - spec.discount) * (1 - inverse_growth)
+
+
+def cloned_policy_share(updates: int) -> float:
+    """The share of an update's change that a cloned policy takes. Advantages are noise until values are learned."""
+    return min(updates / CLONED_POLICY_WARMUP_UPDATES, 1.0) ** 2
 
 
 def adapted_penalty(penalty: float, kl: float, target: float) -> float:

@@ -1,10 +1,15 @@
 """The replay buffer, as the built-in algorithms use it. `seedpod.ReplayBuffer` wraps it, and hides its rows."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from seedpod_trainer.algorithms.replay.rows import ReplayRows, Transitions
 from seedpod_trainer.algorithms.setup import AlgorithmSetup
 from seedpod_trainer.collection.trajectories import Trajectories
+
+Sampler = Callable[[int, np.random.Generator, float, int], Transitions]
+"""From a count, a generator, the discount and the steps of a return, to transitions."""
 
 
 class RowBuffer:

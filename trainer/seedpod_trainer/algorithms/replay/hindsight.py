@@ -100,6 +100,10 @@ class Hindsight:
         self._desired.overwrite(transitions.next_observation, chosen, goals)
         return transitions
 
+    def for_rows(self, rows: ReplayRows) -> "Hindsight":
+        """Relabelling for other rows, with the same environment."""
+        return Hindsight(self._task, self._env, rows, self._achieved, self._desired)
+
     def close(self) -> None:
         close_all(self._task, [self._env])
 

@@ -12,13 +12,14 @@ from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.observations import Arrays
 from seedpod_trainer.algorithms.base import AlgorithmState, Metrics, StatefulAlgorithm
 from seedpod_trainer.algorithms.compatibility import describe_policy, require_same
-from seedpod_trainer.algorithms.replay.buffer import ReplayBuffer
+from seedpod_trainer.algorithms.replay.buffer import ReplayBuffer, Sampler
 from seedpod_trainer.algorithms.returns import running_returns
 from seedpod_trainer.algorithms.sac.networks import critic_network, initial_policy_weights, policy_design
 from seedpod_trainer.algorithms.sac.state import CRITICS, SacState, SacWeights
 from seedpod_trainer.algorithms.setup import AlgorithmSetup
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
+from seedpod_trainer.environments.batch import Heartbeat
 from seedpod_trainer.networks.flat import AdamState, flatten_weights, split_weights, weight_shapes
 from seedpod_trainer.networks.initializers import initial_normalizers, initial_weights
 
@@ -36,6 +37,7 @@ class SAC(StatefulAlgorithm):
         self.rollout_steps = math.ceil(STEPS_PER_UPDATE / spec.environment.count)
         self._buffer = ReplayBuffer(setup, spec.sac.buffer_size)
         self._resources = ExitStack()
+        self._demonstrations: ReplayBuffer | None = None
         self._critic = critic_network(spec.network, setup.team)
         self._state = self._initial_state()
         self._running_return = np.zeros(spec.environment.count * len(setup.team.agents))
@@ -43,15 +45,38 @@ class SAC(StatefulAlgorithm):
     def start_learning(self, group: Group, environments: range) -> None:
         # These import the task and TensorFlow, which takes seconds.
         from seedpod_trainer.algorithms.replay.hindsight import open_hindsight
+        from seedpod_trainer.algorithms.sac.demonstrations import mixed_sampler
         from seedpod_trainer.algorithms.sac.learner import SacLearner
         from seedpod_trainer.algorithms.sac.losses import SacLosses
 
         hindsight = open_hindsight(self._setup, self._buffer.rows)
         if hindsight:
             self._resources.callback(hindsight.close)
-        sample = hindsight.sample if hindsight else self._buffer.sample
+        sample: Sampler = hindsight.sample if hindsight else self._buffer.sample
+        demonstrations = self._demonstrations
+        if demonstrations:
+            relabelled = hindsight.for_rows(demonstrations.rows) if hindsight else demonstrations
+            sample = mixed_sampler(sample, relabelled.sample)
         losses = SacLosses(self._state.actor.design, self._critic)
-        self._learner = SacLearner(self._spec, losses, sample, self._buffer.rows.bytes_per_row)
+        self._learner = SacLearner(self._spec, losses, sample, self._buffer.rows.bytes_per_row, demonstrations)
+
+    def clone(self, episodes: list[Trajectories], heartbeat: Heartbeat) -> Metrics:
+        from seedpod_trainer.algorithms.cloning import clone_policy  # imports TensorFlow
+
+        state = self._state
+        actor, metrics = clone_policy(state.actor, episodes, self._spec, heartbeat)
+        policy = AdamState.new(flatten_weights(actor.weights, actor.design.shapes()))
+        # The demonstrations may hold rewards that the run itself has yet to see, so they count in the rewards' scale.
+        discount = self._spec.sac.discount
+        returns = np.concatenate([running_returns(e.reward, e.continues, np.zeros(1), discount)[0] for e in episodes])
+        weights = state.weights._replace(policy=policy)
+        self._state = SacState(actor, weights, state.returns.updated(returns.ravel()), float(np.abs(returns).max()))
+        return metrics
+
+    def keep_demonstrations(self, episodes: list[Trajectories]) -> None:
+        self._demonstrations = ReplayBuffer(self._setup, sum(len(episode.reward) + 1 for episode in episodes))
+        for episode in episodes:
+            self._demonstrations.add(episode)
 
     def close(self) -> None:
         self._resources.close()

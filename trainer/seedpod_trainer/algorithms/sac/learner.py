@@ -1,13 +1,14 @@
 """The gradient steps that follow one rollout: how many are due, their batches, and the calls of the compiled update."""
 
-from collections.abc import Callable
+import math
 
 import numpy as np
 
 from seedpod_core.errors import SeedpodError
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.algorithms.base import Metrics
-from seedpod_trainer.algorithms.replay.rows import Transitions
+from seedpod_trainer.algorithms.replay.buffer import ReplayBuffer, Sampler
+from seedpod_trainer.algorithms.sac.demonstrations import DEMONSTRATED_SHARE
 from seedpod_trainer.algorithms.sac.losses import SacLosses
 from seedpod_trainer.algorithms.sac.state import CRITIC_STEPS_PER_ROUND, SacState, SacWeights
 from seedpod_trainer.algorithms.sac.update import Block, cached_update
@@ -17,12 +18,17 @@ RETURN_STEPS = 3
 FINAL_LEARNING_RATE_SHARE = 0.1
 _MAX_BLOCK_BYTES = 128 << 20  # of one call's batches; only images come near it
 
-Sampler = Callable[[int, np.random.Generator, float, int], Transitions]
-"""From a count, a generator, the discount and the steps of a return, to transitions."""
-
 
 class SacLearner:
-    def __init__(self, spec: TrainSpec, losses: SacLosses, sample: Sampler, bytes_per_row: int) -> None:
+    def __init__(
+        self,
+        spec: TrainSpec,
+        losses: SacLosses,
+        sample: Sampler,
+        bytes_per_row: int,
+        demonstrations: ReplayBuffer | None,
+    ) -> None:
+        self._demonstrations = demonstrations
         self._spec = spec
         self._sample = sample
         self._device = device_name(spec.device)
@@ -65,4 +71,10 @@ class SacLearner:
         by_round = tf.nest.map_structure(lambda array: array.reshape(rounds, per_round, *array.shape[1:]), transitions)
         noise = rng.standard_normal((rounds, per_round + sac.batch_size, self._noise_size), np.float32)
         normalizers = {part: moments.affine for part, moments in state.actor.normalizers.items()}
-        return Block(by_round, noise, normalizers, float(learning_rate))
+        block = Block(by_round, noise, normalizers, float(learning_rate))
+        if self._demonstrations:
+            size = math.ceil(DEMONSTRATED_SHARE * sac.batch_size)
+            drawn = self._demonstrations.sample(rounds * size, rng, sac.discount)
+            demonstrated = tf.nest.map_structure(lambda array: array.reshape(rounds, size, *array.shape[1:]), drawn)
+            block = block._replace(demonstrated=demonstrated)
+        return block

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from seedpod_core.policy.moments import CLIP
 from seedpod_trainer.algorithms.replay.rows import Transitions
+from seedpod_trainer.algorithms.sac.demonstrations import cloning_term, policy_step_share
 from seedpod_trainer.algorithms.sac.losses import SacLosses
 from seedpod_trainer.algorithms.sac.state import CRITIC_STEPS_PER_ROUND, CRITICS, SacWeights
 from seedpod_trainer.networks.adam import adam_step
@@ -30,6 +31,8 @@ class Block(NamedTuple):
     normalizers: dict[str, tuple[Any, Any]]
     """The shift and the scale of each part of the observation that is standardised."""
     learning_rate: Any
+    demonstrated: Any = ()
+    """With demonstrations, transitions [R, N, ...] of theirs for the cloning term. They keep their own goals."""
 
 
 class SacUpdate:
@@ -46,8 +49,9 @@ class SacUpdate:
         rounds = block.noise.shape[0]
 
         def one_round(index: tf.Tensor, weights: SacWeights, history: tf.TensorArray) -> tuple[object, ...]:
-            transitions, noise = tf.nest.map_structure(lambda array: array[index], (block.transitions, block.noise))
-            weights, metrics = self._round(weights, block._replace(transitions=transitions, noise=noise))
+            by_round = {"transitions": block.transitions, "noise": block.noise, "demonstrated": block.demonstrated}
+            inputs = block._replace(**tf.nest.map_structure(lambda array: array[index], by_round))
+            weights, metrics = self._round(weights, inputs)
             self._metric_names = list(metrics)
             return index + 1, weights, history.write(index, tf.stack(list(metrics.values())))
 
@@ -86,14 +90,22 @@ class SacUpdate:
         # The policy learns from the critics as they were before this round, so its step can run beside theirs.
         with tf.GradientTape() as tape:
             tape.watch(weights.policy.weights)
+            policy_weights = unflatten(weights.policy.weights, self._policy_shapes)
             value = self._losses.soft_value(
-                unflatten(weights.policy.weights, self._policy_shapes),
+                policy_weights,
                 self._critics(weights.critics.weights),
                 _select(observation, slice(size)),
                 transitions.mask[:size],
                 inputs.noise[-size:],
             )
             loss, policy_metrics = self._losses.policy_loss(value, temperature)
+            if inputs.demonstrated:
+                seen = _normalize(inputs.demonstrated.observation, inputs.normalizers)
+                steps = weights.policy.steps
+                term, metrics = cloning_term(self._losses.design, policy_weights, seen, inputs.demonstrated, steps)
+                loss += term
+                policy_metrics |= metrics
+                learning_rate *= policy_step_share(steps)  # the temperature waits for the policy too
         policy = adam_step(weights.policy, tape.gradient(loss, weights.policy.weights), learning_rate, _ADAM_EPSILON)
 
         # The temperature falls while the policy has more entropy than its target, and rises while it has less.

@@ -1,0 +1,1 @@
+"""Demonstrations: episodes of someone else's policy, stored as Minari datasets."""

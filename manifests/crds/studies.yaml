@@ -87,9 +87,10 @@ spec:
                     description: A preset, a Gymnasium id, `module:Callable` or `module:EnvId`.
                   steps:
                     type: integer
-                    minimum: 1
+                    minimum: 0
                     maximum: 1000000000000
-                    description: 'Environment steps to train for, rounded up to a whole rollout. Default: 1000000.'
+                    description: 'Environment steps to train for, rounded up to a whole rollout. With `demonstrations`,
+                      0 is cloning alone. Default: 1000000.'
                     x-kubernetes-validations:
                     - rule: self >= oldSelf
                       message: train.steps can only grow.
@@ -483,6 +484,19 @@ spec:
                         description: '`weights` takes the networks and the normaliser. `everything` also takes the
                           optimiser and the step. Default: weights.'
                     description: The checkpoint that a new run starts from.
+                  demonstrations:
+                    type: object
+                    required:
+                    - data
+                    properties:
+                      data:
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                        description: 'A Minari dataset: its folder, or its id. `seedpod submit` adds `@sha256:HASH`,
+                          and sends its files.'
+                    description: Recorded episodes to learn from. The run starts by cloning them, and SAC keeps
+                      learning from them.
                   workers:
                     type: integer
                     minimum: 0
@@ -925,6 +939,9 @@ spec:
             - rule: 'has(self.train) && has(self.train.initFrom) ? has(oldSelf.train) && has(oldSelf.train.initFrom)
                 && self.train.initFrom == oldSelf.train.initFrom : !(has(oldSelf.train) && has(oldSelf.train.initFrom))'
               message: Changing train.initFrom would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.demonstrations) ? has(oldSelf.train) && has(oldSelf.train.demonstrations)
+                && self.train.demonstrations == oldSelf.train.demonstrations : !(has(oldSelf.train) && has(oldSelf.train.demonstrations))'
+              message: Changing train.demonstrations would mix results. Start a new study with another output.
             - rule: 'has(self.search) && has(self.search.method) ? has(oldSelf.search) && has(oldSelf.search.method)
                 && self.search.method == oldSelf.search.method : !(has(oldSelf.search) && has(oldSelf.search.method))'
               message: Changing search.method would mix results. Start a new study with another output.

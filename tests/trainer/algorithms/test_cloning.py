@@ -36,10 +36,9 @@ def test_the_first_updates_keep_what_was_cloned(tmp_path, needle, settings):
     settings = settings | {"demonstrations.data": needle, "evaluation": evaluation}
     seedpod.train(NEEDLE, tmp_path, steps=8 * ROLLOUT, settings=settings)
     rows = RunStore(tmp_path).metrics()
-    print([(round(r["eval/score"], 2), round(r.get("train/return", 0), 1)) for r in rows])
     assert [row["step"] for row in rows] == list(range(0, 9 * ROLLOUT, ROLLOUT))
     assert min(row["eval/score"] for row in rows) > 0.95
-    assert min(row["train/return"] for row in rows[1:]) > -3.5  # with an untrained policy's noise, below -4
+    assert min(row["train/return"] for row in rows[1:]) > -2.5  # with their noise; the demonstrator gets about -2
 
 
 def test_a_clone_is_a_whole_run_that_is_extended_and_never_cloned_again(tmp_path, monkeypatch):

@@ -17,7 +17,7 @@ from tests.core.spec.samples import JSON_VALUES, STUDY_DATA
 def test_a_spec_error_can_be_pickled():
     with pytest.raises(InputError) as caught:
         TrainSpec.parse({"task": "x", "steps": -1})
-    assert str(pickle.loads(pickle.dumps(caught.value))) == "steps: expected at least 1, but got 0."
+    assert str(pickle.loads(pickle.dumps(caught.value))) == "steps: expected at least 0, but got -1."
 
 
 @given(st.integers(1, 10**12))

@@ -23,6 +23,8 @@ _SECRET_CONTENTS = [
     )
 ]
 _SCANNED_BYTES = 256 * 1024
+_SECRET_MODULE_NAMES = ("*secret*", "*credential*")
+_SECRET_ASSIGNMENT = re.compile(rb"""(?i)(?:api_?key|secret|password|token)\w{0,20}["'\] ]*[=:] *["'][^"'\s]{8,}["']""")
 
 
 def looks_like_credential(path: Path) -> bool:
@@ -35,3 +37,13 @@ def looks_like_credential(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(_SCANNED_BYTES)
     return any(pattern.search(start) for pattern in _SECRET_CONTENTS)
+
+
+def source_looks_like_credential(path: Path, text: bytes) -> bool:
+    """Judge a source file by its path and `text`. This is stricter, since a run works without its copy of the file."""
+    name = path.name.lower()
+    if path.parent.name.lower() in _SECRET_FOLDERS:
+        return True
+    if any(fnmatch(name, pattern) for pattern in (*_SECRET_FILE_NAMES, *_SECRET_MODULE_NAMES)):
+        return True
+    return any(pattern.search(text) for pattern in (*_SECRET_CONTENTS, _SECRET_ASSIGNMENT))

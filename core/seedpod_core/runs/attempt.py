@@ -83,6 +83,10 @@ class Attempt:
         """Add a line to the attempt's log."""
         self._append(LOG, text.removesuffix("\n").encode(errors="replace") + b"\n")
 
+    def save_file(self, name: str, data: bytes) -> None:
+        """Store a file of the run before any later checkpoint."""
+        self._uploader.put(Upload(partial(self._store.write, name, data), len(data)))
+
     def save_replay_chunk(self, data: bytes, heartbeat: Callable[[], None]) -> str:
         """Store a piece of a replay buffer, and return the name by which the next checkpoints must list it.
 

@@ -3,6 +3,7 @@
 A job is an open entry of the ledger: a segment (one stretch of a run's training), or the rendering of some videos.
 """
 
+import logging
 import os
 import signal
 import threading
@@ -152,6 +153,8 @@ class LocalRunner:
             if message not in self._seen_warnings:  # every seed would give the same warning
                 self._seen_warnings.add(message)
                 self._news.append(message)
+                if self._on_state is None:  # nothing shows the news
+                    logging.getLogger("seedpod").warning("%s", message.removeprefix("warning: "))
         elif isinstance(message, Progress):
             if isinstance(job, Started):
                 self._live_progress[job.run] = message

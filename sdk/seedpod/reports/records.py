@@ -215,9 +215,4 @@ class StudyInfo:
         errors = Counter(self.video_errors.values())
         warnings = list(self.run_warnings)
         warnings += [f"No video of {counted(count, 'run')} of {self.name}: {error}" for error, count in errors.items()]
-        # In `settings`, a searched setting is a dict, and a provenance on which runs disagree is a list.
-        searches_code = any(isinstance(self.settings.get(key), dict) for key in ("task", "environment.wrappers"))
-        sources_differ = isinstance(self.settings.get("provenance.sourceHash"), list)
-        if sources_differ and not searches_code:
-            warnings.append(f"The environment's source changed during {self.name}, so its runs may not be comparable.")
         return warnings

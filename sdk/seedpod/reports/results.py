@@ -15,6 +15,7 @@ from seedpod.reports.ranking import rank
 from seedpod.reports.reading import read_output
 from seedpod.reports.records import ConfigResult, RunResult, StudyInfo, runs_that_count
 from seedpod.reports.scoring_environment import environment_warnings
+from seedpod.reports.source_warnings import add_source_warnings
 from seedpod.reports.verdict import verdict
 from seedpod.reports.words import counted, printable
 from seedpod_core.errors import InputError
@@ -238,6 +239,7 @@ def report(*outputs: Location, to: File | None = None) -> Results:
     if len({study.location for study in studies}) < len(studies):
         raise InputError("An output is given twice, which would compare a study with itself.")
     _number_namesakes(studies)
+    add_source_warnings(outputs, loaded)
     all_configs = []
     for study, configs in loaded:
         study.settings.setdefault("algorithm", DEFAULT_ALGORITHM)  # a stored block leaves the default out

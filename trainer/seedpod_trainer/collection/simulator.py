@@ -17,12 +17,14 @@ from seedpod_trainer.environments.errors import environment_error
 from seedpod_trainer.environments.factory import close_all, is_batched, make_batch
 from seedpod_trainer.environments.global_streams import global_generators_restored
 from seedpod_trainer.environments.teams import check_spaces_match
+from seedpod_trainer.system.source_tracking import note_environments_made_here
 
 
 class Simulator:
     """Lives in a worker process of its own, or with `workers: 0` in the learner's process."""
 
     def __init__(self, spec: TrainSpec, heartbeat: Heartbeat) -> None:
+        note_environments_made_here(spec)
         self._spec = spec
         self._heartbeat = heartbeat
         self._indices = range(0)

@@ -1,10 +1,12 @@
 """Opening a stored run to evaluate or render it, without running its code unless the user trusts it."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from seedpod_core.code import activated
+from seedpod_core.code.source_records import read_run_source
 from seedpod_core.errors import InputError
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.runs import RunStore
@@ -12,9 +14,13 @@ from seedpod_core.runs.policies import load_snapshot
 from seedpod_core.spec.nesting import check_settings_depth
 from seedpod_core.spec.settings import differences, with_settings
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.system.plugins import named_code
+from seedpod_trainer.system.package_files import hash_of_files, installed_packages, package_files
+from seedpod_trainer.system.plugins import environment_code, named_code
+from seedpod_trainer.system.source_changes import describe_change
+from seedpod_trainer.system.source_tracking import SourceTracker, tracking
 
 _CHANGEABLE_KEYS = ("task", "environment.", "evaluation.", "workers")
+_log = logging.getLogger("seedpod")
 
 
 def _module_or_path_strings(value: Any) -> list[str]:
@@ -60,5 +66,27 @@ def playable(
         )
     spec = _with_overrides(record.train, settings or {})
     snapshot = load_snapshot(store, checkpoint)
-    with activated(store.files, record.code):
-        yield spec, snapshot
+    with activated(store.files, record.code), tracking(spec) as tracker:
+        try:
+            yield spec, snapshot
+        finally:  # last, since a module may be imported at any step. The change may also be why playing failed
+            _warn_of_changed_source(store, spec, snapshot.step, tracker)
+
+
+def _warn_of_changed_source(store: RunStore, spec: TrainSpec, step: int, tracker: SourceTracker) -> None:
+    code = environment_code(spec)
+    if not code:
+        return
+    trained_on = read_run_source(store.files, until=step)
+    loaded = [*tracker.take_new(), *installed_packages(code)]
+    # Hashing whole packages is needed only for attempts that recorded no single files.
+    is_hash_needed = not all(stored.has_files for stored in trained_on.hashes)
+    source_hash = hash_of_files(package_files(code)) if is_hash_needed else None
+    change = describe_change(trained_on, spec, loaded, source_hash)
+    if change:
+        _log.warning(
+            "the source of %s has changed since %s trained, so this is not quite the environment that it learnt in. %s",
+            spec.task,
+            store.url,
+            change,
+        )

@@ -22,6 +22,8 @@ from seedpod_trainer.reporting.writers import open_writers
 from seedpod_trainer.run.learner import Learner
 from seedpod_trainer.run.provenance import provenance
 from seedpod_trainer.run.restore import StartingPoint
+from seedpod_trainer.run.source_recorder import SourceRecorder
+from seedpod_trainer.system.source_tracking import SourceTracker, not_tracking
 from seedpod_trainer.system.stopping import Interrupted
 
 SAVE_SECONDS = 20  # allowed for the last uploads after SIGTERM; a pod has 30 by default
@@ -69,7 +71,13 @@ class ChiefRecorder(Recorder):
     """Writes one attempt at a run, from its record to its outcome."""
 
     def __init__(
-        self, learner: Learner, order: SegmentOrder, simulators: SimulatorPool, display: Display, stopwatch: Stopwatch
+        self,
+        learner: Learner,
+        order: SegmentOrder,
+        simulators: SimulatorPool,
+        display: Display,
+        stopwatch: Stopwatch,
+        source_tracker: SourceTracker,
     ) -> None:
         super().__init__(learner)
         self._order = order
@@ -77,6 +85,7 @@ class ChiefRecorder(Recorder):
         self._simulators = simulators
         self._display = display
         self._stopwatch = stopwatch
+        self._source_tracker = source_tracker
 
     @contextmanager
     def recording(self, start: StartingPoint) -> Iterator[None]:
@@ -90,10 +99,12 @@ class ChiefRecorder(Recorder):
             self.steps_per_second = self._reporter.progress.steps_per_second
 
     def await_checkpoint(self) -> None:
+        self._source.warn_of_changes()
         self._attempt.await_checkpoint()
         self._stopwatch.lap("save")
 
     def log(self, episodes: Sequence[Episode], metrics: Metrics) -> None:
+        self._source.save(self._learner.step)
         self._reporter.add(scoring.means(episodes, "train", "info"))
         self._reporter.add({"train/episodes": len(episodes), **metrics})
 
@@ -135,16 +146,15 @@ class ChiefRecorder(Recorder):
         spec = self._spec
         store = RunStore(self._order.output)
         made_with = provenance(spec)
-        if store.exists():
-            before = store.record().provenance
-            if before and before.get("sourceHash") != made_with.get("sourceHash"):
-                _log.warning("the source of %s has changed since this run last trained.", spec.task)
-        else:
+        if not store.exists():
             self._create_run(store, start)
         self._attempt = store.begin_attempt(spec, start.step, made_with)
+        self._source = SourceRecorder(self._source_tracker, store, self._attempt, spec, made_with.get("sourceHash"))
+        self._source.begin(start.step)
         if start.checkpoint and start.checkpoint.replay:
             self._learner.note_stored_chunks(set(store.files.names("replay/")))
-        writers = open_writers(store, self._attempt, store.record(), start.step)
+        with not_tracking():
+            writers = open_writers(store, self._attempt, store.record(), start.step)
         progress = Progress(step=start.step, until=self._order.until)
         self._reporter = Reporter(self._attempt, writers, self._display, self._stopwatch, progress, start.seconds)
         self._saved_step = start.step if start.resumes else None
@@ -166,6 +176,7 @@ class ChiefRecorder(Recorder):
     def _evaluate(self) -> float:
         evaluation = self._spec.evaluation
         episodes = self._simulators.evaluate(self._learner.snapshot, evaluation.episodes)
+        self._source.save(self._learner.step)
         score = fmean(scoring.scores(episodes, evaluation.objective))
         self._reporter.add(scoring.means(episodes, "eval", "eval/info") | {"eval/score": score})
         if self._spec.logging.histograms:

@@ -21,6 +21,7 @@ from seedpod_trainer.run.loop import train
 from seedpod_trainer.run.recorder import ChiefRecorder, Recorder
 from seedpod_trainer.run.restore import StartingPoint, find_starting_point
 from seedpod_trainer.run.rollouts import RolloutSource
+from seedpod_trainer.system.source_tracking import tracking
 from seedpod_trainer.system.stopping import Interrupted, StopRequest
 
 
@@ -79,6 +80,7 @@ class Segment:
         MemoryEstimate(spec, group.size, order.sharing).require_fit(limits)
         with (
             activated(order.output, order.code, self._display.heartbeat),
+            tracking(spec, trains=True) as source_tracker,
             threadpool_limits(1),  # NumPy's threads would only spin beside the simulators and TensorFlow
             closing(SimulatorPool(spec, len(environments), self._heartbeat)) as simulators,
         ):
@@ -92,7 +94,7 @@ class Segment:
             rollouts = RolloutSource(simulators, learner, order.until)
             recorder = Recorder(learner)
             if group.is_chief:
-                recorder = ChiefRecorder(learner, order, simulators, self._display, self._stopwatch)
+                recorder = ChiefRecorder(learner, order, simulators, self._display, self._stopwatch, source_tracker)
             try:
                 outcome = train(start, order.until, rollouts, learner, recorder, self._stopwatch)
             finally:

@@ -9,6 +9,8 @@ from typing import Any
 from seedpod_core.errors import InputError
 from seedpod_core.spec.train import TrainSpec
 
+_BUILT_IN_ENTRY_POINTS = ("gymnasium.", "pybullet_envs_gymnasium.", "seedpod_trainer.")
+
 
 def load_plugin(name: str, field: str) -> Callable[..., Any]:
     """Import `name`, which the setting `field` gave. The current folder is importable."""
@@ -27,3 +29,24 @@ def named_code(spec: TrainSpec) -> list[str]:
     """Each `module:Name` that making the run's environments would import."""
     wrappers = [wrapper.name for wrapper in spec.environment.wrappers]
     return [name for name in (spec.task, *wrappers) if ":" in name]
+
+
+def environment_code(spec: TrainSpec) -> list[str]:
+    """`named_code`, and the entry point of a Gymnasium id that the user has registered in this process."""
+    registry = getattr(sys.modules.get("gymnasium"), "registry", {})
+    entry_point = registry[spec.task].entry_point if spec.task in registry else None
+    if callable(entry_point):
+        entry_point = f"{getattr(entry_point, 'func', entry_point).__module__}:"  # `func` is that of a partial
+    if entry_point is None or entry_point.startswith(_BUILT_IN_ENTRY_POINTS):
+        return named_code(spec)
+    return [entry_point, *named_code(spec)]
+
+
+def learner_code(spec: TrainSpec) -> list[str]:
+    """Each `module:Name` that only training imports. Playing a stored policy needs none of them."""
+    return [spec.algorithm] if ":" in spec.algorithm else []
+
+
+def user_code(spec: TrainSpec) -> list[str]:
+    """Each `module:Name` that the run's results depend on."""
+    return [*environment_code(spec), *learner_code(spec)]

@@ -13,6 +13,7 @@ from seedpod_core.errors import InputError, SeedpodError
 from seedpod_trainer.collection.simulator import Simulator
 from seedpod_trainer.collection.workers.remote import SimulatorWarning
 from seedpod_trainer.environments.errors import reporting_environment_errors
+from seedpod_trainer.system.source_tracking import LoadedFiles, tracking
 
 HEARTBEAT_SECONDS = 0.25
 _PR_SET_PDEATHSIG = 1
@@ -49,7 +50,7 @@ def serve(connection: Connection) -> None:
     log.addHandler(_SendToLearner(connection))
     log.propagate = False
     simulator = Simulator(spec, heartbeat)
-    with suppress(EOFError, OSError):
+    with suppress(EOFError, OSError), tracking(spec) as source_tracker:
         while True:
             method, arguments = connection.recv()
             try:
@@ -57,6 +58,8 @@ def serve(connection: Connection) -> None:
                     reply = getattr(simulator, method)(*arguments)
             except SeedpodError as error:
                 reply = error
+            if files := source_tracker.take_new():
+                connection.send(LoadedFiles(files))
             connection.send(reply)
     simulator.close()
 

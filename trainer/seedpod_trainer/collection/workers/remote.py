@@ -17,6 +17,7 @@ from seedpod_core.errors import SeedpodError
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.workers.numpy_settings import simulator_variables
 from seedpod_trainer.environments.batch import Heartbeat
+from seedpod_trainer.system.source_tracking import LoadedFiles, note_loaded_elsewhere
 
 _IMPORT_SECONDS = 120  # allowed on top of the time-out, until the process first answers
 _POLL_SECONDS = 0.1
@@ -79,7 +80,7 @@ class RemoteSimulator:
             self.connection.send((call.method, call.arguments))
 
     def receive(self) -> None:
-        """Read a heartbeat, a warning, or the oldest call's result. After a result, send the next call."""
+        """Read a heartbeat, a warning, loaded source files, or the oldest call's result. After a result, send the next call."""
         try:
             reply = self.connection.recv()
         except (EOFError, OSError):
@@ -89,6 +90,9 @@ class RemoteSimulator:
             return
         if isinstance(reply, SimulatorWarning):
             self._warn(reply.message)
+            return
+        if isinstance(reply, LoadedFiles):
+            note_loaded_elsewhere(reply)
             return
         self._pending.popleft().result = reply
         if isinstance(reply, SeedpodError):

@@ -33,6 +33,9 @@ def notebook_display() -> Iterator[Callable[[StudyState], None]]:
     def redraw(study: StudyState) -> None:
         nonlocal latest, drawn_at
         latest = study
+        for line in study.news:
+            if line.startswith("warning: "):
+                print(line, file=sys.stderr)
         if time.monotonic() - drawn_at >= _REDRAW_SECONDS:
             drawn_at = time.monotonic()
             cell.update(HTML(progress_html(study)))

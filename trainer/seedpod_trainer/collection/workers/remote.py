@@ -80,7 +80,7 @@ class RemoteSimulator:
             self.connection.send((call.method, call.arguments))
 
     def receive(self) -> None:
-        """Read a heartbeat, a warning, loaded source files, or the oldest call's result. After a result, send the next call."""
+        """Read a heartbeat, a warning, loaded files, or the oldest call's result, after which the next call is sent."""
         try:
             reply = self.connection.recv()
         except (EOFError, OSError):

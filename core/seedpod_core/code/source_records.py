@@ -128,7 +128,8 @@ def read_run_source(run: Store, until: float = math.inf) -> RunSource:
 
     source = RunSource()
     history = AttemptHistory(run)
-    for number, last_counted_step in sorted(history.lineage(history.newest()).last_steps.items()):
+    newest = max([history.newest(), *record_names])  # the attempt's own record may be lost
+    for number, last_counted_step in sorted(history.lineage(newest).last_steps.items()):
         attempt = history.record(number)
         resumed_from = attempt.resumed_from if attempt else 0
         last_step = min(last_counted_step, until)

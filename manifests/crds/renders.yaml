@@ -351,6 +351,27 @@ spec:
               rendered:
                 type: integer
                 description: 'How many of them are done. Default: 0.'
+              failed:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - run
+                  properties:
+                    run:
+                      type: string
+                      description: The run, as `runs` has it.
+                    error:
+                      type: string
+                      description: Why. Only the first 50 have it.
+                    invalid:
+                      type: boolean
+                      description: 'Whether the cause is bad input, which no retry can fix. Default: false.'
+                    givenUp:
+                      type: boolean
+                      description: 'Whether it will not be tried again until the spec is edited. Default: false.'
+                  description: A run whose video failed.
+                description: Those whose video failed.
               jobs:
                 type: object
                 properties:

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
-from seedpod_core.errors import InputError
+from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import SegmentOrder
 from seedpod_core.policy.player import Policy
 from seedpod_core.runs import RunStore
@@ -19,6 +19,7 @@ from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import merge, with_settings
 from seedpod_core.spec.train import TrainSpec
 from seedpod_core.store import Location, open_store
+from seedpod_core.video_failures import VideosFailedError, VideosRefusedError, describe_failed_videos
 
 Task = str | os.PathLike[str]
 
@@ -171,8 +172,10 @@ def render(
     """Make an MP4 of a run, or of each run of a study's output, and return where the videos are.
 
     They go into each run's `renders` folder, or to the file `to`. For a study, each run's name is added to its stem.
+    If some of a study's videos fail, the others are still made, and the error lists them in its `videos`.
     """
     from seedpod_trainer.evaluation import rendering
+    from seedpod_trainer.run.signals import cleaning_up_on_sigterm
 
     if episodes < 1:
         raise InputError(f"episodes: {episodes} is too few. Give 1 or more.")
@@ -181,11 +184,31 @@ def render(
         raise InputError(f"--to: {file} must end in .mp4, and lie in a folder that exists.")
     stores = _stores_at(run)
     videos = []
-    for store in stores:
-        name = store.url.rpartition("/")[2]
-        target = file.with_stem(f"{file.stem}-{name}") if file and len(stores) > 1 else file
-        videos.append(rendering.render(store, checkpoint, episodes, trust_code, target, lambda: None))
+    errors = {}
+    with cleaning_up_on_sigterm():
+        for store in stores:
+            name = store.url.rpartition("/")[2]
+            target = file.with_stem(f"{file.stem}-{name}") if file and len(stores) > 1 else file
+            try:
+                videos.append(rendering.render(store, checkpoint, episodes, trust_code, target, lambda: None))
+            except Exception as error:
+                if len(stores) == 1:
+                    raise
+                errors[name] = rendering.as_video_error(error)
+    if errors:
+        raise _videos_error(errors, videos)
     return videos
+
+
+def _videos_error(errors: Mapping[str, SeedpodError], videos: list[str]) -> VideosFailedError:
+    """One error for several runs. It gives each cause once, with the runs that it holds for."""
+    runs_by_cause: dict[str, list[str]] = {}
+    for run, error in errors.items():
+        runs_by_cause.setdefault(str(error), []).append(run)
+    causes = [describe_failed_videos(dict.fromkeys(runs, cause)) for cause, runs in runs_by_cause.items()]
+    is_bad_input = all(isinstance(error, InputError) for error in errors.values())
+    error_type = VideosRefusedError if is_bad_input else VideosFailedError
+    return error_type("\n".join(causes), videos)
 
 
 def load_policy(run: Location, checkpoint: str | int = "latest") -> Policy:

@@ -29,6 +29,10 @@ class SimulatedCluster:
     def __init__(self, folder, **spec):
         self.api = FailingApi()
         self.context = ReconcilerContext(self.api, Settings(), TEMPLATES, is_served=lambda _: False, all_studies=list)
+        self.broken_videos = {}
+        """The fields of a `VideoFailure`, for each run whose video is to fail."""
+        self.render_orders = []
+        """The runs that each render job was given."""
         self.folder = folder
         folder.mkdir(exist_ok=True)
         spec = {"output": "pvc://claim/out", "train": {"task": "cartpole"}, "seeds": 2, "parallelism": 1, **spec}
@@ -65,6 +69,8 @@ class SimulatedCluster:
         command = pod["spec"]["containers"][0]["command"]
         if "seedpod_trainer.job" in command:
             order = json.loads(variables(pod)["SEEDPOD_ORDER"])
+            if order["kind"] == "render":
+                return self._render([url.rpartition("/")[2] for url in order["runs"]])
             return exited(0, status="complete", step=order.get("until", 0), score=1)
         action, *arguments = command[-3:]
         if action == "save":
@@ -74,6 +80,14 @@ class SimulatedCluster:
             exit_code = ledger_job.main(["--outcome", str(outcome), str(self.folder / "out"), action, *arguments])
         self.api.logs[name] = log.getvalue()
         return exited(exit_code, text=outcome.read_text())
+
+    def _render(self, runs):
+        self.render_orders.append(runs)
+        broken = [run for run in runs if run in self.broken_videos]
+        failures = [{"index": runs.index(run), **self.broken_videos[run]} for run in broken]
+        if failures:
+            return exited(1, status="failed", error=f"{broken} failed", videoFailures=failures)
+        return exited(0, status="complete")
 
     def _mount_ledger(self, pod_name):
         folder = self.folder / pod_name

@@ -18,8 +18,9 @@ from typing import TextIO
 from pydantic import TypeAdapter, ValidationError
 
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.orders import Order, Outcome, Progress, RenderOrder
+from seedpod_core.orders import Order, Outcome, Progress, RenderOrder, VideoFailure
 from seedpod_core.runs import RunStore
+from seedpod_core.video_failures import describe_failed_videos
 from seedpod_trainer.reporting.display import Display
 from seedpod_trainer.run.segment import Segment
 from seedpod_trainer.run.signals import stop_on_signals
@@ -82,28 +83,52 @@ def _parse_order(text: str) -> Order:
 
 
 def _render_videos(order: RenderOrder, stop: StopRequest, display: Display) -> Outcome:
-    from seedpod_trainer.evaluation.rendering import render  # imports PyBullet
+    """Try every run, and name those whose video failed."""
+    from seedpod_trainer.evaluation.rendering import as_video_error, render
 
     def heartbeat() -> None:
         stop.check()
         display.heartbeat()
 
-    for store in map(RunStore, order.runs):
-        if len(order.runs) > 1 and not (store.exists() and store.checkpoints()):
-            display.print(f"{store.url} has no checkpoint yet, so it gets no video")
-        else:
-            display.print(render(store, order.checkpoint, order.episodes, order.trust_code, None, heartbeat))
-    return Outcome(status="complete")
+    failures = []
+    for index, url in enumerate(order.runs):
+        try:
+            store = RunStore(url)
+            if len(order.runs) > 1 and not (store.exists() and store.checkpoints()):
+                display.print(f"{store.url} has no checkpoint yet, so it gets no video")
+            else:
+                display.print(render(store, order.checkpoint, order.episodes, order.trust_code, None, heartbeat))
+        except Exception as error:
+            stop.check()  # the stop is the likely cause
+            message = str(as_video_error(error))
+            display.print(f"error: {describe_failed_videos({url: message})}")
+            failures.append(VideoFailure(index=index, error=message, invalid=isinstance(error, InputError)))
+    if not failures:
+        return Outcome(status="complete")
+    errors = {order.runs[failure.index].rstrip("/").rpartition("/")[2]: failure.error for failure in failures}
+    outcome = Outcome(
+        status="invalid" if all(failure.invalid for failure in failures) else "failed",
+        error=describe_failed_videos(errors),
+        video_failures=failures,
+    )
+    return _fit_termination_message(outcome)
 
 
 def _fit_termination_message(outcome: Outcome) -> Outcome:
-    """Leave out the middle of a long error: its first line and its last frames say the most."""
-    error = outcome.error or ""
+    """Leave out the middle of long errors: their first line and their last frames say the most."""
+    fitted = outcome
     kept = 1500
-    while len(outcome.model_dump_json().encode()) > _MAX_OUTCOME_BYTES:
-        outcome = outcome.model_copy(update={"error": f"{error[:kept]}\n...\n{error[-kept:]}"})
-        kept //= 2
-    return outcome
+    while len(fitted.model_dump_json().encode()) > _MAX_OUTCOME_BYTES:
+        failures = [each.model_copy(update={"error": _ends_of(each.error, kept)}) for each in outcome.video_failures]
+        fitted = outcome.model_copy(update={"error": _ends_of(outcome.error or "", kept), "video_failures": failures})
+        if kept == 1:  # an order with hundreds of runs, which no pod is given
+            break
+        kept = max(1, kept * 3 // 4)
+    return fitted
+
+
+def _ends_of(text: str, kept: int) -> str:
+    return text if len(text) <= 2 * kept else f"{text[:kept]}\n...\n{text[-kept:]}"
 
 
 def _serve_orders(stop: StopRequest, display: JobDisplay) -> Outcome:

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 
 from seedpod_core.errors import InputError
-from seedpod_core.orders import RUNS_PER_RENDER, RenderOrder
+from seedpod_core.orders import Outcome, RenderOrder
 from seedpod_core.spec.pods import PodsSpec, RetrySpec
 from seedpod_core.spec.render import RenderSpec
 from seedpod_core.store.schemes import url_in_pod
+from seedpod_core.video_failures import describe_failed_videos
 from seedpod_operator.builders import names
 from seedpod_operator.builders.names import Role
 from seedpod_operator.kube.events import WarningCache
 from seedpod_operator.kube.objects import Object, parse_timestamp
 from seedpod_operator.reconcilers.context import ReconcilerContext
+from seedpod_operator.reconcilers.render_batches import after_batch, next_batch, with_retries_reset
 from seedpod_operator.reconcilers.render_targets import RenderTargets, RunsNotReady, find_targets
 from seedpod_operator.status.conditions import PhaseReport, read_status, spec_was_edited, write_status
 from seedpod_operator.status.models import RenderStatus
@@ -19,6 +21,7 @@ from seedpod_operator.workloads import metrics
 from seedpod_operator.workloads.child_builder import ChildBuilder, DesiredChild
 from seedpod_operator.workloads.children import POLL_SECONDS, CachedChildren, Children, StartHistory
 from seedpod_operator.workloads.reasons import Reason
+from seedpod_operator.workloads.termination import Termination
 
 _RETRIES = RetrySpec(failures=1)
 
@@ -60,7 +63,7 @@ class RenderReconciler:
         api = self._context.api
         previous = read_status(render, RenderStatus)
         if spec_was_edited(render, previous):
-            previous = previous.model_copy(update={"jobs": previous.jobs.with_failures_reset()})
+            previous = with_retries_reset(previous)
         elif previous.phase in ("Succeeded", "Failed"):
             self._remove_all_children(render, cached, now)
             return None
@@ -101,20 +104,25 @@ class RenderReconciler:
 
 def _record_ended_job(current: RenderPass, previous: RenderStatus) -> RenderStatus:
     """The status, with the current job counted if that has ended."""
-    runs = current.targets.runs
-    rendered = previous.rendered
-    jobs = previous.jobs
-    if termination := current.children.termination(current.job_name(previous)):
-        metrics.WORKLOADS_ENDED.labels(Role.RENDER, termination.reason).inc()
-        jobs = jobs.after(termination, _RETRIES, current.now)
-        if termination.succeeded:
-            rendered = min(len(runs), rendered + RUNS_PER_RENDER)
-    return RenderStatus(runs=runs, rendered=rendered, jobs=jobs)
+    status = RenderStatus(
+        runs=current.targets.runs, rendered=previous.rendered, failed=previous.failed, jobs=previous.jobs
+    )
+    termination = current.children.termination(current.job_name(previous))
+    if termination is None:
+        return status
+    metrics.WORKLOADS_ENDED.labels(Role.RENDER, termination.reason).inc()
+    video_failures = termination.outcome.video_failures
+    if termination.succeeded or video_failures:
+        status = after_batch(status, video_failures)
+        # The job has tried all of its runs. Those that failed count their own retries.
+        termination = Termination(Reason.FINISHED, Outcome(status="complete"))
+    return status.model_copy(update={"jobs": status.jobs.after(termination, _RETRIES, current.now)})
 
 
 def _desired_children(current: RenderPass, status: RenderStatus) -> list[DesiredChild]:
     """The job for the next few runs, if one is due."""
-    urls = current.targets.urls[status.rendered : status.rendered + RUNS_PER_RENDER]
+    url_of_run = dict(zip(current.targets.runs, current.targets.urls, strict=True))
+    urls = [url_of_run[run] for run in next_batch(status)]
     if not urls or status.jobs.given_up or current.now < status.jobs.next_due_at(_RETRIES):
         return []
     spec = current.spec
@@ -134,7 +142,11 @@ def _desired_children(current: RenderPass, status: RenderStatus) -> list[Desired
 
 def _render_phase(current: RenderPass, status: RenderStatus) -> PhaseReport:
     progress = f"{status.rendered} of {len(status.runs)} runs are rendered."
-    if status.rendered == len(status.runs):
+    if status.failed:
+        progress += " " + describe_failed_videos({video.run: video.error or "" for video in status.failed})
+    if not next_batch(status):
+        if status.failed:
+            return PhaseReport("Failed", Reason.RENDER_FAILED, progress)
         return PhaseReport("Succeeded", Reason.SUCCEEDED, progress)
     if status.jobs.given_up:
         return PhaseReport("Failed", Reason.RENDER_FAILED, f"{progress} {status.jobs.error}")

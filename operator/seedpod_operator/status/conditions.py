@@ -68,7 +68,8 @@ def write_status(api: Api, resource: Object, previous: Status, status: Status, r
     is_routine = not is_refused and report.phase in ("Pending", "Running")
     has_changed = previous.phase != report.phase or previous.message != message
     if has_changed and not is_routine:
-        warning = is_refused or report.phase not in ("Succeeded", "Suspended")
+        has_trouble = report.phase not in ("Succeeded", "Suspended") or report.reason == Reason.RENDER_FAILED
+        warning = is_refused or has_trouble
         emit_event(api, resource, now, headline.reason, message, warning)
 
 

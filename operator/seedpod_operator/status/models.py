@@ -113,6 +113,19 @@ class StudyStatus(Status):
     """A hash of `pods` and `retries`. When they change, failed runs are tried again."""
 
 
+class FailedVideo(Model):
+    """A run whose video failed."""
+
+    run: str
+    """The run, as `runs` has it."""
+    error: str | None = None
+    """Why. Only the first 50 have it."""
+    invalid: bool = False
+    """Whether the cause is bad input, which no retry can fix."""
+    given_up: bool = False
+    """Whether it will not be tried again until the spec is edited."""
+
+
 class RenderStatus(Status):
     """What the operator last saw."""
 
@@ -120,5 +133,7 @@ class RenderStatus(Status):
     """The runs being rendered, fixed when the Render starts: names with `study`, else URLs."""
     rendered: int = 0
     """How many of them are done."""
+    failed: list[FailedVideo] = []
+    """Those whose video failed."""
     jobs: JobSeries = JobSeries()
     """The jobs that render."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from seedpod_core.planner import LedgerState
+from seedpod_core.video_failures import describe_failed_videos
 from seedpod_operator.status.conditions import PhaseReport
 from seedpod_operator.status.summary import RunsSummary, last_error_of
 from seedpod_operator.workloads.diagnosis import Problem
@@ -71,8 +72,10 @@ def _finished(state: LedgerState, summary: RunsSummary) -> PhaseReport:
         return PhaseReport("Failed", Reason.RUNS_FAILED, message)
     message = f"{counts.succeeded} of {counts.total} runs trained to the end."
     if state.render_errors:
-        run, error = next(iter(state.render_errors.items()))
-        return PhaseReport("Failed", Reason.RENDER_FAILED, f"{message} The video of {run} failed: {error}")
+        # The results stand without videos, as they do in `seedpod run`.
+        return PhaseReport(
+            "Succeeded", Reason.RENDER_FAILED, f"{message} {describe_failed_videos(state.render_errors)}"
+        )
     return PhaseReport("Succeeded", Reason.SUCCEEDED, message)
 
 

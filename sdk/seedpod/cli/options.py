@@ -1,11 +1,15 @@
 """The options that commands share, and how a command prints its result."""
 
 import json
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from seedpod_core.errors import SeedpodError
 
 STUDY_FILE_ARGUMENT = typer.Argument(metavar="STUDY.yaml", help="A file that holds a Study.")
 
@@ -26,4 +30,11 @@ Context = Annotated[str | None, typer.Option(help="A context of the kubeconfig, 
 
 def print_result(as_json: bool, data: Mapping[str, Any], text: str) -> None:
     """Print a command's result, for programs or for people."""
-    print(json.dumps(data, allow_nan=False) if as_json else text)
+    try:
+        print(json.dumps(data, allow_nan=False) if as_json else text, flush=True)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        raise
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python tries the same write again as it exits
+        raise SeedpodError(f"cannot write to standard output: {error.strerror}. What it got is cut off.") from None

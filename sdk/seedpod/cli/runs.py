@@ -7,6 +7,7 @@ import typer
 
 from seedpod.cli.options import Checkpoint, Json, Run, Settings, Task, TrustCode, print_result
 from seedpod_core.errors import InputError
+from seedpod_core.video_failures import VideosFailedError
 
 app = typer.Typer()
 
@@ -82,17 +83,27 @@ def render(
     from seedpod import runs
     from seedpod_trainer.system.streams import stdout_reserved
 
-    if on_cluster:
-        from seedpod import cluster
+    if on_cluster and to:
+        raise InputError("--to: a pod cannot write to this machine. Leave out --to or --cluster.")
+    try:
+        if on_cluster:
+            from seedpod import cluster
 
-        if to:
-            raise InputError("--to: a pod cannot write to this machine. Leave out --to or --cluster.")
-        videos = cluster.render(
-            run, checkpoint=checkpoint, episodes=episodes, trust_code=trust_code, namespace=namespace, context=context
-        )
-    else:
-        with stdout_reserved():
-            videos = runs.render(run, to=to, checkpoint=checkpoint, episodes=episodes, trust_code=trust_code)
+            videos = cluster.render(
+                run,
+                checkpoint=checkpoint,
+                episodes=episodes,
+                trust_code=trust_code,
+                namespace=namespace,
+                context=context,
+            )
+        else:
+            with stdout_reserved():
+                videos = runs.render(run, to=to, checkpoint=checkpoint, episodes=episodes, trust_code=trust_code)
+    except VideosFailedError as error:
+        if error.videos:
+            print_result(as_json, {"videos": error.videos}, "\n".join(error.videos))
+        raise
     print_result(as_json, {"videos": videos}, "\n".join(videos))
 
 

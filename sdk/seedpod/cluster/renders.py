@@ -12,6 +12,7 @@ from seedpod_core.spec.pods import PodsSpec
 from seedpod_core.spec.render import RenderSpec
 from seedpod_core.store.schemes import is_remote, remote_prefixes
 from seedpod_core.study_output import StudyOutput
+from seedpod_core.video_failures import VideosFailedError, VideosRefusedError
 from seedpod_operator.client import RENDER, Condition, Object, names
 
 
@@ -30,7 +31,8 @@ def render(
     """Make videos in a pod, wait for them, and return their URLs.
 
     `target` is a study's name, which implies `trust_code`, or the URL of a run or of a study's output. `runs` picks
-    some of a study's runs. `on_progress` gets each new message of the operator.
+    some of a study's runs. `on_progress` gets each new message of the operator. If some videos fail, the others are
+    still made, and the error lists them in its `videos`.
     """
     connection = connect(namespace, context)
     if not connection.api.serves(RENDER):
@@ -50,16 +52,34 @@ def render(
     spec = RenderSpec.parse(source | {"checkpoint": checkpoint, "episodes": episodes, "trustCode": trust_code})
 
     name = _create_render(connection, name_prefix, spec)
-    completed = _wait_for_render(connection, name, timeout, on_progress)
-    connection.api.delete(RENDER, connection.namespace, name)  # a failed one stays, to be looked at
+    ended = _wait_for_render(connection, name, timeout, on_progress)
+    status = ended["status"]
+    failed_runs = {failure["run"] for failure in status.get("failed", [])}
+    runs_tried = status.get("runs", [])[: status.get("rendered", 0) + len(status.get("failed", []))]
+    rendered_runs = [run for run in runs_tried if run not in failed_runs]  # names for a study, and otherwise URLs
+    has_failed = has_current_condition(ended, Condition.FAILED)
+    if not has_failed:
+        connection.api.delete(RENDER, connection.namespace, name)  # a failed one stays, to be looked at
 
-    rendered_runs = completed["status"].get("runs", [])  # names for a study, and otherwise URLs
-    if study:
+    if study and rendered_runs:
         output = StudyOutput(output_of(connection, study))
         stores = [output.run(run) for run in rendered_runs]
     else:
         stores = [RunStore(open_output(url, connection)) for url in rendered_runs]
-    return [url for store in stores for url in _video_urls(store, spec.checkpoint)]
+    videos = [url for store in stores for url in _video_urls(store, spec.checkpoint)]
+    if has_failed:
+        error_type = VideosRefusedError if _is_bad_input(status) else VideosFailedError
+        raise error_type(f"The Render {name} failed: {status.get('message')}", videos)
+    return videos
+
+
+def _is_bad_input(status: Object) -> bool:
+    """Whether bad input is the only cause of a Render's failure."""
+    if status.get("phase") == "Invalid":
+        return True
+    failures = status.get("failed", [])
+    has_failed_job = status.get("jobs", {}).get("givenUp", False)
+    return bool(failures) and not has_failed_job and all(failure.get("invalid") for failure in failures)
 
 
 def _source_at_url(connection: Connection, url: str, runs: Sequence[str]) -> Object:
@@ -98,16 +118,13 @@ def _create_render(connection: Connection, name_prefix: str, spec: RenderSpec) -
 def _wait_for_render(
     connection: Connection, name: str, timeout: float | None, on_message: Callable[[str], None] | None
 ) -> Object:
-    """The Render once it is complete."""
+    """The Render once it is complete or has failed."""
     last_message = ""
     for resource in poll(lambda: connection.api.get(RENDER, connection.namespace, name), f"The Render {name}", timeout):
         if resource is None:
             break
         status = resource.get("status", {})
-        if has_current_condition(resource, Condition.FAILED):
-            error_type = InputError if status.get("phase") == "Invalid" else SeedpodError
-            raise error_type(f"The Render {name} failed: {status.get('message')}")
-        if has_current_condition(resource, Condition.COMPLETE):
+        if has_current_condition(resource, Condition.FAILED) or has_current_condition(resource, Condition.COMPLETE):
             return resource
         message = status.get("message", last_message)
         if on_message and message != last_message:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from seedpod.progress.state import STATE_OF_PHASE, RunState, StudyState, with_live_figures
 from seedpod_core.orders import Progress
 from seedpod_core.planner import Entry, LedgerState, Run, entries, study_size
+from seedpod_core.video_failures import describe_failed_videos
 from seedpod_operator.client import RunCounts
 
 
@@ -22,6 +23,7 @@ def study_state(
         namespace="",
         output=output,
         phase=phase,
+        message=describe_failed_videos(ledger.render_errors) if ledger.finished and ledger.render_errors else "",
         finished=bool(ledger.finished),
         succeeded=phase == "Succeeded",
         counts=counts,
@@ -73,7 +75,7 @@ def news_line(entry: Entry, ledger: LedgerState) -> str | None:
         case entries.RenderStarted():
             return f"making videos of {', '.join(entry.runs)}"
         case entries.RenderEnded(error=str()):
-            return f"videos failed: {entry.error}"
+            return entry.error if entry.run_errors else f"videos failed: {entry.error}"
     return None
 
 

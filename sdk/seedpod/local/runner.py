@@ -32,6 +32,7 @@ from seedpod_core.planner import (
 from seedpod_core.quota import cpu_quota
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.study_output import StudyOutput
+from seedpod_core.video_failures import describe_failed_videos
 
 _BYTES_PER_JOB = 2**30
 _TICK_SECONDS = 0.25
@@ -83,6 +84,9 @@ class LocalRunner:
         finally:
             self._close_trainers()
         self._output.save(self._ledger)
+        if self._state.finished and self._state.render_errors:
+            summary = describe_failed_videos(self._state.render_errors).splitlines()[0]
+            self._news.append(f"warning: {summary} (the same command tries final videos again)")
         self._report()
         return None if self._state.finished else self._stop_signal
 

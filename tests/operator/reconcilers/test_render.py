@@ -1,5 +1,11 @@
 """Renders through their reconciler."""
 
+from types import SimpleNamespace
+
+import pytest
+
+from seedpod.cluster import renders
+from seedpod_core.errors import SeedpodError
 from seedpod_core.orders import RUNS_PER_RENDER
 from seedpod_operator.kube.kinds import RENDER
 from seedpod_operator.reconcilers.render import RenderReconciler
@@ -51,3 +57,49 @@ def test_a_failed_job_is_tried_once_more_after_a_pause(tmp_path):
     cluster.run_jobs(fail=True)
     status = reconcile()
     assert (status["phase"], status["message"]) == ("Failed", "0 of 1 runs are rendered. Crashed: boom")
+
+
+def finish(cluster, reconcile):
+    for _ in range(10):
+        status = reconcile()
+        cluster.run_jobs()
+    return status
+
+
+def test_a_failed_video_costs_the_others_nothing_and_is_the_only_one_tried_again(tmp_path):
+    cluster = SimulatedCluster(tmp_path)
+    cluster.broken_videos = {"1": {"error": "no camera"}, "8": {"error": "no picture", "invalid": True}}
+    reconcile = add_render(cluster, runs=[f"gs://b/{index}" for index in range(10)])
+    status = finish(cluster, reconcile)
+    assert cluster.render_orders == [list("01234567"), ["8", "9"], ["1"]]
+    assert (status["phase"], status["rendered"]) == ("Failed", 8)
+    errors = {video["run"]: video["error"] for video in status["failed"]}
+    assert errors == {"gs://b/1": "no camera", "gs://b/8": "no picture"}
+    assert "The videos of gs://b/8, gs://b/1 failed" in status["message"]
+
+    cluster.broken_videos = {}
+    edited = cluster.api.get(RENDER, "n", "r")
+    edited["metadata"]["generation"] += 1
+    cluster.api.put(edited)
+    status = finish(cluster, reconcile)
+    assert (status["phase"], status["rendered"], cluster.render_orders[3:]) == ("Succeeded", 10, [["8", "1"]])
+
+
+@pytest.mark.parametrize(("invalid", "exit_status"), [(False, 1), (True, 2)])
+def test_the_client_reports_a_failed_video_as_it_does_locally(tmp_path, monkeypatch, invalid, exit_status):
+    cluster = SimulatedCluster(tmp_path)
+    cluster.finish()
+    cluster.broken_videos = {"seed0": {"error": "no camera", "invalid": invalid}}
+    finish(cluster, add_render(cluster, study="s"))
+    (tmp_path / "out/runs/seed1/renders").mkdir(parents=True)
+    (tmp_path / "out/runs/seed1/renders/a.mp4").touch()
+
+    cluster.api.serves = lambda _: True
+    connection = SimpleNamespace(api=cluster.api, namespace="n", study=lambda _: cluster.study)
+    monkeypatch.setattr(renders, "connect", lambda *_: connection)
+    monkeypatch.setattr(renders, "_create_render", lambda *_: "r")
+    monkeypatch.setattr(renders, "output_of", lambda *_: tmp_path / "out")
+    with pytest.raises(SeedpodError, match="The video of seed0 failed: no camera") as raised:
+        renders.render("s")
+    assert raised.value.exit_status == exit_status
+    assert raised.value.videos == [f"{tmp_path}/out/runs/seed1/renders/a.mp4"]

@@ -57,6 +57,23 @@ def test_an_operator_with_a_stale_cache_repeats_nothing_and_deletes_nothing_that
     assert cluster.trained() == ["seed0", "seed1", "seed2"]
 
 
+def test_a_failed_video_costs_a_study_nothing_else_and_is_the_only_one_tried_again(tmp_path):
+    cluster = SimulatedCluster(tmp_path, render={})
+    cluster.broken_videos = {"seed1": {"error": "no camera"}}
+    status = cluster.finish()
+    assert status["phase"] == "Succeeded"
+    assert status["message"] == "2 of 2 runs trained to the end. The video of seed1 failed: no camera"
+    assert [each["reason"] for each in status["conditions"] if each["type"] == "Complete"] == ["RenderFailed"]
+
+    cluster.broken_videos = {}
+    edited = cluster.study
+    edited["spec"]["retries"] = {"failures": 7}
+    edited["metadata"]["generation"] += 1
+    cluster.api.put(edited)
+    assert cluster.finish()["message"] == "2 of 2 runs trained to the end."
+    assert cluster.render_orders == [["seed0", "seed1"], ["seed1"]]
+
+
 def test_a_finished_study_is_left_alone(tmp_path):
     cluster = SimulatedCluster(tmp_path, render={})
     cluster.finish()

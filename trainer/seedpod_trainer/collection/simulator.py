@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import Literal
 
 import numpy as np
 
@@ -12,12 +13,14 @@ from seedpod_trainer.collection.evaluation_plans import EvaluationPlan, Refusal
 from seedpod_trainer.collection.evaluator import Evaluator, InstanceRefusedError, evaluation_environment
 from seedpod_trainer.collection.exploration import Exploration
 from seedpod_trainer.collection.trajectories import Rollout
+from seedpod_trainer.collection.video_steps import RenderedStep, rendered_steps
 from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
 from seedpod_trainer.environments.errors import environment_error
 from seedpod_trainer.environments.factory import close_all, is_batched, make_batch
 from seedpod_trainer.environments.global_streams import global_generators_restored
 from seedpod_trainer.environments.teams import check_spaces_match
 from seedpod_trainer.system.source_tracking import note_environments_made_here
+from seedpod_trainer.tasks.catalog import import_task_code
 
 
 class Simulator:
@@ -30,6 +33,7 @@ class Simulator:
         self._indices = range(0)
         self._collector: BatchCollector | None = None
         self._evaluator: Evaluator | None = None
+        self._video: Iterator[RenderedStep] = iter(())
 
     @global_generators_restored()
     def start(
@@ -103,8 +107,29 @@ class Simulator:
         self._evaluator = None
         return True
 
+    def import_task(self) -> bool:
+        """Import the task's code, and make nothing."""
+        import_task_code(self._spec.task)
+        return True
+
+    def video_steps(self, snapshot: Snapshot, seeds: Sequence[int]) -> Iterator[RenderedStep]:
+        """The frames of one episode for each seed."""
+        for seed in seeds:
+            with self.evaluation_collector(snapshot, [seed], "rgb_array") as collector:
+                yield from rendered_steps(self._spec.task, collector, snapshot, self._heartbeat)
+
+    def start_video(self, snapshot: Snapshot, seeds: Sequence[int]) -> bool:
+        """Begin `video_steps` for another process, which then takes them one by one from `next_video_step`."""
+        self._video = self.video_steps(snapshot, seeds)
+        return True
+
+    def next_video_step(self) -> RenderedStep | Literal[False]:
+        """False after the last one."""
+        return next(self._video, False)
+
     @global_generators_restored()
     def close(self) -> None:
+        self._video = iter(())  # which closes the environment of a video that was given up
         self.end_evaluation()
         self._close_training()
 

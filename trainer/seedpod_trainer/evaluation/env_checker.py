@@ -15,6 +15,7 @@ from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.environments.encoding_loss import EncodingLossDetector
 from seedpod_trainer.environments.errors import reporting_environment_errors
 from seedpod_trainer.environments.factory import ONE_INSTANCE_ADVICE, make_instance
+from seedpod_trainer.environments.frames import UnusableFrameError, rgb_frames
 from seedpod_trainer.environments.global_streams import global_generators_restored
 from seedpod_trainer.environments.parallel_api import time_limit_wrappers
 from seedpod_trainer.environments.teams import form_teams
@@ -251,11 +252,9 @@ def _check_rendering(spec: TrainSpec) -> _StatusAndDetail:
     try:
         with _open_env(spec, "rgb_array") as env:
             RandomPlayer(env, seed=0).step()
-            frame = env.render()
+            frame = rgb_frames(spec.task, env.render())[0]
+    except UnusableFrameError as error:
+        return "warning", f"render() gave {error.gave}. {advice}"
     except (NotImplementedError, InputError):
-        frame = None
-    if not isinstance(frame, np.ndarray):
         return "warning", f"render() gave no picture. {advice}"
-    if frame.ndim != 3 or frame.shape[2] not in (3, 4) or frame.dtype != np.uint8:
-        return "warning", f"render() gave {frame.dtype} of shape {frame.shape}. {advice}"
     return "ok", f"{frame.shape[1]} x {frame.shape[0]} pixels"

@@ -1,97 +1,96 @@
 """Videos of a stored policy, made with no display."""
 
 import itertools
+import logging
 import os
-import tempfile
+import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
-import imageio_ffmpeg
 import numpy as np
+from PIL import Image
 
-from seedpod_core.errors import InputError
+from seedpod_core.errors import SeedpodError
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.train import TrainSpec
 from seedpod_core.writing import write_file
-from seedpod_trainer.collection.simulator import Simulator
-from seedpod_trainer.collection.workers.pool import evaluation_seeds
-from seedpod_trainer.environments.batch import Batch, Heartbeat
-from seedpod_trainer.environments.errors import reporting_environment_errors
+from seedpod_trainer.environments.batch import Heartbeat
+from seedpod_trainer.environments.frames import ColourScale, UnusableFrameError
+from seedpod_trainer.evaluation.mp4_encoder import encode_mp4
 from seedpod_trainer.evaluation.stored_run import playable
+from seedpod_trainer.evaluation.video_simulator import play_episodes
 from seedpod_trainer.reporting.writers import add_video
 
-TARGET_FPS = 20  # a task with more steps a second has some left out, so that its video keeps the real speed
-MAX_EPISODE_SECONDS = 60
 PREVIEW_SECONDS = 10  # how much of a video TensorBoard shows
 
 os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # or pygame complains of machines with no sound card
 
 
-def _current_frames(task: str, batch: Batch) -> list[np.ndarray]:
-    """What the batch renders at this step, as RGB bytes with even sides, which H.264 needs."""
-    frames = []
-    with suppress(NotImplementedError):
-        frames = batch.render()
-    if not frames or any(np.ndim(frame) != 3 or np.shape(frame)[2] < 3 for frame in frames):
-        raise InputError(
-            f"task: {task} cannot be rendered. Let it take render_mode='rgb_array', and return an array of "
-            "height x width x 3 bytes from render()."
-        )
-    height, width = np.shape(frames[0])[:2]
-    padding = [(0, height % 2), (0, width % 2), (0, 0)]
-    return [np.pad(np.asarray(frame, np.uint8)[..., :3], padding, "edge") for frame in frames]
-
-
-def _episode_frames(
-    spec: TrainSpec, snapshot: Snapshot, episodes: int, heartbeat: Heartbeat
-) -> Iterator[tuple[np.ndarray, float]]:
-    """Each frame of the evaluation's first episodes, with the video's frame rate."""
-    simulator = Simulator(spec, heartbeat)
-    for seed in evaluation_seeds(episodes):
-        with (
-            reporting_environment_errors(spec.task),
-            simulator.evaluation_collector(snapshot, [seed], "rgb_array") as collector,
-        ):
-            batch = collector.batch
-            stride = max(1, round(batch.fps / TARGET_FPS))
-            fps = batch.fps / stride
-            max_steps = int(MAX_EPISODE_SECONDS * batch.fps)
-            for _ in itertools.islice(collector.play(snapshot), 0, max_steps, stride):
-                yield from ((frame, fps) for frame in _current_frames(spec.task, batch))
-            yield from ((frame, fps) for frame in _current_frames(spec.task, batch))  # after the last step
-
-
-def _encode_mp4(frames: Iterable[np.ndarray], size: tuple[int, int], fps: float) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "video.mp4")
-        options = ["-crf", "26", "-preset", "veryfast", "-threads", "1", "-movflags", "+faststart"]
-        encoder = imageio_ffmpeg.write_frames(
-            str(path), size, fps=fps, quality=None, macro_block_size=2, ffmpeg_log_level="error", output_params=options
-        )
-        with closing(encoder):
-            encoder.send(None)
-            for frame in frames:
-                encoder.send(frame)
-        return path.read_bytes()
+class _EncodedVideo(NamedTuple):
+    mp4: bytes
+    first_frames: list[np.ndarray]
+    fps: float
 
 
 def render(
     store: RunStore, checkpoint: str | int, episodes: int, trust_code: bool, to: Path | None, heartbeat: Heartbeat
 ) -> str:
     """Make an MP4 and return where it is: at `to`, or else in the run, which then shows it in TensorBoard too."""
+    preview_seconds = 0 if to else PREVIEW_SECONDS
     with playable(store, checkpoint, trust_code) as (spec, snapshot):
-        frames_with_fps = _episode_frames(spec, snapshot, episodes, heartbeat)
-        first, fps = next(frames_with_fps)
-        height, width, _ = first.shape
-        later_frames = (frame for frame, _ in frames_with_fps)
-        # Only the preview is kept in memory. The other frames go straight to the encoder.
-        preview = [first]
-        if not to:
-            preview += itertools.islice(later_frames, int(PREVIEW_SECONDS * fps))
-        video = _encode_mp4(itertools.chain(preview, later_frames), (width, height), fps)
+        scale = ColourScale(spec.task)
+        try:
+            video = _play_and_encode(spec, snapshot, episodes, scale, preview_seconds, heartbeat)
+            scale.check_whole_video()
+            if scale.misread_earlier_frames:  # the second time, the scale is known from the first frame on
+                video = _play_and_encode(spec, snapshot, episodes, scale, preview_seconds, heartbeat)
+        except OSError as error:
+            raise SeedpodError(f"cannot make the video: {error}. Check the temporary folder, TMPDIR.") from error
     if to:
-        return str(write_file(to, video))
-    add_video(store, snapshot.step, preview, fps)
-    return store.save_render(f"step-{snapshot.step:012d}.mp4", video)
+        return str(write_file(to, video.mp4))
+    url = store.save_render(f"step-{snapshot.step:012d}.mp4", video.mp4)
+    add_video(store, snapshot.step, video.first_frames, video.fps)
+    return url
+
+
+def as_video_error(error: Exception) -> SeedpodError:
+    """What to report for one run of several. An unforeseen error must not cost the others their videos either."""
+    if isinstance(error, SeedpodError):
+        return error
+    return SeedpodError(f"{error!r}\n{''.join(traceback.format_exception(error)).rstrip()}")
+
+
+def _play_and_encode(
+    spec: TrainSpec, snapshot: Snapshot, episodes: int, scale: ColourScale, preview_seconds: int, heartbeat: Heartbeat
+) -> _EncodedVideo:
+    with closing(play_episodes(spec, snapshot, episodes, heartbeat)) as steps:
+        first_step = next((step for step in steps if step.frames), None)
+        if first_step is None:
+            raise UnusableFrameError(spec.task, "no picture")
+        rgb_frames = (scale.to_rgb(frame) for step in itertools.chain([first_step], steps) for frame in step.frames)
+        frames = _at_one_even_size(spec.task, rgb_frames)
+        # Only the preview is kept in memory. The other frames go straight to the encoder.
+        first_frames = list(itertools.islice(frames, 1 + int(preview_seconds * first_step.fps)))
+        height, width, _ = first_frames[0].shape
+        mp4 = encode_mp4(itertools.chain(first_frames, frames), (width, height), first_step.fps, heartbeat)
+    return _EncodedVideo(mp4, first_frames, first_step.fps)
+
+
+def _at_one_even_size(task: str, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """The frames, scaled to the size of the first, and then padded to the even sides that H.264 needs."""
+    first_shape = None
+    has_warned = False
+    for frame in frames:
+        first_shape = first_shape or frame.shape
+        height, width, _ = first_shape
+        if frame.shape != first_shape:
+            if not has_warned:
+                logging.getLogger("seedpod").warning(
+                    "the frames of %s change in size. The video scales them to the first, %d x %d.", task, width, height
+                )
+                has_warned = True
+            frame = np.asarray(Image.fromarray(frame).resize((width, height)))
+        yield np.pad(frame, [(0, height % 2), (0, width % 2), (0, 0)], "edge")

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from seedpod_trainer.system.stopping import StopRequest
+from seedpod_trainer.system.stopping import Interrupted, StopRequest
 
 
 @contextmanager
@@ -26,3 +26,23 @@ def stop_on_signals() -> Iterator[StopRequest]:
     finally:
         for number, handler in previous_handlers.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def cleaning_up_on_sigterm() -> Iterator[None]:
+    """For work with nothing to save: SIGTERM still ends the process at once, but first lets `finally` blocks run."""
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not is_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+
+    def handle(_number: int, _frame: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # `timeout` sends it twice
+        raise Interrupted
+
+    signal.signal(signal.SIGTERM, handle)
+    try:
+        yield
+    finally:
+        if signal.signal(signal.SIGTERM, signal.SIG_DFL) == signal.SIG_IGN:
+            signal.raise_signal(signal.SIGTERM)

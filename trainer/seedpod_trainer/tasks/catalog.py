@@ -5,7 +5,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from types import ModuleType
 from typing import Any
 
@@ -79,6 +79,15 @@ def import_task_module(task: str) -> None:
     module_name, _, _ = task.rpartition(":")
     if module_name:
         _import_module(task, module_name)
+
+
+def import_task_code(task: str) -> None:
+    """`import_task_module`, and also the module that the task's Gymnasium id is registered with."""
+    import_task_module(task)
+    registered = gymnasium.registry.get(preset_for(task)["task"].rpartition(":")[2])
+    if registered and isinstance(registered.entry_point, str):
+        with suppress(Exception):  # making the environment reports it, with the fix
+            importlib.import_module(registered.entry_point.partition(":")[0])
 
 
 def _import_pybullet_quietly() -> None:

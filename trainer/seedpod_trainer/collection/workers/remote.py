@@ -1,5 +1,6 @@
 """The learner's side of a simulator process: starting it, calling it, and noticing when it dies or hangs."""
 
+import os
 import signal
 import socket
 import subprocess
@@ -43,7 +44,9 @@ class SimulatorWarning:
 class RemoteSimulator:
     """A `Simulator` in a subprocess. `multiprocessing` is not used, as it would import the user's main script again."""
 
-    def __init__(self, spec: TrainSpec, warn: Callable[[str], None]) -> None:
+    def __init__(self, spec: TrainSpec, warn: Callable[[str], None], own_group: bool = False) -> None:
+        """With `own_group` it leads a process group, and `close` also ends whatever the environment has started."""
+        self._own_group = own_group
         self._warn = warn
         self._task = spec.task
         self._timeout = spec.environment.timeout_seconds
@@ -53,7 +56,12 @@ class RemoteSimulator:
             descriptors = (simulator_end.fileno(), self._traceback_file.fileno())
             command = [sys.executable, "-P", "-m", "seedpod_trainer.collection.workers.process", *map(str, descriptors)]
             self._process = subprocess.Popen(
-                command, pass_fds=descriptors, stdin=subprocess.DEVNULL, stdout=_STDERR, env=simulator_variables()
+                command,
+                pass_fds=descriptors,
+                stdin=subprocess.DEVNULL,
+                stdout=_STDERR,
+                env=simulator_variables(),
+                process_group=0 if own_group else None,
             )
         self.connection = Connection(learner_end.detach())
         self.connection.send((sys.path, spec))
@@ -124,11 +132,16 @@ class RemoteSimulator:
     def close(self) -> None:
         """An idle process closes its environments and exits; a busy one is killed."""
         self.connection.close()
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(0 if self.busy else 5)
-        self._process.kill()
-        self._process.wait()
-        self._traceback_file.close()
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(0 if self.busy else 5)
+        finally:
+            if self._own_group:
+                with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for an ended group
+                    os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.kill()
+            self._process.wait()
+            self._traceback_file.close()
 
 
 def wait_for_results(

@@ -1,7 +1,6 @@
 """Which files are the user's own source, and what each held when this process loaded it.
 
-Python's audit hook tells of each file as it is executed, whether by `import`, `importlib` or `runpy`. The file is read
-at that moment, since it may be edited before anyone asks.
+A file is read at the moment that `import`, `importlib` or `runpy` loads it, since it may be edited before anyone asks.
 """
 
 import codecs
@@ -9,14 +8,14 @@ import hashlib
 import importlib.util
 import marshal
 import os
+import runpy
 import sys
 import sysconfig
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.machinery import EXTENSION_SUFFIXES, SourceFileLoader
+from functools import cache, wraps
+from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader, SourceFileLoader
 from pathlib import Path
-from types import CodeType
 from typing import Any
 
 _INSTALLATION_FOLDERS = {"site-packages", "dist-packages"}
@@ -37,7 +36,6 @@ load_listeners: list[Callable[[str], None]] = []
 """Each is called with the path of a user's file that is being loaded."""
 
 _contents: dict[str, FileContent] = {}
-_executed_code: dict[str, CodeType] = {}
 
 
 @cache
@@ -61,7 +59,7 @@ def _is_user_folder(folder: str) -> bool:
 def is_user_file(path: str) -> bool:
     """Whether it lies outside the installed packages, the standard library and seedpod. An editable install does."""
     folder, name = os.path.split(os.path.abspath(path))
-    return not name.startswith(("<", _GENERATED_PREFIX)) and _is_user_folder(folder)
+    return not name.startswith(_GENERATED_PREFIX) and _is_user_folder(folder)
 
 
 def read_content(path: str) -> FileContent | None:
@@ -108,28 +106,30 @@ def _earlier_version(module: Any, on_disk: FileContent) -> FileContent | None:
 
 @cache
 def watch_loads() -> None:
-    """From here on, remember each user's file that is loaded. An audit hook cannot be removed, so it is added once."""
-    _excluded_folders()  # not from inside the hook, where an import is under way
-    sys.addaudithook(_on_audit_event)
+    """From here on, remember each user's file that is loaded, also by a reload between two runs.
+
+    This wraps Python's loaders. An audit hook would see the same, but halves the speed of `copy.deepcopy`.
+    """
+    _excluded_folders()  # not later, when an import is under way
+    _report_loads(SourceFileLoader, "get_code", lambda loader, *_, **__: loader.path)
+    _report_loads(ExtensionFileLoader, "create_module", lambda loader, *_, **__: loader.path)
+    _report_loads(runpy, "run_path", lambda path_name, *_, **__: path_name)
 
 
-def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "exec":
-        code = arguments[0]
-        # Code that was compiled once and is evaluated at every step is no new load.
-        if isinstance(code, CodeType) and _executed_code.get(code.co_filename) is not code:
-            _on_load(code.co_filename, code)
-    elif event == "import" and isinstance(arguments[1], str):  # only a compiled extension comes with its file
-        _on_load(arguments[1], None)
+def _report_loads(owner: Any, name: str, path_of: Callable[..., Any]) -> None:
+    """Have the function `name` of `owner` first report its file, which `path_of` finds among its arguments."""
+    load = getattr(owner, name)
+
+    @wraps(load)
+    def report_and_load(*args: Any, **kwargs: Any) -> Any:
+        _on_load(os.path.abspath(os.fsdecode(path_of(*args, **kwargs))))
+        return load(*args, **kwargs)
+
+    setattr(owner, name, report_and_load)
 
 
-def _on_load(file_name: str, code: CodeType | None) -> None:
-    if file_name.startswith("<") or not is_user_file(file_name):
-        return
-    if code:
-        _executed_code[file_name] = code
-    path = os.path.abspath(file_name)
-    content = read_content(path)
+def _on_load(path: str) -> None:
+    content = read_content(path) if is_user_file(path) else None
     if content:
         _contents[path] = content
         for listener in load_listeners:

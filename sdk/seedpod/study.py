@@ -17,8 +17,8 @@ from seedpod.videos import Video
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.planner import check_study, fold
 from seedpod_core.policy.player import Policy
+from seedpod_core.spec.backend_names import DEFAULT_BACKEND, BackendName
 from seedpod_core.spec.files import load_study
-from seedpod_core.spec.pods import DEFAULT_BACKEND, BackendName
 from seedpod_core.spec.printing import to_yaml
 from seedpod_core.spec.study import API_VERSION, StudyResource
 from seedpod_core.store import Location, Store, open_store

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
+from seedpod_core.spec.backend_names import BackendName
 from seedpod_core.spec.base import Integer, Model, Number
 
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
@@ -66,9 +67,6 @@ def _check_label_values(mapping: dict[str, str]) -> dict[str, str]:
     return mapping
 
 
-BackendName = Literal["tfjob", "job"]
-"""The kinds of workload that can run a study's pods. The operator has a backend for each."""
-DEFAULT_BACKEND: BackendName = "tfjob"
 Sharing = Literal["experience", "gradients"]
 """What the pods of one run exchange. See `PodsSpec.sharing`."""
 DEFAULT_SHARING: Sharing = "experience"

@@ -7,7 +7,7 @@ run's progress and reports its outcome. The others are workers.
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from seedpod_core.spec.pods import BackendName
+from seedpod_core.spec.backend_names import BackendName
 from seedpod_operator.builders.templating import Templates
 from seedpod_operator.kube.kinds import Kind
 from seedpod_operator.kube.objects import Object

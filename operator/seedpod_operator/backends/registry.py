@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import get_args
 
-from seedpod_core.spec.pods import BackendName
+from seedpod_core.spec.backend_names import BackendName
 from seedpod_operator.backends import job
 from seedpod_operator.backends.base import Backend
 from seedpod_operator.kube.kinds import Kind

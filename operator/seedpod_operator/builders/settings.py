@@ -7,8 +7,8 @@ from pydantic import Field
 
 from seedpod_core import __version__
 from seedpod_core.errors import InputError
+from seedpod_core.spec.backend_names import BackendName
 from seedpod_core.spec.base import Model
-from seedpod_core.spec.pods import BackendName
 from seedpod_operator.builders.pods import DEFAULT_USER
 
 

@@ -3,8 +3,8 @@
 from enum import StrEnum
 from typing import Literal
 
+from seedpod_core.spec.backend_names import BackendName
 from seedpod_core.spec.base import Model
-from seedpod_core.spec.pods import BackendName
 from seedpod_operator.workloads.job_series import JobSeries
 
 LISTED_RUNS = 50

@@ -10,7 +10,7 @@ import typer
 
 from seedpod.cli.options import STUDY_FILE_ARGUMENT, Context, Json, Namespace, StudyFile, print_result
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.spec.pods import DEFAULT_BACKEND, BackendName
+from seedpod_core.spec.backend_names import DEFAULT_BACKEND, BackendName
 
 if TYPE_CHECKING:
     from seedpod.cluster import Check, StudyState, Submission

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import seedpod_operator
-from seedpod_core.spec.pods import BackendName
+from seedpod_core.spec.backend_names import BackendName
 from seedpod_operator import backends
 from seedpod_operator.backends.registry import BACKENDS, BUILT_IN_BACKEND, preferred_backend
 from seedpod_operator.kube.kinds import KINDS

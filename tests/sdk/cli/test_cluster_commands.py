@@ -12,7 +12,7 @@ import yaml
 from seedpod import cluster
 from seedpod.cli.main import main
 from seedpod_core.errors import InputError
-from seedpod_core.spec.pods import DEFAULT_BACKEND
+from seedpod_core.spec.backend_names import DEFAULT_BACKEND
 from seedpod_core.store import open_store
 from tests.core.code.folders import folder_of
 from tests.gcs import free_port
@@ -148,6 +148,6 @@ def test_the_shell_completes_commands_and_options(typed, offered):
 
 
 def test_help_loads_no_cluster_client():
-    slow = {"kubernetes", "seedpod.cluster", "urllib3"}
-    script = f"import sys, seedpod.cli.main; print(*{slow} & set(sys.modules))"
+    slow = {"kubernetes", "pydantic", "seedpod.cluster", "urllib3"}
+    script = f"import sys, seedpod.cli.app; print(*{slow} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

@@ -91,7 +91,7 @@ def test_help_and_loading_a_policy_import_no_tensorflow_or_pybullet(tmp_path):
 
     train("Signal", tmp_path, 1)
     program = f"""
-import sys, seedpod, seedpod.cli.main
+import sys, seedpod, seedpod.cli.app
 seedpod.load_policy({str(tmp_path)!r}).act({{"cue": [0, 1, 0], "asked": 1}})
 print(sorted({{"tensorflow", "pybullet", "gymnasium", "kubernetes"}} & set(sys.modules)))
 """

@@ -73,6 +73,7 @@ def main() -> None:
     # A signal to the whole process group must leave the learner time to save; it then closes the socket.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})  # the learner started this process with it blocked
     # A crash writes its traceback where the learner can read it. The learner sends SIGUSR1 to get that of a hang.
     faulthandler.enable(traceback_fd, all_threads=False)
     faulthandler.register(signal.SIGUSR1, traceback_fd, all_threads=False)

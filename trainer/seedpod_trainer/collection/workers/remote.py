@@ -55,14 +55,19 @@ class RemoteSimulator:
         with simulator_end:
             descriptors = (simulator_end.fileno(), self._traceback_file.fileno())
             command = [sys.executable, "-P", "-m", "seedpod_trainer.collection.workers.process", *map(str, descriptors)]
-            self._process = subprocess.Popen(
-                command,
-                pass_fds=descriptors,
-                stdin=subprocess.DEVNULL,
-                stdout=_STDERR,
-                env=simulator_variables(),
-                process_group=0 if own_group else None,
-            )
+            # The process inherits the mask, so Ctrl-C cannot interrupt its imports, before it ignores the signal.
+            previous_mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            try:
+                self._process = subprocess.Popen(
+                    command,
+                    pass_fds=descriptors,
+                    stdin=subprocess.DEVNULL,
+                    stdout=_STDERR,
+                    env=simulator_variables(),
+                    process_group=0 if own_group else None,
+                )
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, previous_mask)
         self.connection = Connection(learner_end.detach())
         self.connection.send((sys.path, spec))
         self._allowed_silence = self._timeout + _IMPORT_SECONDS

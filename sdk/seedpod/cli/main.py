@@ -3,7 +3,7 @@
 It imports next to nothing until Ctrl-C is taken care of. The commands are in `app.py`.
 """
 
-import _thread
+import os
 import signal
 import sys
 from typing import Any
@@ -33,7 +33,7 @@ class _CtrlC:
         if isinstance(unraisable.exc_value, KeyboardInterrupt):
             import threading
 
-            threading.Timer(0.01, _thread.interrupt_main).start()
+            threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
         else:
             self._previous_hook(unraisable)
 

@@ -29,7 +29,7 @@ def study(settings=None, **fields):
             r"^ppo\.minibatchSize, network\.policyLayers: one gradient step",
         ),
         ({"algorithm": "sac", "sac.batchSize": "1M", "network.valueLayers": [2048]}, r"^sac\.batchSize"),
-        ({"algorithm": "sac", "network.valueLayers": [8192] * 2}, r"^network\.valueLayers"),
+        ({"algorithm": "sac", "network.valueLayers": [8192] * 2}, r"network\.valueLayers: networks"),
         ({"algorithm": "mine:Learner", "network.policyLayers": [16384] * 4}, r"^network\.policyLayers"),
         ({"task": "ant", "environment.count": 1000}, r"^environment\.count: 1,000 PyBullet environments"),
         ({"workers": 512, "environment.count": 512}, "^workers: 512 simulator processes"),

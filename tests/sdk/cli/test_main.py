@@ -49,11 +49,11 @@ def test_ctrl_c_during_an_import_ends_quietly(module, how):
 
 
 class Camera(gymnasium.Env):
-    observation_space = gymnasium.spaces.Box(0, 255, (512, 512, 3), np.uint8)
+    observation_space = gymnasium.spaces.Box(0, 255, (64, 64, 3), np.uint8)
     action_space = gymnasium.spaces.Discrete(2)
 
     def reset(self, *, seed=None, options=None):
-        return np.zeros((512, 512, 3), np.uint8), {}
+        return np.zeros((64, 64, 3), np.uint8), {}
 
     def step(self, action):
         return np.empty(2**60, np.uint8)
@@ -67,7 +67,7 @@ def camera(monkeypatch):
 
 
 def test_a_rollout_of_images_is_refused_once_the_spaces_are_known(camera, tmp_path):
-    settings = {"environment.count": 2, "ppo.rolloutSteps": 1024}
+    settings = {"environment.count": 2, "ppo.rolloutSteps": 65536}
     with pytest.raises(seedpod.InputError, match=r"ppo\.rolloutSteps, .*the task's spaces: .* 3 GiB"):
         seedpod.train(camera, tmp_path / "run", workers=0, settings=settings)
 

@@ -21,3 +21,4 @@ deploy:
 
 package-check: install
 	tests/packaging/check.sh
+	tests/packaging/lowest.sh

@@ -70,7 +70,7 @@ def _file_differences(sources: Sources, name_steps: bool = True) -> list[str]:
 
     sentences = []
     for division, names in list(names_by_division.items())[:_MAX_SENTENCES]:
-        parts = []
+        parts: list[str] = []
         for labels, runs in zip(division, uses[names[0]].values(), strict=True):
             copy = next((file.copy for file in runs.values() if file.copy), None)
             version = "another" if parts else "one version"

@@ -86,6 +86,7 @@ def import_task_code(task: str) -> None:
     import_task_module(task)
     registered = gymnasium.registry.get(preset_for(task)["task"].rpartition(":")[2])
     if registered and isinstance(registered.entry_point, str):
+        _import_pybullet_quietly()
         with suppress(Exception):  # making the environment reports it, with the fix
             importlib.import_module(registered.entry_point.partition(":")[0])
 

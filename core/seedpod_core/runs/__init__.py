@@ -4,6 +4,7 @@
     attempts/NUMBER.json            one for each start of a trainer                     lineage.py
     checkpoints/STEP-ATTEMPT-N/     a checkpoint's files, and then its manifest         checkpoints.py
     checkpoints/STEP.pin            another run starts from this step                   checkpoints.py
+    replay/ATTEMPT-N-SHA256.npz     a piece of a replay buffer                          replay_chunks.py
     metrics/, events/, logs/        streams, stored in chunks named ATTEMPT-N           attempt.py
     results/UNTIL-ATTEMPT.json      how the segment that trained up to UNTIL ended      attempt.py
     renders/                        videos                                              run_store.py

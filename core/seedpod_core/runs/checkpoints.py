@@ -3,7 +3,7 @@
 Each save makes a new *folder*, `checkpoints/STEP-ATTEMPT-SERIAL`, and never changes it. A step can have several
 folders: it may be saved again once it has a score, or by a later attempt. A folder *counts* when
 
-1. its manifest exists, which is written last and deleted first, and
+1. its manifest exists, which is written last and deleted first (see checkpoint_folders.py), and
 2. it is in the lineage (see lineage.py) of the newest attempt that has saved a checkpoint.
 
 Callers see one `Checkpoint` for each step, merged from the folders that count. Nothing points at the latest or the
@@ -15,11 +15,23 @@ import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.runs.checkpoint_folders import (
+    MANIFEST,
+    MARKER,
+    FolderName,
+    delete_folder,
+    delete_unfinished_folder,
+    files_by_folder,
+    has_lost_its_manifest,
+    parse_folder_name,
+    remove_marker,
+    write_folder,
+)
 from seedpod_core.runs.lineage import AttemptHistory
 from seedpod_core.runs.records import encode_record, read_record
 from seedpod_core.runs.replay_chunks import CHUNK_PATTERN, prune_chunks
@@ -28,9 +40,7 @@ from seedpod_core.store.base import Store
 
 Goal = Literal["maximize", "minimize"]
 
-_FOLDER_NAME = re.compile(r"checkpoints/(?P<step>\d{1,15})-(?P<attempt>\d{1,5})-(?P<serial>\d{1,9})")
 _PIN_NAME = re.compile(r"checkpoints/(?P<step>\d+)\.pin")
-_MANIFEST = "manifest.json"
 _log = logging.getLogger("seedpod")
 
 
@@ -55,15 +65,6 @@ class CheckpointManifest(Model):
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
-
-
-class _FolderName(NamedTuple):
-    """The parsed name of a checkpoint's folder. These sort by step, and then in the order of saving."""
-
-    step: int
-    attempt: int
-    serial: int
-    path: str
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,17 @@ class RunCheckpoints:
         folders = self._read_folders(self._store.names("checkpoints/"))
         return _merge_by_step(self._that_count(folders))
 
+    def without_manifest(self) -> list[FolderName]:
+        """The folders that would count if their manifest were not lost or damaged, oldest first."""
+        names = self._store.names("checkpoints/")
+        newest_that_saved = max((folder.checkpoint.attempt for folder in self._read_folders(names)), default=0)
+        lineage = self._attempts.lineage(newest_that_saved)
+        return [
+            folder
+            for folder in self._unaccounted_for(names)
+            if folder.attempt > newest_that_saved or lineage.counts(folder.attempt, folder.step)
+        ]
+
     def save(self, checkpoint: Checkpoint, serial: int, files: Mapping[str, bytes], replay: Sequence[str] = ()) -> None:
         """Write a new folder. `serial` tells apart two saves of one step by one attempt."""
         folder = f"checkpoints/{checkpoint.step:012d}-{checkpoint.attempt:04d}-{serial}"
@@ -106,9 +118,7 @@ class RunCheckpoints:
         manifest = CheckpointManifest(
             score=checkpoint.score, pinned=checkpoint.pinned, sha256=checksums, replay=list(replay)
         )
-        for name, data in files.items():
-            self._store.write(f"{folder}/{name}", data)
-        self._store.write(f"{folder}/{_MANIFEST}", encode_record(manifest))
+        write_folder(self._store, folder, files, encode_record(manifest))
         self._manifests[folder] = manifest
 
     def pin(self, step: int) -> None:
@@ -122,67 +132,78 @@ class RunCheckpoints:
             try:
                 return checkpoint, {name: self._read_verified(folder, name) for name in wanted}
             except (FileNotFoundError, ValueError) as error:
-                if f"{folder.path}/{_MANIFEST}" not in self._store.names(f"{folder.path}/"):
+                if f"{folder.path}/{MANIFEST}" not in self._store.names(f"{folder.path}/"):
                     return self.load(choice, goal, names)  # a running trainer has just pruned it
                 problem = f"{error} is missing" if isinstance(error, FileNotFoundError) else error
-                _log.warning("The checkpoint at step %d is damaged, and is passed over: %s.", checkpoint.step, problem)
+                _log.warning(
+                    "The checkpoint at step %d is damaged, and is passed over: %s. Restore that file from a copy.",
+                    checkpoint.step,
+                    problem,
+                )
         which = f"The checkpoint at step {choice}" if isinstance(choice, int) else "Every checkpoint"
         raise SeedpodError(f"{which} of {self._store.url} is damaged. Restore it from a copy, or train a new run.")
 
     def prune(self, attempt: int, keep: int, goal: Goal) -> None:
-        """On behalf of `attempt`, delete all but the newest `keep` checkpoints, the best and the pinned."""
-        names = []
-        for name in self._store.names("checkpoints/"):
-            folder = _folder_of(name)
-            # A later attempt's files are left alone, since they may be waiting for their manifest.
-            if folder is None or folder.attempt <= attempt:
-                names.append(name)
-        kept_folders = self._folders_to_keep(self._read_folders(names), keep, goal)
+        """On behalf of `attempt`, delete all but the newest `keep` checkpoints, the best and the pinned.
 
-        to_delete = []
-        for name in names:
-            folder = _folder_of(name)
-            if folder is not None and folder.path not in kept_folders:
-                to_delete.append(name)
-        # Manifests go first, so that a kill in between leaves no folder that counts but lacks a file.
-        for name in sorted(to_delete, key=lambda name: not name.endswith(_MANIFEST)):
-            self._store.delete(name)
+        What kills left goes too. A folder whose manifest is lost or damaged stays: it may be the best, or pinned.
+        """
+        names = self._store.names("checkpoints/")
+        # A later attempt's folders are left alone, since they may be waiting for their manifest.
+        folders = [folder for folder in self._read_folders(names) if folder.checkpoint.attempt <= attempt]
+        kept = self._folders_to_keep(folders, keep, goal)
+        for folder, files in files_by_folder(names).items():
+            if folder.attempt > attempt:
+                continue
+            manifest = self._manifests.get(folder.path)
+            if manifest and folder.path not in kept:
+                delete_folder(self._store, folder.path, manifest.sha256)
+            elif MARKER in files and MANIFEST in files:
+                remove_marker(self._store, folder.path)
+            elif MARKER in files:
+                delete_unfinished_folder(self._store, folder.path, files)
 
     def prune_replay(self, attempt: int) -> None:
         """On behalf of `attempt`, delete the replay chunks that no checkpoint of any attempt needs."""
-        self._read_folders(self._store.names("checkpoints/"))
-        needed: set[str] = set()
-        for manifest in self._manifests.values():
-            if manifest is None:  # it cannot be read, so it may need any of them
-                return
-            needed.update(manifest.replay)
-        prune_chunks(self._store, attempt, needed)
+        names = self._store.names("checkpoints/")
+        self._read_folders(names)
+        needed = {chunk for manifest in self._manifests.values() if manifest for chunk in manifest.replay}
+        # A checkpoint without a readable manifest may need any chunk that was written before it.
+        keep_until = max(((folder.attempt, folder.serial) for folder in self._unaccounted_for(names)), default=(0, 0))
+        prune_chunks(self._store, attempt, needed, keep_until)
 
     def remove_leftovers(self, attempt: int) -> None:
         """Remove the drafts and empty folders that attempts before `attempt` left when they were killed."""
         for name in self._store.child("checkpoints").folders():
-            folder = _parse_folder_name(f"checkpoints/{name}")
+            folder = parse_folder_name(f"checkpoints/{name}")
             if folder and folder.attempt < attempt and folder.path not in self._manifests:
                 self._store.child(folder.path).remove_drafts(older_than_seconds=0)
 
     def _read_folders(self, names: list[str]) -> list[_CheckpointFolder]:
         """The folders that have a readable manifest among the files `names`, by step and then in order of saving."""
         pinned_steps = {int(match["step"]) for match in map(_PIN_NAME.fullmatch, names) if match}
-        manifest_names = [name for name in names if name.endswith(f"/{_MANIFEST}")]
         known = self._manifests
         manifests = {}
         folders = []
-        for step, attempt, _, path in sorted(filter(None, map(_folder_of, manifest_names))):
+        for (step, attempt, _, path), files in files_by_folder(names).items():
+            if MANIFEST not in files:
+                continue
             if path in known:
                 manifest = known[path]
             else:
-                manifest = read_record(self._store, f"{path}/{_MANIFEST}", CheckpointManifest)
+                manifest = read_record(self._store, f"{path}/{MANIFEST}", CheckpointManifest)
             manifests[path] = manifest
             if manifest:
                 checkpoint = Checkpoint(step, attempt, manifest.score, manifest.pinned or step in pinned_steps)
                 folders.append(_CheckpointFolder(path, checkpoint, manifest.sha256))
         self._manifests = manifests
         return folders
+
+    def _unaccounted_for(self, names: list[str]) -> list[FolderName]:
+        """The folders whose manifest is lost or damaged. `names` is the listing that `_read_folders` last had."""
+        damaged = {path for path, manifest in self._manifests.items() if manifest is None}
+        folders = files_by_folder(names)
+        return [folder for folder, files in folders.items() if folder.path in damaged or has_lost_its_manifest(files)]
 
     def _that_count(self, folders: list[_CheckpointFolder]) -> list[_CheckpointFolder]:
         """An attempt replaces the later steps of the one before it only once it has saved something itself."""
@@ -199,8 +220,6 @@ class RunCheckpoints:
 
         kept = {folder.path for folder in counting if folder.checkpoint.step in kept_steps}
         kept |= {folder.path for folder in folders if folder.checkpoint.pinned}
-        # An unreadable manifest may be that of the best checkpoint or of a segment's last, so its files stay.
-        kept |= {path for path, manifest in self._manifests.items() if manifest is None}
         return kept
 
     def _candidates(self, choice: str | int, goal: Goal) -> list[tuple[Checkpoint, _CheckpointFolder]]:
@@ -235,18 +254,6 @@ class RunCheckpoints:
         if hashlib.sha256(data).hexdigest() != folder.sha256[name]:
             raise ValueError(f"{self._store.url}/{folder.path}/{name} does not match its checksum")
         return data
-
-
-def _parse_folder_name(path: str) -> _FolderName | None:
-    match = _FOLDER_NAME.fullmatch(path)
-    if not match:
-        return None
-    return _FolderName(int(match["step"]), int(match["attempt"]), int(match["serial"]), path)
-
-
-def _folder_of(file_name: str) -> _FolderName | None:
-    """The checkpoint folder that a file is in, or None for any other file, such as a pin."""
-    return _parse_folder_name(file_name.rpartition("/")[0])
 
 
 def _at_step(folders: Iterable[_CheckpointFolder], step: int) -> list[_CheckpointFolder]:

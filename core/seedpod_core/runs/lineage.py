@@ -14,6 +14,16 @@ from seedpod_core.runs.records import AttemptRecord, read_record
 from seedpod_core.store.base import Store
 
 _RECORD_NAME = re.compile(r"attempts/(?P<number>\d+)\.json")
+# For each folder of a run, where the names of its files have the number of the attempt that wrote them.
+_ATTEMPT_IN_NAME = {
+    "attempts/": _RECORD_NAME,
+    "checkpoints/": re.compile(r"checkpoints/\d{12,15}-(?P<number>\d{4,5})-\d+/.+"),
+    "results/": re.compile(r"results/\d{12,15}-(?P<number>\d{4,5})\.json"),
+    "metrics/": re.compile(r"metrics/(?P<number>\d{4,5})-\d{7,}\.jsonl"),
+    "events/": re.compile(r"events/events\.out\.tfevents\.(?P<number>\d{4,5})-\d{7,}"),
+    "logs/": re.compile(r"logs/(?P<number>\d{4,5})-\d{7,}\.log"),
+    "replay/": re.compile(r"replay/(?P<number>\d{4,5})-\d{7,}-\w+\.npz"),
+}
 
 
 def attempt_record_name(number: int) -> str:
@@ -43,6 +53,13 @@ class AttemptHistory:
         """The highest attempt number so far, or 0."""
         matches = map(_RECORD_NAME.fullmatch, self._store.names("attempts/"))
         return max((int(match["number"]) for match in matches if match), default=0)
+
+    def highest_in_use(self) -> int:
+        """The highest attempt number in the name of any file, or 0. It is above `newest` if records are lost."""
+        numbers = [0]
+        for folder, pattern in _ATTEMPT_IN_NAME.items():
+            numbers += [int(match["number"]) for match in map(pattern.fullmatch, self._store.names(folder)) if match]
+        return max(numbers)
 
     def record(self, number: int) -> AttemptRecord | None:
         """That attempt's record, or None if it is missing or damaged."""

@@ -12,6 +12,7 @@ from seedpod_core.store.base import Store
 FORMAT = 1  # of stored runs and studies. A release opens every format up to its own.
 RUN_FILE = "run.json"  # marks a store as a run
 STUDY_FILE = "study.json"  # marks a store as a study's output
+LEDGER_FILE = "ledger.jsonl"
 
 _Record = TypeVar("_Record", bound=Model)
 _log = logging.getLogger("seedpod")
@@ -62,5 +63,5 @@ def read_record(store: Store, name: str, model: type[_Record]) -> _Record | None
     except FileNotFoundError:
         return None
     except ValueError:
-        _log.warning("%s/%s is damaged, and is left out.", store.url, name)
+        _log.warning("%s/%s is damaged, and is left out. Restore it from a copy, if you have one.", store.url, name)
         return None

@@ -12,11 +12,13 @@ from typing import Any
 from seedpod_core import __version__
 from seedpod_core.errors import InputError
 from seedpod_core.orders import Code, Outcome, RunLabels
-from seedpod_core.runs.attempt import EVENTS, METRICS, Attempt
+from seedpod_core.runs.attempt import EVENTS, LOG, METRICS, Attempt
+from seedpod_core.runs.checkpoint_folders import MANIFEST
 from seedpod_core.runs.checkpoints import Checkpoint, RunCheckpoints
 from seedpod_core.runs.lineage import AttemptHistory, attempt_record_name
 from seedpod_core.runs.records import (
     FORMAT,
+    LEDGER_FILE,
     RUN_FILE,
     STUDY_FILE,
     AttemptRecord,
@@ -31,7 +33,18 @@ from seedpod_core.store.locations import Location, open_store
 
 _ABANDONED_DRAFT_SECONDS = 600  # a younger draft may belong to a trainer that is still running
 _RESULT_NAME = re.compile(r"results/(?P<until>\d+)-(?P<attempt>\d+)\.json")
+_VIDEO_EVENTS_NAME = re.compile(re.escape(EVENTS.format("video-")) + r"\d+")
+_VIDEO_NAME = re.compile(r"renders/[^./][^/]*\.mp4")  # not the hidden files that file browsers add
+_START_AGAIN = "move the run's folder elsewhere and train it again from the start"
 _log = logging.getLogger("seedpod")
+
+
+def lost_study_file_error(url: str) -> InputError:
+    """The error for a study's output that has lost only the file that marks it as one."""
+    return InputError(
+        f"{url}/{STUDY_FILE} is missing, though the study's other files are there. Restore it from a copy, or use "
+        "`seedpod run` with the study's file to write it again."
+    )
 
 
 class RunStore:
@@ -47,21 +60,52 @@ class RunStore:
         """Whether a run has been created here."""
         return self.files.has(RUN_FILE)
 
+    def has_files(self) -> bool:
+        """Whether any of a run's files is here, though `run.json` may be lost."""
+        return self.exists() or self._attempts.highest_in_use() > 0
+
+    def check_nothing_is_lost(self) -> None:
+        """Raise an InputError if training here would start again from step 0 only because files are lost."""
+        if not self.has_files():
+            return
+        self.first_record()
+        if not self.checkpoints():
+            self._check_no_checkpoint_is_lost()
+            self._warn_of_lost_manifests()
+
     def create(
         self, train: TrainSpec, labels: RunLabels | None = None, code: Code | None = None, parent: Parent | None = None
     ) -> None:
         """Write the run's record. If there is one already, it stays."""
-        if self.files.has(STUDY_FILE):
+        if self.files.has(STUDY_FILE) or self.files.has(LEDGER_FILE):
             raise InputError(f"{self.url} is a study's output. Give the run a place of its own.")
         self.files.create(RUN_FILE, encode_record(RunRecord(train=train, labels=labels, code=code, parent=parent)))
 
     def record(self) -> RunRecord:
         """What the run is, with the settings and provenance of its latest attempt."""
-        first = self._first_record()
+        first = self.first_record()
         latest = self._attempts.newest_record()
         if latest is None:
             return first
         return self._parse_record(first.plain() | {"train": latest.train, "provenance": latest.provenance})
+
+    def first_record(self) -> RunRecord:
+        """run.json as it was created, or an InputError that says why it cannot be read."""
+        url = self.url
+        try:
+            data = json.loads(self.files.read(RUN_FILE))
+            if data["format"] <= FORMAT:
+                return self._parse_record(data)
+        except FileNotFoundError:
+            raise self._not_a_run_error() from None
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise InputError(
+                f"{url}/{RUN_FILE} is damaged, or is not seedpod's: {error}. Restore it from a copy, or {_START_AGAIN}."
+            ) from None
+        raise InputError(
+            f"{url} is stored in format {data['format']}, and seedpod {__version__} reads formats up to {FORMAT}. "
+            "Upgrade seedpod to open it."
+        )
 
     def identity(self) -> str:
         """A random name that the run gets with its first attempt. A new run at the same location gets another."""
@@ -72,12 +116,29 @@ class RunStore:
         """One for each saved step, oldest first."""
         return self._checkpoints.current()
 
+    def has_checkpoint_at(self, step: int) -> bool:
+        """Whether a folder of that step has a manifest. This reads no file."""
+        return any(name.endswith(f"/{MANIFEST}") for name in self.files.names(f"checkpoints/{step:012d}-"))
+
     def load(self, choice: str | int, names: Sequence[str] | None = None) -> tuple[Checkpoint, dict[str, bytes]]:
         """The `latest` or `best` checkpoint, or that of a step, with all its files or those in `names`."""
         choice = number(choice)
         if choice not in ("latest", "best") and not isinstance(choice, int):
             raise InputError(f"checkpoint: {choice!r} is not latest, best or a step.")
-        return self._checkpoints.load(choice, self._first_record().train.evaluation.goal, names)
+        goal = self.first_record().train.evaluation.goal
+        trained_to = max((outcome.step for outcome in self.results().values()), default=0)
+        saved = self.checkpoints()
+        if not saved:
+            self._check_no_checkpoint_is_lost()
+        self._warn_of_lost_manifests()
+        if saved and saved[-1].step < trained_to:
+            _log.warning(
+                "%s/checkpoints has lost step %d, and ends at step %d. Restore it from a copy, or train the run again.",
+                self.url,
+                trained_to,
+                saved[-1].step,
+            )
+        return self._checkpoints.load(choice, goal, names)
 
     def pin(self, step: int) -> None:
         """Keep that checkpoint for ever, because another run starts from it."""
@@ -99,13 +160,16 @@ class RunStore:
                     row = json.loads(line)
                     if row["step"] <= last_step:
                         rows.setdefault(row["step"], {}).update(row)
+                is_whole = data.endswith(b"\n")
             except (ValueError, KeyError, TypeError, RecursionError):
-                _log.warning("%s/%s is damaged, so some metrics are missing.", self.url, name)
+                is_whole = False
+            if not is_whole:
+                _log.warning("%s/%s is damaged, so some metrics are missing. Restore it from a copy.", self.url, name)
         return [rows[step] for step in sorted(rows)]
 
     def events(self) -> dict[str, float]:
         """The names of the TensorBoard event files to show, in order, each with the last of its steps that counts."""
-        videos = self.files.names(EVENTS.format("video-"))
+        videos = filter(_VIDEO_EVENTS_NAME.fullmatch, self.files.names(EVENTS.format("video-")))
         return self._chunks_that_count(EVENTS) | dict.fromkeys(videos, float("inf"))
 
     def save_video_events(self, step: int, data: bytes) -> None:
@@ -134,7 +198,7 @@ class RunStore:
 
     def logs(self) -> str:
         """The logs of all attempts, one after another."""
-        chunks = self.files.read_many(self.files.names("logs/"))
+        chunks = self.files.read_many([name for _, _, name in self._chunks(LOG)])
         return b"".join(chunks).decode(errors="replace")
 
     def save_render(self, name: str, data: bytes) -> str:
@@ -144,11 +208,11 @@ class RunStore:
 
     def renders(self) -> list[str]:
         """The stored videos, as names for `files.read`."""
-        return self.files.names("renders/")
+        return list(filter(_VIDEO_NAME.fullmatch, self.files.names("renders/")))
 
     def begin_attempt(self, train: TrainSpec, resumed_from: int, provenance: Mapping[str, Any]) -> Attempt:
         """Take the next attempt's number, which also proves that the store can be written."""
-        self._first_record()
+        self.first_record()
         self.files.remove_drafts(older_than_seconds=_ABANDONED_DRAFT_SECONDS)
         # Later steps are accepted too: an old trainer that is still running may have pruned that very checkpoint.
         sources = [checkpoint for checkpoint in self.checkpoints() if checkpoint.step >= resumed_from]
@@ -160,37 +224,54 @@ class RunStore:
             train=train.plain(),
             provenance=dict(provenance),
         )
-        attempt = self._attempts.newest() + 1
+        attempt = self._attempts.highest_in_use() + 1
         while not self.files.create(attempt_record_name(attempt), encode_record(record)):
             attempt += 1
         return Attempt(self.files, attempt, train)
 
+    def _check_no_checkpoint_is_lost(self) -> None:
+        """For a run that has no checkpoint: raise an InputError if its other files show that it once had."""
+        folders = self._checkpoints.without_manifest()
+        # An earlier release marked no folder as unfinished, so a lone one may be an attempt's first save, cut short.
+        saved_twice = len({folder.attempt for folder in folders}) < len(folders)
+        newest = self._attempts.newest_record()
+        was_resumed = newest is not None and newest.continues is not None
+        has_result = any(map(_RESULT_NAME.fullmatch, self.files.names("results/")))
+        if not (saved_twice or was_resumed or has_result):
+            return
+        if not folders:
+            raise InputError(f"{self.url}/checkpoints has lost its files. Restore them from a copy, or {_START_AGAIN}.")
+        latest = f"{self.url}/{folders[-1].path}"
+        raise InputError(
+            f"{latest}/{MANIFEST} is missing or damaged, and the run has no other whole checkpoint. Restore the "
+            f"manifests from a copy, or {_START_AGAIN}. `seedpod.load_policy` still opens {latest}/policy.npz."
+        )
+
+    def _warn_of_lost_manifests(self) -> None:
+        for folder in self._checkpoints.without_manifest():
+            name = f"{folder.path}/{MANIFEST}"
+            if not self.files.has(name):  # a damaged one has had its warning
+                _log.warning(
+                    "%s/%s is missing, so that checkpoint is passed over. Restore it from a copy.", self.url, name
+                )
+
     def _chunks_that_count(self, stream: str) -> dict[str, float]:
         """The names of a stream's chunks in the order written, each with the last of its steps that counts."""
+        chunks = self._chunks(stream)
+        # The chunks show an attempt whose record is lost.
+        newest = max([self._attempts.newest(), *(attempt for attempt, _, _ in chunks)])
+        last_steps = self._attempts.lineage(newest).last_steps
+        return {name: last_steps[attempt] for attempt, _, name in chunks if attempt in last_steps}
+
+    def _chunks(self, stream: str) -> list[tuple[int, int, str]]:
+        """The attempt, serial and name of each of a stream's chunks, in the order written."""
         prefix, _, suffix = stream.partition("{}")
         pattern = re.compile(re.escape(prefix) + r"(?P<attempt>\d{1,5})-(?P<serial>\d+)" + re.escape(suffix))
         chunks = []
         for name in self.files.names(prefix):
             if match := pattern.fullmatch(name):
                 chunks.append((int(match["attempt"]), int(match["serial"]), name))
-        last_steps = self._attempts.lineage(self._attempts.newest()).last_steps
-        return {name: last_steps[attempt] for attempt, _, name in sorted(chunks) if attempt in last_steps}
-
-    def _first_record(self) -> RunRecord:
-        """run.json as it was created, or an InputError that says why it cannot be read."""
-        url = self.url
-        try:
-            data = json.loads(self.files.read(RUN_FILE))
-            if data["format"] <= FORMAT:
-                return self._parse_record(data)
-        except FileNotFoundError:
-            raise self._not_a_run_error() from None
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise InputError(f"{url}/{RUN_FILE} is damaged, or is not seedpod's: {error}") from None
-        raise InputError(
-            f"{url} is stored in format {data['format']}, and seedpod {__version__} reads formats up to {FORMAT}. "
-            "Upgrade seedpod to open it."
-        )
+        return sorted(chunks)
 
     def _parse_record(self, record: Mapping[str, Any]) -> RunRecord:
         try:
@@ -205,5 +286,12 @@ class RunStore:
         if self.files.has(STUDY_FILE):
             runs = self.files.child("runs").folders() or ["NAME"]
             return InputError(f"{url} is a study's output. Give one of its runs, as in {url}/runs/{runs[0]}.")
-        self.files.names(RUN_FILE)  # raises if what is missing is the whole bucket
+        if self.files.has(LEDGER_FILE) or self.files.names("ledger/"):
+            return lost_study_file_error(url)
+        # Listing also raises if what is missing is the whole bucket.
+        if self._attempts.highest_in_use():
+            return InputError(
+                f"{url}/{RUN_FILE} is missing, though the run's other files are there. Restore it from a copy, or "
+                f"{_START_AGAIN}. `seedpod.load_policy` still opens the policy.npz of each checkpoint."
+            )
         return InputError(f"{url} is not a run: it has no {RUN_FILE}. Give the `--out` of `seedpod train`.")

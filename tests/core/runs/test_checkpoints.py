@@ -1,6 +1,10 @@
 """Choosing, pruning and recovering checkpoints."""
 
+import itertools
 import math
+import os
+from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -15,6 +19,7 @@ from tests.core.runs.builders import (
     saved_steps,
     train,
     truncate,
+    wait_for_uploads,
 )
 
 
@@ -62,15 +67,61 @@ def test_a_step_asked_for_by_number_is_never_replaced_by_another(tmp_path):
         store.load("newest")
 
 
-def test_a_checkpoint_without_its_manifest_does_not_count_and_is_cleared_away(tmp_path, caplog):
-    store = train(new_run(tmp_path), [1, 2])
-    next(tmp_path.glob("checkpoints/*02-0001-*/manifest.json")).unlink()
-    next(tmp_path.glob("checkpoints/*02-0001-*")).joinpath(".seedpod-draft-1").touch()
-    (tmp_path / "checkpoints/000000000002-0001-99").mkdir()
-    assert store.load("latest")[0].step == 1
-    train(store, [3], resumed_from=1)
-    assert not list(tmp_path.glob("checkpoints/*02-0001-*"))
+class Killed(Exception):
+    """Ends the uploader's thread, as a SIGKILL would."""
+
+
+def test_a_kill_at_any_write_or_delete_leaves_nothing_behind_and_no_warning(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    for last in itertools.count(1):
+        folder = tmp_path / str(last)
+        store = new_run(folder, TrainSpec.parse({"task": "x", "checkpoints": {"keep": 2}}))
+        attempt = store.begin_attempt(store.record().train, 0, {})
+        operations = itertools.count(1)
+
+        def or_killed(operation, *arguments, operations=operations, last=last):
+            if arguments[0].startswith("checkpoints/") and next(operations) >= last:
+                raise Killed
+            operation(*arguments)
+
+        store.files.write = partial(or_killed, store.files.write)
+        store.files.delete = partial(or_killed, store.files.delete)
+        with suppress(Killed):
+            save_steps(attempt, [1, 2, 3, 4])
+            attempt.close(None)
+            break
+        (folder / "checkpoints/000000000002-0001-99").mkdir(parents=True)
+        (folder / "checkpoints/000000000002-0001-99/.seedpod-draft-1").touch()
+        store = RunStore(folder)
+        store.check_nothing_is_lost()
+        train(store, [5, 6, 7], resumed_from=store.load("latest")[0].step if store.checkpoints() else 0)
+        left = [sorted(file.name for file in path.iterdir()) for path in folder.glob("checkpoints/*")]
+        assert left == [["learner.npz", "manifest.json", "policy.npz"]] * 2
+    assert last > 20
     assert not caplog.text
+
+
+def test_a_checkpoint_that_has_lost_its_manifest_is_named_and_kept_with_its_replay_chunks(tmp_path, caplog):
+    store = new_run(tmp_path, TrainSpec.parse({"task": "x", "checkpoints": {"keep": 2}}))
+
+    def train_with_replay(steps, resumed_from):
+        attempt = store.begin_attempt(store.record().train, resumed_from, {})
+        for step in steps:
+            chunk = attempt.save_replay_chunk(b"%d" % step, lambda: None)
+            attempt.save_checkpoint(step, files(step), replay=[chunk])
+            wait_for_uploads(attempt)
+        attempt.close(None)
+
+    train_with_replay([1, 2], 0)
+    first, second = sorted(tmp_path.glob("checkpoints/*"))
+    (second / "manifest.json").unlink()
+    (first / "notes.txt").write_text("mine")
+    assert store.load("latest")[0].step == 1
+    assert f"{second}/manifest.json is missing" in caplog.text
+    train_with_replay([3, 4, 5, 6], 1)
+    assert sorted(path.name for path in second.iterdir()) == ["learner.npz", "policy.npz"]
+    assert [path.name for path in first.iterdir()] == ["notes.txt"]
+    assert sorted(path.read_bytes() for path in tmp_path.glob("replay/*")) == [b"1", b"2", b"5", b"6"]
 
 
 def test_a_manifest_cannot_name_a_file_outside_its_checkpoint(tmp_path, caplog):

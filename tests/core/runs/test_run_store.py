@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 
 import numpy as np
 import pytest
@@ -57,6 +58,34 @@ def test_a_damaged_attempt_record_or_metrics_chunk_loses_nothing_else(tmp_path, 
     assert saved_steps(store) == [1, 3, 4, 5]
     assert attempts_by_step(store) == {2: 1, 3: 2, 4: 3, 5: 3}
     assert "some metrics are missing" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("lost", "message"),
+    [
+        ("run.json", r"run\.json is missing.*Restore it from a copy"),
+        ("checkpoints/*/manifest.json", r"03-0002-\d+/manifest\.json is missing.*Restore the manifests"),
+        ("checkpoints/*/*", "checkpoints has lost its files"),
+        ("**/*.json", r"run\.json is missing"),
+    ],
+)
+def test_a_run_that_has_lost_files_does_not_start_again_from_nothing(tmp_path, lost, message):
+    train(train(new_run(tmp_path), [1, 2]), [3], resumed_from=2)
+    for path in tmp_path.glob(lost):
+        path.unlink()
+    with pytest.raises(InputError, match=message):
+        RunStore(tmp_path).check_nothing_is_lost()
+    with pytest.raises(InputError, match=message):
+        RunStore(tmp_path).load("latest")
+
+
+def test_a_run_that_has_lost_its_attempts_resumes_and_overwrites_nothing(tmp_path):
+    train(train(new_run(tmp_path), [1, 2], scores={1: 5}), [3], resumed_from=2)
+    shutil.rmtree(tmp_path / "attempts")
+    assert attempts_by_step(RunStore(tmp_path)) == {1: 1, 2: 1, 3: 2}
+    store = train(RunStore(tmp_path), [4], resumed_from=3)
+    assert attempts_by_step(store) == {1: 1, 2: 1, 3: 2, 4: 3}
+    assert saved_steps(store) == [1, 2, 3, 4]
 
 
 def test_what_is_not_a_run_is_refused_with_the_reason(tmp_path):

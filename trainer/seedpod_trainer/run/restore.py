@@ -65,23 +65,36 @@ class StartingPoint:
 def find_starting_point(store: RunStore, order: SegmentOrder) -> StartingPoint:
     """The segment's stored outcome, else the run's latest checkpoint, else its parent's, else nothing."""
     spec = order.train
+    store.check_nothing_is_lost()
     record = store.record() if store.exists() else None
     if record:
+        _refuse_another_run(store.url, record, order)
         outcome = store.result(order.until)
         may_change_steps = spec.steps >= record.train.steps or outcome is not None
         _refuse_changed_settings(store.url, record.train, spec, may_change_steps)
         if DEMONSTRATIONS_HASH in record.provenance:
             _require_same_demonstrations(store, spec)
-        if outcome:
-            return StartingPoint(outcome.step, finished=outcome)
         if store.checkpoints():
             checkpoint, files = store.load("latest")
+            # A segment whose last checkpoint is lost or damaged is finished again from the one before.
+            if outcome and checkpoint.step >= outcome.step:
+                return StartingPoint(outcome.step, finished=outcome)
             return StartingPoint(checkpoint.step, files, store.url)
     if spec.init_from:
         start = _start_from_parent(spec.init_from, record)
         _require_same_demonstrations(RunStore(start.source), spec)
         return start
     return StartingPoint()
+
+
+def _refuse_another_run(url: str, record: RunRecord, order: SegmentOrder) -> None:
+    """A study must not train on in a folder that someone has replaced with another run's."""
+    stored, ordered = record.labels, order.labels
+    if stored and ordered and (stored.study, stored.run) != (ordered.study, ordered.run):
+        raise InputError(
+            f"{url} holds the run {stored.run} of the study {stored.study!r}. "
+            "Put the right folder back, or move this one out of runs/."
+        )
 
 
 def _refuse_changed_settings(url: str, stored: TrainSpec, requested: TrainSpec, may_change_steps: bool) -> None:

@@ -3,28 +3,63 @@
 study.json              the *claim*: which study owns this output, and the spec that it began with
 ledger.jsonl            the ledger, which is the list of the planner's decisions and of what came of them
 ledger/START.jsonl      *chunks*: later entries, from index START on, since a bucket cannot append to a file
+ledger-DIGEST.jsonl     a damaged or different ledger that was replaced; never read
 runs/NAME/              each run, as `seedpod_core.runs` lays it out
 code/DIGEST.tar.gz      the user's shipped code
 """
 
-import hashlib
 import json
-import re
-from collections.abc import Sequence
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.ledger_files import (
+    LedgerFiles,
+    chunk_name,
+    chunk_names,
+    keep_aside,
+    read_ledger_files,
+    write_ledger_file,
+)
+from seedpod_core.orders import Outcome
 from seedpod_core.planner.edits import check_edit
-from seedpod_core.planner.entries import Entry, Opened, decode, encode
-from seedpod_core.planner.state import fold
+from seedpod_core.planner.entries import Entry, Opened, Reset, Started, encode
+from seedpod_core.planner.repair import repair
+from seedpod_core.planner.state import LedgerState, fold
 from seedpod_core.planner.train_blocks import freeze_presets, recorded
 from seedpod_core.runs import FORMAT, RunStore
-from seedpod_core.runs.records import RUN_FILE, STUDY_FILE
+from seedpod_core.runs.records import LEDGER_FILE, RUN_FILE, STUDY_FILE
+from seedpod_core.runs.run_store import lost_study_file_error
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.store import Location, open_store
+from seedpod_core.study_runs import RunInventory, take_inventory
 
-_LEDGER = "ledger.jsonl"
-_CHUNK_NAME = re.compile(r"ledger/(?P<start>\d+)\.jsonl")
+_log = logging.getLogger("seedpod")
+
+
+@dataclass(frozen=True)
+class StoredLedger:
+    """The ledger in an output, repaired in memory if it is damaged."""
+
+    files: LedgerFiles
+    entries: list[Entry]
+    state: LedgerState
+    """What `entries` add up to or, if there are none yet, the entry that the ledger will start with."""
+    damage: str | None
+    """Sentences that name the file and the line, if anything had to be repaired."""
+
+    @property
+    def warnings(self) -> list[str]:
+        """What to tell a reader, who repairs no file."""
+        if self.damage is None:
+            return []
+        return [f"{self.damage} Restore it from a copy, or use `seedpod run` with the study's file to repair it."]
+
+
+def _opening_entry(spec: StudySpec) -> Opened:
+    return Opened(spec=recorded(spec), presets=freeze_presets(spec))
 
 
 class StudyOutput:
@@ -43,109 +78,165 @@ class StudyOutput:
         return str(self._read_claim()["name"])
 
     def claim(self, name: str, spec: StudySpec) -> list[Entry]:
-        """Reserve this output for a study, and return its ledger so far. A different study is refused."""
+        """Reserve this output for a study, repair its ledger, and return that. A different study is refused."""
         if self.files.has(RUN_FILE):
             raise InputError(f"output: {self.url} is a single run. Give the study a place of its own.")
+        if not self.exists():
+            self._check_files_are_of(name, spec)
         claim = {"format": FORMAT, "name": name, "spec": recorded(spec)}
         self.files.create(STUDY_FILE, json.dumps(claim, indent=1).encode() + b"\n")
         if self.name() != name:
             raise InputError(
                 f"output: {self.url} belongs to the study {self.name()!r}, not {name!r}. Choose another output."
             )
-        entries = self.load()
-        try:
-            check_edit(fold(entries or self._initial_ledger()), spec)
-        except InputError as error:
-            raise InputError(f"output: {self.url} already holds this study. {error}") from None
+        ledger = self.read_ledger()
+        self._check_edit(ledger.state, spec)
+        if not ledger.damage:
+            return ledger.entries
+        kept_as = keep_aside(self.files, ledger.files)
+        entries = ledger.entries or [self._first_entry()]
+        write_ledger_file(self.files, entries)
+        _log.warning("%s It is now repaired, and the damaged one is kept as %s.", ledger.damage, kept_as)
         return entries
 
     def claim_or_start_over(self, name: str, spec: StudySpec) -> list[Entry]:
-        """As `claim`, but a study that has stored no run may change freely: a misspelt task must not block it."""
+        """As `claim`, but a study that has trained nothing may change freely: a misspelt task must not block it."""
         try:
             return self.claim(name, spec)
         except InputError:
-            may_start_over = self.exists() and self.name() == name and not self.run_names()
+            may_start_over = self.exists() and self.name() == name and not self._has_trained()
             if not may_start_over:
                 raise
         self.release()
         return self.claim(name, spec)
 
     def release(self) -> None:
-        """Drop the claim and the ledger. Only for a study that has stored no run."""
-        for name in (*self._chunk_names().values(), _LEDGER, STUDY_FILE):
+        """Drop the claim and the ledger. Only for a study that has trained nothing."""
+        for name in (*chunk_names(self.files).values(), LEDGER_FILE, STUDY_FILE):
             self.files.delete(name)
+
+    def read_ledger(self, spec: StudySpec | None = None) -> StoredLedger:
+        """The stored ledger. If it lacks its first entry, that is made from `spec`, or else from the claim."""
+        files = read_ledger_files(self.files)
+
+        def first_entry() -> Opened:
+            return _opening_entry(spec) if spec else self._first_entry()
+
+        try:
+            repaired = repair(files.entries, first_entry, self._stored_outcome)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"The settings in {self.url}/{LEDGER_FILE} were edited, and do not fit together: {error!r}. Restore "
+                "it from a copy, or move it elsewhere and use `seedpod run` with the study's file to write it again."
+            ) from None
+        faults = files.faults[:3]
+        if repaired.first_fault is not None:
+            faults.append(f"a line is lost or doubled at or before {files.lines[repaired.first_fault]}")
+        if repaired.cut_at is not None:
+            faults.append(f"it cannot be followed from {files.lines[repaired.cut_at]} on")
+        damage = f"The ledger in {self.url} is damaged: {'; '.join(faults)}." if faults else None
+        state = repaired.state if repaired.entries else fold([first_entry()])
+        return StoredLedger(files, repaired.entries, state, damage)
 
     def load(self) -> list[Entry]:
         """The stored ledger, which is empty until the first `append` or `save`."""
-        while True:
-            chunk_names = self._chunk_names()
-            try:
-                return self._read_ledger(chunk_names)
-            except FileNotFoundError:  # a running study has just merged its chunks into ledger.jsonl
-                continue
+        return self.read_ledger().entries
 
     def ledger(self) -> list[Entry]:
         """The stored ledger or, just after the claim, the entry that it will start with."""
-        return self.load() or self._initial_ledger()
+        return self.load() or [self._first_entry()]
 
     def append(self, start: int, entries: Sequence[Entry]) -> None:
         """Add `entries` as a chunk to a stored ledger whose length is `start`."""
-        if entries and not self.files.create(f"ledger/{start:08d}.jsonl", encode(entries).encode()):
+        if entries and not self.files.create(chunk_name(start), encode(entries).encode()):
             raise SeedpodError(f"Another process is running the study in {self.url}. Stop one of the two.")
 
     def save(self, entries: Sequence[Entry]) -> None:
         """Store the whole ledger as one file.
 
-        If the stored ledger already has these entries and more, nothing changes. If it has other entries, it is kept
-        under another name.
+        If the stored ledger already has these entries and more, nothing changes. If it has other entries, or is
+        damaged, it is kept under another name.
         """
-        stored_text = encode(self.load())
+        stored = read_ledger_files(self.files)
+        stored_text = encode(stored.entries)
         new_text = encode(entries)
-        if stored_text.startswith(new_text) and stored_text != new_text:
+        if stored_text.startswith(new_text) and stored_text != new_text and not stored.faults:
             return
-        if not new_text.startswith(stored_text):
-            digest = hashlib.sha256(stored_text.encode()).hexdigest()
-            self.files.write(f"ledger-{digest[:8]}.jsonl", stored_text.encode())
-        self.files.write(_LEDGER, new_text.encode())
-        for name in self._chunk_names().values():
-            self.files.delete(name)
+        if stored.faults or not new_text.startswith(stored_text):
+            keep_aside(self.files, stored)
+        write_ledger_file(self.files, entries)
+
+    def reset_deleted_runs(self, ledger: Sequence[Entry]) -> list[Entry]:
+        """Store and return the entries that have deleted runs trained again. `ledger` is what `claim` returned."""
+        if not ledger:
+            return []
+        state = fold(ledger)
+        inventory = self.inventory(state)
+        if inventory.replaced:
+            raise InputError(" ".join(inventory.replaced.values()))
+        names = [name for name in inventory.deleted if not state.runs[name].stopped_by_search]
+        for name in names:
+            _log.warning("%s/runs/%s is missing, so it is trained again.", self.url, name)
+        entries: list[Entry] = [Reset(run=name) for name in names]
+        self.append(len(ledger), entries)
+        return entries
+
+    def inventory(self, state: LedgerState | None = None, only: Collection[str] | None = None) -> RunInventory:
+        """Which folders under `runs/`, or of those in `only`, are the study's runs, and what is wrong with the rest."""
+        return take_inventory(self.files.child("runs"), self.name(), state or self.read_ledger().state, only)
 
     def run_names(self) -> list[str]:
-        """The runs that have stored anything."""
+        """The study's runs that have stored anything. Each folder that is left out gets a warning."""
+        if not self.exists() and not self.folder_names():  # it has not started
+            return []
+        inventory = self.inventory()
+        for problem in inventory.problems.values():
+            _log.warning("%s", problem)
+        return list(inventory.records)
+
+    def folder_names(self) -> list[str]:
+        """Every folder under `runs/`, whatever it holds."""
         return self.files.child("runs").folders()
 
     def run(self, name: str) -> RunStore:
         """One of its runs."""
         return RunStore(self.files.child("runs").child(name))
 
-    def _chunk_names(self) -> dict[int, str]:
-        """The ledger's chunks, by the index of their first entry."""
-        matches = map(_CHUNK_NAME.fullmatch, self.files.names("ledger/"))
-        return {int(match["start"]): match.string for match in matches if match}
-
-    def _read_ledger(self, chunk_names: dict[int, str]) -> list[Entry]:
-        """The entries of ledger.jsonl, then those of the chunks that it does not hold yet."""
-        entries = self._decode(self.files.read(_LEDGER)) if self.files.has(_LEDGER) else []
-        starts = [start for start in sorted(chunk_names) if start >= len(entries)]
-        chunks = self.files.read_many([chunk_names[start] for start in starts])
-        for start, chunk in zip(starts, chunks, strict=True):
-            if start != len(entries):
-                raise InputError(f"The ledger in {self.url} has a gap before {chunk_names[start]}.")
-            entries += self._decode(chunk)
-        if entries and not isinstance(entries[0], Opened):
-            raise InputError(f"The ledger in {self.url} does not start at its beginning.")
-        return entries
-
-    def _decode(self, data: bytes) -> list[Entry]:
+    def _check_edit(self, state: LedgerState, spec: StudySpec) -> None:
         try:
-            return decode(data.decode(errors="replace"))
+            check_edit(state, spec)
         except InputError as error:
-            raise InputError(f"{self.url}: {error}") from None
+            raise InputError(f"output: {self.url} already holds this study. {error}") from None
 
-    def _initial_ledger(self) -> list[Entry]:
-        """The ledger of a study that has only just claimed its output."""
-        spec = StudySpec.parse(self._read_claim()["spec"])
-        return [Opened(spec=recorded(spec), presets=freeze_presets(spec))]
+    def _check_files_are_of(self, name: str, spec: StudySpec) -> None:
+        """An output that has lost its claim may be claimed again only by the study whose files it holds."""
+        state = self.read_ledger(spec).state
+        if state.length > 1:
+            self._check_edit(state, spec)
+        inventory = take_inventory(self.files.child("runs"), name, state)
+        if inventory.records:
+            return
+        for folder in inventory.replaced | inventory.stray:
+            store = self.run(folder)
+            labels = store.first_record().labels if store.exists() else None
+            if labels:
+                raise InputError(
+                    f"output: {self.url} has no {STUDY_FILE}, but runs/{folder} is a run of a different study "
+                    f"({labels.study!r}). Use the file that it was trained with, or choose another output."
+                )
+
+    def _has_trained(self) -> bool:
+        has_results = any(run.results for run in self.read_ledger().state.runs.values())
+        return has_results or any(self.run(name).has_files() for name in self.folder_names())
+
+    def _stored_outcome(self, segment: Started) -> Outcome | None:
+        if segment.run not in self.folder_names():
+            return None
+        return self.run(segment.run).result(segment.until)
+
+    def _first_entry(self) -> Opened:
+        """The entry that the ledger of the study in the claim starts with."""
+        return _opening_entry(StudySpec.parse(self._read_claim()["spec"]))
 
     def _read_claim(self) -> dict[str, Any]:
         url = self.url
@@ -154,7 +245,14 @@ class StudyOutput:
             if claim["format"] <= FORMAT:
                 return {"name": claim["name"], "spec": dict(claim["spec"])}
         except FileNotFoundError:
+            if self.files.has(LEDGER_FILE) or chunk_names(self.files):
+                raise lost_study_file_error(url) from None
+            if RunStore(self.files).has_files():
+                RunStore(self.files).first_record()  # raises if this is a run that has lost its record
             raise InputError(f"{url} is not a study's output: it has no {STUDY_FILE}.") from None
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{url}/{STUDY_FILE} is damaged, or is not seedpod's: {error!r}") from None
+            raise InputError(
+                f"{url}/{STUDY_FILE} is damaged, or is not seedpod's: {error!r}. Restore it from a copy, or move it "
+                "elsewhere and use `seedpod run` with the study's file to write it again."
+            ) from None
         raise InputError(f"{url} is stored in format {claim['format']}. Upgrade seedpod to open it.")

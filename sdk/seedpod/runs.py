@@ -1,5 +1,6 @@
 """One run: train it, evaluate it, render it, and load its policy."""
 
+import logging
 import os
 import signal
 from collections.abc import Mapping
@@ -148,14 +149,26 @@ def evaluate(
     return Evaluation(fmean(returns), returns, snapshot.step, score, info)
 
 
+def _can_render(store: RunStore) -> bool:
+    """Whether a study's run has a checkpoint. One that has lost them gets a warning, and stops no other's video."""
+    try:
+        store.check_nothing_is_lost()
+    except InputError as error:
+        logging.getLogger("seedpod").warning("%s", error)
+        return False
+    return bool(store.checkpoints())
+
+
 def _stores_at(location: Location) -> list[RunStore]:
     """The run there, or the runs of the study there that have a checkpoint."""
     from seedpod_core.study_output import StudyOutput
 
     study = StudyOutput(location)
     if not study.exists():
-        return [RunStore(location)]
-    stores = [store for store in map(study.run, study.run_names()) if store.exists() and store.checkpoints()]
+        store = RunStore(location)
+        store.first_record()  # raises an error that says why it is not a run
+        return [store]
+    stores = [store for store in map(study.run, study.run_names()) if _can_render(store)]
     if not stores:
         raise InputError(f"no run of {open_store(location).url} has a checkpoint yet. Try again when one has.")
     return stores

@@ -15,8 +15,9 @@ from seedpod.reports import Results, RunResult, report
 from seedpod.reports.records import runs_that_count
 from seedpod.videos import Video
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.planner import check_study, fold
+from seedpod_core.planner import check_study
 from seedpod_core.policy.player import Policy
+from seedpod_core.runs.records import LEDGER_FILE
 from seedpod_core.spec.backend_names import DEFAULT_BACKEND, BackendName
 from seedpod_core.spec.files import load_study
 from seedpod_core.spec.printing import to_yaml
@@ -83,9 +84,9 @@ class Study:
     def open(cls, output: Location) -> Self:
         """The study whose results are stored in `output`. No code that it names or carries is run by opening it."""
         stored = StudyOutput(output)
-        if not stored.exists():
+        if not stored.exists() and not stored.files.has(LEDGER_FILE):
             raise InputError(f"{stored.url} does not hold a study. Give the `output` of one that has started.")
-        spec = fold(stored.ledger()).spec
+        spec = stored.read_ledger().state.spec
         resource = StudyResource.parse({"metadata": {"name": stored.name()}, "spec": spec.given()})
         return cls._from_resource(resource, stored.url)
 
@@ -245,6 +246,9 @@ class Study:
             problem = f"There is no run {name!r}"
         if found is None:
             raise InputError(f"{problem}. Name one of: {', '.join(run.name for run in results.runs[:20])}.")
+        damage = StudyOutput(self.output).inventory(only=[found.name]).problems
+        if damage:
+            raise InputError(damage[found.name])
         return found
 
     def __repr__(self) -> str:

@@ -1,8 +1,12 @@
 """The claim on an output and its stored ledger, in a folder and in a bucket."""
 
+import json
+from random import Random
+
 import pytest
 
 from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.planner import encode
 from seedpod_core.study_output import StudyOutput
 from tests.core.planner.simulation import Simulation, study
 
@@ -68,9 +72,7 @@ def test_a_second_writer_is_caught(tmp_path, ledger):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("ledger.jsonl", '{"kind":"start', "Line 1 of the ledger is damaged"),
-        ("ledger.jsonl", '{"kind":"stopped","name":"x"}', "does not start at its beginning"),
-        ("ledger/00000007.jsonl", "", "has a gap"),
+        ("ledger.jsonl", '{"kind":"teleported"}', "line 1 of ledger.jsonl was edited, or is from a newer seedpod"),
         ("study.json", "[]", "damaged"),
         ("study.json", '{"format": 99}', "Upgrade seedpod"),
         ("run.json", "{}", "is a single run"),
@@ -80,3 +82,68 @@ def test_a_damaged_or_foreign_output_is_refused_with_the_reason(tmp_path, name, 
     StudyOutput(tmp_path).files.write(name, text.encode())
     with pytest.raises(InputError, match=message):
         StudyOutput(tmp_path).claim("one", SPEC)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("ledger.jsonl", '{"kind":"start', "line 1 of ledger.jsonl is cut"),
+        ("ledger.jsonl", '{"kind":"stopped","name":"x"}', "cannot be followed from line 1 of ledger.jsonl"),
+        ("ledger/00000007.jsonl", "", "ledger/00000007.jsonl is empty"),
+    ],
+)
+def test_a_ledger_with_nothing_usable_is_kept_aside_and_begun_again(tmp_path, caplog, name, text, message):
+    output = StudyOutput(tmp_path)
+    output.files.write(name, text.encode())
+    assert [entry.kind for entry in output.claim("one", SPEC)] == ["opened"]
+    assert message in caplog.text
+    assert [file.read_text() for file in tmp_path.glob("ledger-*.jsonl")] == [text]
+    assert output.read_ledger().damage is None
+
+
+def test_a_ledger_saved_by_an_editor_is_not_damaged(tmp_path, ledger):
+    (tmp_path / "ledger.jsonl").write_text(encode(ledger) + "\n", encoding="utf-8-sig", newline="\r\n")
+    stored = StudyOutput(tmp_path).read_ledger()
+    assert (stored.entries, stored.damage) == (ledger, None)
+
+
+@pytest.mark.parametrize("damage", ["lost", "cut", "renumbered", "conflicted"])
+def test_any_damaged_chunk_is_repaired_so_that_the_study_can_go_on(tmp_path, ledger, damage):
+    for index in range(len(ledger)):
+        output = StudyOutput(tmp_path / str(index))
+        output.claim("one", SPEC)
+        for start, entry in enumerate(ledger):
+            output.append(start, [entry])
+        chunk = tmp_path / f"{index}/ledger/{index:08d}.jsonl"
+        data = chunk.read_bytes()
+        match damage:
+            case "lost":
+                chunk.unlink()
+            case "cut":
+                chunk.write_bytes(data[: Random(index).randrange(len(data) - 1)])
+            case "renumbered":
+                chunk.with_name("00000099.jsonl").write_bytes(data)
+            case "conflicted":
+                chunk.with_stem(f"{chunk.stem} (conflicted copy)").write_bytes(data)
+        entries = output.claim("one", SPEC)
+        if damage in ("renumbered", "conflicted"):
+            assert entries == ledger
+        rest = Simulation.resumed(SPEC, entries).finish().ledger[len(entries) :]
+        output.append(len(entries), rest)
+        stored = output.read_ledger()
+        assert stored.damage is None
+        assert [run.phase for run in stored.state.runs.values()] == ["complete"] * 2
+
+
+def test_a_study_with_results_is_never_started_over_or_taken_over(tmp_path, ledger):
+    output = StudyOutput(tmp_path)
+    other = study(seeds=2, train={"steps": 5})
+    output.claim("one", SPEC)
+    output.save(ledger)
+    with pytest.raises(InputError, match="already holds this study"):
+        output.claim_or_start_over("one", other)
+    (tmp_path / "study.json").unlink()
+    with pytest.raises(InputError, match="already holds this study"):
+        output.claim_or_start_over("one", other)
+    assert output.claim("one", SPEC) == ledger
+    assert json.loads((tmp_path / "study.json").read_text())["name"] == "one"

@@ -154,6 +154,13 @@ class Retried(Model):
     kind: Literal["retried"] = "retried"
 
 
+class Reset(Model):
+    """The files of `run` are gone, so it trains again from its start. The search's decisions stand."""
+
+    kind: Literal["reset"] = "reset"
+    run: str
+
+
 class Finished(Model):
     """Nothing is left to do, until the next edit."""
 
@@ -173,6 +180,7 @@ Entry = (
     | RenderStarted
     | RenderEnded
     | Retried
+    | Reset
     | Finished
 )
 _ENTRY_ADAPTER: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
@@ -191,16 +199,28 @@ def encode(entries: Iterable[Entry]) -> str:
     return "".join(_encode_entry(entry) + "\n" for entry in entries)
 
 
+def decode_line(line: str) -> Entry | None:
+    """None if the line is not JSON, as when it is cut. JSON that is no entry raises an InputError."""
+    try:
+        return _ENTRY_ADAPTER.validate_json(line)
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["type"] == "json_invalid":
+            return None
+        raise InputError(first["msg"]) from None
+
+
 def decode(text: str) -> list[Entry]:
     """The entries that `encode` wrote."""
     entries = []
     for number, line in enumerate(text.split("\n"), start=1):  # splitlines() would also cut at U+2028 in a message
-        if not line:
+        if not line.strip():
             continue
         try:
-            entries.append(_ENTRY_ADAPTER.validate_json(line))
-        except ValidationError as error:
-            raise InputError(
-                f"Line {number} of the ledger is damaged, or from a newer seedpod: {error.errors()[0]['msg']}"
-            ) from None
+            entry = decode_line(line)
+        except InputError as error:
+            raise InputError(f"Line {number} of the ledger is damaged, or from a newer seedpod: {error}.") from None
+        if entry is None:
+            raise InputError(f"Line {number} of the ledger is damaged: it is cut or garbled.")
+        entries.append(entry)
     return entries

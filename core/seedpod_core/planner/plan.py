@@ -20,7 +20,7 @@ from seedpod_core.spec.study import StudySpec
 DEFAULT_PARALLELISM = 16
 
 
-def _next_segment(state: LedgerState, run: Run) -> Started:
+def next_segment(state: LedgerState, run: Run) -> Started:
     """A segment up to the run's next decision step or progress video."""
     # A seed that was added late also stops at the decision steps that the others have passed, to get a score there.
     search = None if run.fresh else state.spec.search
@@ -34,7 +34,7 @@ def _next_segment(state: LedgerState, run: Run) -> Started:
 
 def _start_segments(state: LedgerState, capacity: int, now: float) -> list[Started]:
     due = (run for run in state.ready.values() if run.not_before <= now)
-    return [_next_segment(state, run) for run in islice(due, capacity)]
+    return [next_segment(state, run) for run in islice(due, capacity)]
 
 
 def _render_progress_videos(state: LedgerState) -> list[RenderStarted]:

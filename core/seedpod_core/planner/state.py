@@ -19,6 +19,7 @@ from seedpod_core.planner.entries import (
     Proposed,
     RenderEnded,
     RenderStarted,
+    Reset,
     Retried,
     Started,
     Stopped,
@@ -97,6 +98,8 @@ class LedgerState:
                 self._end_render(entry)
             case Retried():
                 self._retry_failures()
+            case Reset():
+                self._reset(self.runs[entry.run])
             case Finished():
                 self.finished = entry
 
@@ -235,7 +238,7 @@ class LedgerState:
             for name in entry.runs:
                 self.runs[name].final_video_started = True
             return
-        pending = self.pending_videos.pop(entry.step)
+        pending = self.pending_videos.pop(entry.step, [])
         still_pending = [name for name in pending if name not in entry.runs]
         if still_pending:
             self.pending_videos[entry.step] = still_pending
@@ -259,6 +262,18 @@ class LedgerState:
             if run.name in self.render_errors:
                 run.final_video_started = False
         self._update_queue(self.runs.values())
+
+    def _reset(self, run: Run) -> None:
+        """Its results stay until new ones replace them, because decisions and copies rest on them."""
+        self.finished = None
+        run.reached = run.configuration.copied_at if run.parent else 0
+        run.step = run.inherited_steps
+        reset_retries(run)
+        for step, names in list(self.pending_videos.items()):
+            self.pending_videos[step] = [name for name in names if name != run.name]
+            if not self.pending_videos[step]:
+                del self.pending_videos[step]
+        self._update_queue([run])
 
 
 def _run_to_copy(parent: Configuration, seed: int, step: int) -> Run:

@@ -10,11 +10,13 @@ from pathlib import Path
 
 from seedpod_core.errors import InputError
 from seedpod_core.runs import RunStore
+from seedpod_core.runs.records import LEDGER_FILE
 from seedpod_core.store import Store
 from seedpod_core.study_output import StudyOutput
 from seedpod_trainer.reporting.writers.event_records import framed, read_events, restart
 
 _CHUNKS_AT_ONCE = 64
+_FRAMING_BYTES = 16  # around each event: its length and two checksums
 _log = logging.getLogger("seedpod")
 
 
@@ -69,6 +71,8 @@ class _RunEventCopier:
     def _cut_chunk(self, name: str, data: bytes, limit: float) -> bytes:
         """The chunk's events up to the step `limit`, as records. It notes where the chunk was cut."""
         events = list(read_events(data))
+        if not data or sum(event.ByteSize() + _FRAMING_BYTES for event in events) < len(data):
+            _log.warning("%s/%s is damaged, so some curves have a gap. Restore it from a copy.", self._store.url, name)
         kept = [event for event in events if event.step <= limit]
         last_kept = max((event.step for event in kept), default=0)
         first_dropped = min((event.step for event in events if event.step > limit), default=None)
@@ -94,11 +98,11 @@ class EventCopier:
             except (InputError, FileNotFoundError) as error:  # one damaged run must not hide the others
                 self.warn_once(error)
 
-    def warn_once(self, error: Exception) -> None:
+    def warn_once(self, error: Exception | str) -> None:
         """Warn only once of each error, since the next refresh will meet it again."""
         if str(error) not in self._warnings:
             self._warnings.add(str(error))
-            _log.warning("Some curves are not up to date. %s", error)
+            _log.warning("Some curves are missing or not up to date. %s", error)
 
     def _new_runs(self) -> dict[str, RunStore]:
         single_run = RunStore(self._source)
@@ -106,4 +110,12 @@ class EventCopier:
             name = self._source.url.rpartition("/")[2]
             return {} if self._runs else {name: single_run}
         study = StudyOutput(self._source)
-        return {name: study.run(name) for name in study.run_names() if name not in self._runs}
+        new_folders = set(study.folder_names()) - self._runs.keys()
+        is_study = study.exists() or study.files.has(LEDGER_FILE)
+        if not new_folders or not is_study:  # without a ledger, there is nothing to hold the folders against
+            return {name: study.run(name) for name in new_folders}
+        # The first look is at every run, to name those that are deleted too.
+        inventory = study.inventory(only=new_folders if self._runs else None)
+        for problem in inventory.problems.values():
+            self.warn_once(problem)
+        return {name: study.run(name) for name in inventory.records}

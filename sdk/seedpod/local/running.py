@@ -65,6 +65,7 @@ def run_until_stopped(
             _log.warning("%s", warning)
     with _exclusive_lock(output):
         ledger = output.claim_or_start_over(name, spec)
+        ledger += output.reset_deleted_runs(ledger)
         stopped_by = LocalRunner(name, spec, output, ledger, on_state).run()
     results = report(output.files)
     if stopped_by is None:

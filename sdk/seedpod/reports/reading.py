@@ -7,15 +7,16 @@ from typing import Any
 
 from seedpod.reports.records import ConfigResult, Point, RunResult, StudyInfo
 from seedpod_core.errors import InputError
-from seedpod_core.planner import Configuration, LedgerState, Run, fold, study_size
+from seedpod_core.planner import Configuration, LedgerState, Run, plan, study_size
 from seedpod_core.planner.configurations import ComparisonGroup
+from seedpod_core.planner.entries import Finished
 from seedpod_core.runs import RunRecord, RunStore
+from seedpod_core.runs.records import LEDGER_FILE
 from seedpod_core.spec.settings import flatten
 from seedpod_core.store import Location
-from seedpod_core.store.folder import FolderStore
 from seedpod_core.study_output import StudyOutput
+from seedpod_core.study_runs import reader_threads
 
-_REMOTE_READERS = 10  # as many connections as Google's client keeps
 _log = logging.getLogger("seedpod")
 
 
@@ -36,6 +37,30 @@ def _add_stored_progress(run: RunResult, store: RunStore, final_step: int) -> No
             run.phase = "complete"
 
 
+def _lost_files(run: RunResult, store: RunStore, last_step: int) -> list[str]:
+    """Warnings if a complete run lacks the checkpoint or the metrics of `last_step`, where it was scored."""
+    remedy = "Restore it from a copy, or move the run's folder elsewhere and train it again."
+    warnings = []
+    if not store.has_checkpoint_at(last_step):
+        warnings.append(
+            f"{store.url}/checkpoints has no folder with a manifest.json for step {last_step}, so the policy that "
+            f"earned the run's score cannot be loaded. {remedy}"
+        )
+    has_score = run.scores[max(run.scores)] is not None
+    if has_score and not (run.curve and run.curve[-1].step >= last_step):
+        warnings.append(f"{store.url}/metrics has lost a file, so the run's curve is incomplete. {remedy}")
+    return warnings
+
+
+def _leave_out(run: RunResult, problem: str) -> None:
+    """A run whose folder is gone, or holds another run, has no score until it is trained again."""
+    run.scores = {}
+    run.trained = 0
+    run.error = problem
+    if run.phase != "stopped":
+        run.phase = "pending"
+
+
 def _run_from_ledger(run: Run, study_url: str) -> RunResult:
     return RunResult(
         name=run.name,
@@ -44,7 +69,7 @@ def _run_from_ledger(run: Run, study_url: str) -> RunResult:
         phase=run.phase,
         fresh=run.fresh,
         parent=run.parent.name if run.parent else None,
-        scores={until: result.score for until, result in run.results.items()},
+        scores={until: result.score for until, result in run.results.items() if until <= run.reached},
         inherited=run.inherited_steps,
         trained=run.step - run.inherited_steps,
         error=run.error,
@@ -109,8 +134,10 @@ class _StudyReader:
     def __init__(self, output: StudyOutput) -> None:
         self._output = output
         self._name = output.name()
-        self._state = fold(output.ledger())
-        self._stored_runs = set(output.run_names())
+        self._ledger = output.read_ledger()
+        self._state = self._ledger.state
+        self._inventory = output.inventory(self._state)
+        self._stored_runs = set(self._inventory.records)
         self._configs = {
             name: _config_from_ledger(self._state, configuration, self._name, output.url)
             for name, configuration in self._state.configurations.items()
@@ -119,32 +146,67 @@ class _StudyReader:
     def read(self) -> tuple[StudyInfo, list[ConfigResult]]:
         not_in_ledger = sorted(self._stored_runs - self._state.runs.keys())
         names = not_in_ledger + self._provenance_sample()
-        threads = 1 if isinstance(self._output.files, FolderStore) else _REMOTE_READERS
-        with ThreadPoolExecutor(threads) as pool:
+        left_out = self._leave_out_lost_runs()
+        with ThreadPoolExecutor(reader_threads(self._output.files)) as pool:
             records = dict(zip(names, pool.map(self._read_record, names), strict=True))
             for name in not_in_ledger:
                 self._add_run_from_record(name, records[name])
             reads = [
-                pool.submit(_add_stored_progress, run, self._output.run(run.name), config.train["steps"])
+                pool.submit(self._read_run, run, config.train["steps"])
                 for config in self._configs.values()
                 for run in config.runs
                 if run.name in self._stored_runs
             ]
             try:
-                for read in reads:
-                    read.result()
+                lost_files = [warning for read in reads for warning in read.result()]
             finally:
                 pool.shutdown(cancel_futures=True)  # after an error or Ctrl-C, do not wait for the other runs
         provenance = _provenance([record for record in records.values() if record])
         info = StudyInfo(
             name=self._name,
             location=self._output.url,
-            finished=self._state.finished is not None and not not_in_ledger,
+            finished=self._ledger_is_finished() and all(run.phase == "stopped" for run in left_out),
             expected_runs=study_size(self._state).runs,
             settings=_study_settings(self._state) | provenance,
             video_errors=dict(self._state.render_errors),
         )
+        info.run_warnings += [*self._ledger_warnings(), *self._inventory.problems.values(), *lost_files]
         return info, list(self._configs.values())
+
+    def _leave_out_lost_runs(self) -> list[RunResult]:
+        problems = self._inventory.deleted | self._inventory.replaced
+        lost = [run for config in self._configs.values() for run in config.runs if run.name in problems]
+        for run in lost:
+            _leave_out(run, problems[run.name])
+        return lost
+
+    def _read_run(self, run: RunResult, final_step: int) -> list[str]:
+        """Add what the run has stored, and return warnings about the files that it has lost."""
+        store = self._output.run(run.name)
+        _add_stored_progress(run, store, final_step)
+        recorded = self._state.runs.get(run.name)
+        if recorded is None or recorded.phase != "complete" or recorded.reached not in recorded.results:
+            return []
+        return _lost_files(run, store, recorded.results[recorded.reached].step)
+
+    def _ledger_is_finished(self) -> bool:
+        """Whether the ledger says so, or lacks only the line that does."""
+        state = self._state
+        if state.finished:
+            return True
+        has_work = state.segments or state.ready or state.render_jobs
+        has_later_runs = self._stored_runs - state.runs.keys()
+        if has_work or has_later_runs or len(state.configurations) < state.space.budget:
+            return False
+        return all(isinstance(entry, Finished) for entry in plan(state.spec, self._ledger.entries))
+
+    def _ledger_warnings(self) -> list[str]:
+        if self._ledger.files.contents or not self._stored_runs:
+            return self._ledger.warnings
+        return [
+            f"{self._output.url} has runs but no {LEDGER_FILE}. A study on a cluster stores it within minutes of its "
+            "start. Otherwise restore it from a copy, or use `seedpod run` with the study's file to write it again."
+        ]
 
     def _provenance_sample(self) -> list[str]:
         """The first and last run of each configuration, which is enough to notice that the code changed midway."""
@@ -190,7 +252,10 @@ def _read_single_run(store: RunStore) -> tuple[StudyInfo, list[ConfigResult]]:
     settings["code"] = record.code.digest if record.code else None
     settings |= _provenance([record])
     settings["seeds"] = [settings.pop("seed")]
-    return StudyInfo(name, store.url, finished=run.phase == "complete", expected_runs=1, settings=settings), [config]
+    info = StudyInfo(name, store.url, finished=run.phase == "complete", expected_runs=1, settings=settings)
+    if outcome := store.result(record.train.steps):
+        info.run_warnings += _lost_files(run, store, outcome.step)
+    return info, [config]
 
 
 def read_output(location: Location) -> tuple[StudyInfo, list[ConfigResult]]:

@@ -4,7 +4,7 @@ import math
 from random import Random
 
 from seedpod_core.orders import Outcome
-from seedpod_core.planner import Ended, LedgerState, RenderEnded, advance
+from seedpod_core.planner import Ended, LedgerState, RenderEnded, advance, fold
 from seedpod_core.spec.study import StudySpec
 
 ROLLOUT = 64
@@ -36,6 +36,15 @@ class Simulation:
         self.ledger = []
         self.now = 0.0
         self.plan()
+
+    @classmethod
+    def resumed(cls, spec, ledger, score=lambda run, until: 0.0):
+        """A simulation that goes on from the end of `ledger`."""
+        simulation = cls(spec, score)
+        simulation.state = fold(ledger)
+        simulation.ledger = list(ledger)
+        simulation.plan()
+        return simulation
 
     def plan(self):
         new = advance(self.spec, self.state, self.now)

@@ -27,13 +27,16 @@ class StoredStudy(Simulation):
 
     def _train(self, run, until):
         score = self.curve(run, until)
-        if isinstance(score, Outcome):
+        if isinstance(score, Outcome) and score.status != "complete":
             return score
         order = segment_order(self.state, run.segment, self.name, self.spec, self.output.url)
         store = RunStore(order.output)
         origin = order.train.init_from
         store.create(order.train, order.labels, parent=origin and Parent(run=origin.run, step=origin.checkpoint))
         attempt = store.begin_attempt(order.train, run.step, self.provenance)
+        if isinstance(score, Outcome):
+            attempt.close()
+            return score
         stride = order.train.steps // self.rows
         for step in range(run.step + stride, until + 1, stride):
             row = {"step": step, "seconds": step / (900 + 50 * (run.seed % 5)), **OTHER_METRICS}

@@ -35,7 +35,7 @@ def _save(output: str, folder: str, length: str) -> int:
     deadline = time.monotonic() + _MOUNT_SECONDS
     while True:
         pages = sorted(Path(folder).glob("*.jsonl"))
-        entries = decode("".join(page.read_text("utf-8") for page in pages))
+        entries = decode("\n".join(page.read_text("utf-8") for page in pages))
         if len(entries) >= int(length):
             StudyOutput(output).save(entries)
             return len(entries)

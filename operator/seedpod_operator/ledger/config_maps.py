@@ -6,7 +6,9 @@ only one of them succeed. That, with fixed names for workloads, is why two opera
 
 from collections.abc import Sequence
 
+from seedpod_core.errors import InputError
 from seedpod_core.planner import Entry, LedgerState, decode, encode
+from seedpod_core.planner.consistency import record_checked
 from seedpod_operator.builders import names
 from seedpod_operator.builders.names import Role
 from seedpod_operator.builders.owner import Owner
@@ -18,10 +20,31 @@ _FULL_PAGE = 32_000  # characters; each append writes its page again, so pages s
 _LARGEST_APPEND = 800_000  # bytes; a ConfigMap holds 1 MiB
 
 
+class DamagedLedgerError(InputError):
+    """A page has a line that is cut, lost or doubled. It is left as it is, since the output's copy may be behind."""
+
+
 def read_entries(api: Api, study: Object) -> list[Entry]:
     """The whole ledger of a Study. It counts as empty if a page is missing."""
-    texts = _page_texts(_list_pages(api, Owner(study)))
-    return decode("".join(texts or []))
+    owner = Owner(study)
+    state = LedgerState()
+    entries = []
+    for index, text in enumerate(_page_texts(_list_pages(api, owner)) or []):
+        entries += _record_page(state, text, _page_name(owner, index))
+    return entries
+
+
+def _record_page(state: LedgerState, text: str, name: str) -> list[Entry]:
+    """Apply the entries of the page `name`, and return them."""
+    try:
+        entries = decode(text)
+        record_checked(state, entries)
+    except InputError as error:
+        raise DamagedLedgerError(
+            f"The ConfigMap {name} is damaged. {error} Correct it, or delete it: the study then goes on from the copy "
+            "of the ledger in its output."
+        ) from None
+    return entries
 
 
 def _page_name(study: Owner, index: int) -> str:
@@ -76,6 +99,7 @@ class ConfigMapLedger:
         """Catch up with other writers.
 
         A ledger that has lost a page, or is shorter than `at_least`, is deleted. The copy in the output replaces it.
+        A damaged page raises a DamagedLedgerError.
         """
         was_all_stored = self._stored_length == self.state.length
         self._stored_length = None
@@ -92,7 +116,9 @@ class ConfigMapLedger:
         while remaining:
             last_newline = remaining.rfind(b"\n", 0, _LARGEST_APPEND)
             size = last_newline + 1 if last_newline >= 0 else len(remaining)
-            self._write_open_page(study, self._page_text + remaining[:size].decode())
+            # An editor may have dropped the page's last line break.
+            line_break = "\n" if self._page_text and not self._page_text.endswith("\n") else ""
+            self._write_open_page(study, self._page_text + line_break + remaining[:size].decode())
             remaining = remaining[size:]
         self._stored_length = self.state.length
 
@@ -107,12 +133,15 @@ class ConfigMapLedger:
         self._set_open_page(text, written["metadata"]["resourceVersion"])
 
     def _read_new_entries(self, study: Owner) -> bool:
-        """Read on from the open page. False if that has lost text, or is gone."""
+        """Read on from the open page. False if that has lost text, is damaged or is gone."""
         while page := self._api.get(CONFIG_MAP, study.namespace, _page_name(study, self._page_index)):
             text = page.get("data", {}).get(_file_name(self._page_index), "")
             if not text.startswith(self._page_text):
                 return False
-            self.state.record(decode(text.removeprefix(self._page_text)))
+            try:
+                record_checked(self.state, decode(text.removeprefix(self._page_text)))
+            except InputError:
+                return False
             self._set_open_page(text, page["metadata"]["resourceVersion"])
             if len(text) < _FULL_PAGE:
                 return True
@@ -126,7 +155,7 @@ class ConfigMapLedger:
         self._clear()
         versions = {page["metadata"]["name"]: page["metadata"]["resourceVersion"] for page in pages}
         for text in texts or []:
-            self.state.record(decode(text))
+            _record_page(self.state, text, _page_name(study, self._page_index))
             self._set_open_page(text, versions.get(_page_name(study, self._page_index)))
 
     def _set_open_page(self, text: str, version: str | None) -> None:

@@ -7,7 +7,7 @@ from seedpod_core.spec.study import StudySpec
 from seedpod_operator.builders.owner import Owner
 from seedpod_operator.kube.events import WarningCache
 from seedpod_operator.kube.objects import Object
-from seedpod_operator.ledger.config_maps import ConfigMapLedger
+from seedpod_operator.ledger.config_maps import ConfigMapLedger, DamagedLedgerError
 from seedpod_operator.ledger.output_copy import OutputCopy
 from seedpod_operator.reconcilers.checks import check_size, cluster_output, output_conflict
 from seedpod_operator.reconcilers.context import ReconcilerContext
@@ -26,7 +26,7 @@ from seedpod_operator.workloads.diagnosis import Problem
 from seedpod_operator.workloads.reasons import Reason
 
 _FIELDS_NOT_IN_LEDGER = ("output", "parallelism", "pods", "tensorboard", "suspend")
-_CONFLICT_RECHECK_SECONDS = 30
+_RECHECK_SECONDS = 30
 
 
 class _InvalidStudy(Exception):
@@ -59,8 +59,8 @@ class StudyReconciler:
         created, and its outcome is stored before it is removed.
         """
         status = read_status(study, StudyStatus)
-        self._ledger.refresh(Owner(study), at_least=status.stored_entries)
         try:
+            self._refresh_ledger(study, status, now)
             current = self._begin_pass(study, status, cached, now)
         except _InvalidStudy as invalid:
             self._write(study, status, status, invalid.report, now)
@@ -74,6 +74,12 @@ class StudyReconciler:
         current.children.remove_undesired(desired)
         return self._next_pass_at(current, desired)
 
+    def _refresh_ledger(self, study: Object, status: StudyStatus, now: float) -> None:
+        try:
+            self._ledger.refresh(Owner(study), at_least=status.stored_entries)
+        except DamagedLedgerError as error:
+            raise _InvalidStudy(Reason.LEDGER_DAMAGED, str(error), recheck_at=now + _RECHECK_SECONDS) from None
+
     def _begin_pass(self, study: Object, status: StudyStatus, cached: CachedChildren, now: float) -> StudyPass:
         """Check the spec, and sort the children."""
         try:
@@ -84,7 +90,7 @@ class StudyReconciler:
         if self._ledger.is_empty:
             conflict = output_conflict(study, self._context.all_studies())
             if conflict:
-                raise _InvalidStudy(Reason.OUTPUT_REFUSED, conflict, recheck_at=now + _CONFLICT_RECHECK_SECONDS)
+                raise _InvalidStudy(Reason.OUTPUT_REFUSED, conflict, recheck_at=now + _RECHECK_SECONDS)
 
         api = self._context.api
         builder = self._context.child_builder(study, spec.pods)

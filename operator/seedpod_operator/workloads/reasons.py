@@ -11,6 +11,7 @@ class Reason(StrEnum):
     INVALID_SPEC = "InvalidSpec"
     OUTPUT_REFUSED = "OutputRefused"
     OUTPUT_UNREACHABLE = "OutputUnreachable"
+    LEDGER_DAMAGED = "LedgerDamaged"
     PROGRESSING = "Progressing"
     SUSPENDED = "Suspended"
     SUSPENDING = "Suspending"

@@ -95,6 +95,26 @@ def test_a_lost_page_of_the_ledger_is_restored_from_the_output(tmp_path, lost):
     assert fold(config_maps.read_entries(cluster.api, cluster.study)).finished
 
 
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:-5], lambda text: text + text, lambda text: text.partition("\n")[2]]
+)
+def test_a_damaged_page_of_the_ledger_is_named_and_deleting_it_restores_the_study(tmp_path, damage):
+    cluster = SimulatedCluster(tmp_path)
+    cluster.finish()
+    name = cluster.api.list(CONFIG_MAP, "n")[0]["metadata"]["name"]
+    data = cluster.api.objects["ConfigMap", name]["data"]
+    data["00000.jsonl"] = damage(data["00000.jsonl"])
+    operator = cluster.new_operator()
+    assert cluster.reconcile(operator) == cluster.api.now + 30
+    status = cluster.study["status"]
+    assert status["phase"] == "Invalid"
+    assert "LedgerDamaged" in [condition["reason"] for condition in status["conditions"]]
+    assert f"The ConfigMap {name} is damaged. Line" in status["message"]
+    del cluster.api.objects["ConfigMap", name]
+    assert cluster.finish(operator)["phase"] == "Succeeded"
+    assert cluster.trained() == ["seed0", "seed1"]
+
+
 def test_a_refused_workload_is_reported_and_meets_the_start_deadline(tmp_path, monkeypatch):
     cluster = SimulatedCluster(tmp_path, pods={"startDeadlineSeconds": 60})
     operator = cluster.new_operator()

@@ -31,7 +31,8 @@ def needle(tmp_path_factory):
 
 
 @pytest.mark.parametrize("settings", [SMALL, SMALL_SAC], ids=["ppo", "sac"])
-def test_the_first_updates_keep_what_was_cloned(tmp_path, needle, settings):
+def test_the_first_updates_keep_what_was_cloned(tmp_path, needle, settings, monkeypatch):
+    monkeypatch.undo()  # a precise clone takes the full number of gradient steps
     evaluation = {"every": ROLLOUT, "episodes": 30, "objective": "is_success"}
     settings = settings | {"demonstrations.data": needle, "evaluation": evaluation}
     seedpod.train(NEEDLE, tmp_path, steps=8 * ROLLOUT, settings=settings)

@@ -39,7 +39,8 @@ def play(env, policy, seed):
 def main(folder):
     env = gymnasium.make("MountainCarContinuous-v0")
     folder.mkdir(parents=True)
-    storage = MinariStorage.new(folder / "data", env.observation_space, env.action_space)
+    data_folder = folder.absolute() / "data"  # Minari 0.6 fails on a relative path
+    storage = MinariStorage.new(data_folder, env.observation_space, env.action_space)
     storage.update_metadata({"dataset_id": "car-v0", "minari_version": minari.__version__})
     for seed in range(25):
         storage.update_episodes([play(env, choose_action, seed)])

@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+from examples import demonstrate as example
 from seedpod_core.errors import InputError
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.demonstrations.reading import read_demonstrations
@@ -61,6 +62,13 @@ def test_a_dataset_is_found_by_its_id_and_a_missing_one_is_not_downloaded(tmp_pa
         assert len(read(name, Aim())) == 2
     with pytest.raises(InputError, match=r"no Minari dataset 'lab/other-v0'.*Nothing is downloaded"):
         read("lab/other-v0", Aim())
+
+
+def test_the_example_writes_episodes_that_reach_the_flag(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    example.main(Path("demos/car-v0"))
+    episodes = read("demos/car-v0", gymnasium.make("MountainCarContinuous-v0"))
+    assert [episode.reward.sum() > 90 for episode in episodes] == [True] * 25
 
 
 def test_other_spaces_are_refused_with_both_shown(tmp_path):

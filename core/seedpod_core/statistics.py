@@ -11,7 +11,7 @@ Bounds = tuple[float, float]
 UNBOUNDED: Bounds = (-math.inf, math.inf)
 
 _RESAMPLES = 2000
-_ROUND_LIMIT = 50  # time limits and full marks tend to be multiples of this, which a mean hardly ever is by chance
+_ROUND_LIMIT = 50  # a best score that is a multiple of this is taken for a cap, such as CartPole's 500
 
 
 def trimmed_count(count: int) -> int:
@@ -60,7 +60,7 @@ def bootstrap_interval(scores: Sequence[float], level: float = 0.95) -> tuple[fl
 
 
 def interval(scores: Sequence[float], level: float = 0.95, bounds: Bounds = UNBOUNDED) -> tuple[float, float] | None:
-    """A confidence interval for the IQM, within `bounds`. It covers two intervals with different flaws.
+    """A confidence interval for the IQM, within `bounds`. It is the union of Student's and the bootstrap's.
 
     The bootstrap never reaches beyond the scores that were seen, so at 3 seeds it cannot cover more than 75%.
     Student's holds there, but trims away the one seed in five that failed, and is then far too narrow.
@@ -97,7 +97,8 @@ def apparent_bounds(scores_of_seeds: Sequence[Sequence[float]]) -> Bounds:
     if not any(scores_of_seeds):
         return UNBOUNDED
     negated = [[-score for score in scores] for scores in scores_of_seeds]
-    return 0.0 - _apparent_ceiling(negated), _apparent_ceiling(scores_of_seeds)
+    floor = 0.0 - _apparent_ceiling(negated)  # a plain minus would give -0.0
+    return floor, _apparent_ceiling(scores_of_seeds)
 
 
 def probability_of_improvement(first: Sequence[float], second: Sequence[float]) -> float:

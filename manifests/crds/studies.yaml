@@ -630,7 +630,7 @@ spec:
                     enum:
                     - experience
                     - gradients
-                    description: 'With several pods: gather their experience on the chief, or average their gradients.
+                    description: 'With several pods: gather their experience on the chief, or add up their gradients.
                       Default: experience.'
                   backend:
                     type: string

@@ -23,7 +23,7 @@ from tests.e2e.operators import install_crds, installed
 from tests.e2e.tfjob_stand_in import tfjobs_served
 
 MOUNTED = Path(__file__).parent / "mounted"
-BACKENDS = sorted(registry.BACKENDS)
+BACKENDS = ["job", "tfjob"]  # those whose controller, or a stand-in for it, `open_lab` can provide
 TINY = {"workers": 0, "environment": {"count": 2}, "evaluation": {"episodes": 1}}
 TINY |= {"ppo": {"rolloutSteps": 16, "epochs": 1, "minibatchSize": 32}}
 TINY |= {"network": {"policyLayers": [8], "valueLayers": [8]}}

@@ -21,6 +21,8 @@ def _members(name, cls):
     own = [base for base in cls.__mro__ if base.__module__.startswith("seedpod")]
     if dataclasses.is_dataclass(cls):
         yield from (f"{name}.{field.name}" for field in dataclasses.fields(cls) if not field.name.startswith("_"))
+    elif issubclass(cls, tuple):
+        yield from (f"{name}.{field}" for field in cls._fields)
     elif any("__init__" in vars(base) for base in own):
         yield name + _signature(cls.__init__)
     for base in own:

@@ -13,7 +13,10 @@ from seedpod_core.spec.search import HalvingSpec
 
 
 def _decide_at_rung(rung: int, candidates: list[Configuration], factor: int) -> list[Promoted | Stopped]:
-    """Promote and stop configurations that are paused at `rung`. `candidates` have reached it or still may."""
+    """Promote and stop configurations that are paused at `rung`. `candidates` have reached it or still may.
+
+    A stopped candidate therefore stopped at this rung or later, and still counts among those that reached it.
+    """
     at_rung = [
         candidate
         for candidate in candidates

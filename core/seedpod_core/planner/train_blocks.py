@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from seedpod_core.errors import InputError
-from seedpod_core.spec.algorithm_checks import PPO_ONLY_NETWORK_KEYS, unused_block_error
+from seedpod_core.spec.algorithm_checks import OWN_NOISE, PPO_ONLY_NETWORK_KEYS, unused_block_error
 from seedpod_core.spec.algorithms import ALGORITHM_KEYS, DEFAULT_ALGORITHM, check_algorithm_name, settings_key
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import merge, with_settings
@@ -44,7 +44,7 @@ def reads_setting(algorithm: str, key: str) -> bool:
     block, _, rest = key.partition(".")
     if block in ALGORITHM_KEYS:
         return block == settings_key(algorithm)
-    return not (algorithm == "sac" and block == "network" and rest in PPO_ONLY_NETWORK_KEYS)
+    return not (algorithm != "ppo" and block == "network" and rest in PPO_ONLY_NETWORK_KEYS)
 
 
 def freeze_presets(spec: StudySpec) -> dict[str, dict[str, Any]]:
@@ -102,7 +102,7 @@ class TrainBlocks:
         block = key.partition(".")[0]
         if block in ALGORITHM_KEYS:
             raise unused_block_error(block, self.algorithms)
-        raise InputError(f"{key}: sac learns its own noise, and would ignore this. Remove it.")
+        raise InputError(f"{key}: {OWN_NOISE}")
 
     def train(self, parameters: Mapping[str, Any], **changes: Any) -> TrainSpec:
         """The validated block, with top-level `changes` such as the seed."""

@@ -9,6 +9,7 @@ from seedpod_core.spec.train import NetworkSpec, TrainSpec
 
 # These describe the Gaussian around a PPO policy's mean. SAC learns its noise, and always squashes with tanh.
 PPO_ONLY_NETWORK_KEYS = ("noise", "initialLogStd", "noiseInterval", "tanhMean")
+OWN_NOISE = "only ppo reads this. Other algorithms choose their own noise, and would ignore it. Remove it."
 
 
 def check_algorithm_settings(spec: TrainSpec, given: Mapping[str, Any]) -> None:
@@ -22,11 +23,11 @@ def check_algorithm_settings(spec: TrainSpec, given: Mapping[str, Any]) -> None:
             f"network.memory: {spec.algorithm} is given single transitions, not the sequences that a recurrent layer "
             "learns from. Use environment.frameStack, or algorithm: ppo."
         )
-    if spec.algorithm == "sac":
+    if spec.algorithm != "ppo":
         network, defaults = spec.network.plain(), NetworkSpec().plain()
         for key in PPO_ONLY_NETWORK_KEYS:
             if network[key] != defaults[key]:
-                raise InputError(f"network.{key}: sac learns its own noise, and would ignore this. Remove it.")
+                raise InputError(f"network.{key}: {OWN_NOISE}")
 
 
 def _check_demonstrations(spec: TrainSpec) -> None:

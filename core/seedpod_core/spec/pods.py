@@ -147,7 +147,7 @@ class PodsSpec(Model):
     count: Integer = Field(1, ge=1, le=256)
     """Pods that share one run."""
     sharing: Sharing = DEFAULT_SHARING
-    """With several pods: gather their experience on the chief, or average their gradients."""
+    """With several pods: gather their experience on the chief, or add up their gradients."""
     backend: BackendName | None = None
     """The kind of workload. By default a TFJob where the cluster has that resource, else an Indexed Job."""
     image: str | None = Field(None, pattern=r"^\S+$", max_length=512)

@@ -22,7 +22,10 @@ class Backend(ABC):
     controller: ClassVar[str]
     """What an administrator installs to have this kind, as it reads in a sentence."""
     preference: ClassVar[int]
-    """Where nobody chose a backend, the highest among those that the cluster serves is used."""
+    """Where nobody chose a backend, the highest among those that the cluster serves is used.
+
+    A value above an existing backend's changes what `auto` means for users who upgrade. Below 0, it is never chosen.
+    """
     success_condition: ClassVar[str]
     """The type of the condition that its controller sets when the pods have ended well."""
     failure_condition: ClassVar[str] = "Failed"
@@ -42,6 +45,10 @@ class Backend(ABC):
     def manifest(self, templates: Templates, name: str, pod: Object, count: int, service: str | None) -> Object:
         """A workload of `count` copies of the pod template `pod`, which get TF_CONFIG if there are several.
 
+        `service` is the name of the headless Service that the pods' host names are under. It is None unless there are
+        several pods and `needs_service` is set. `name` has up to 52 characters, so the names that a controller derives
+        from it may add 11.
+
         The caller sets the workload's name and labels. An object between the workload and its pods must not carry
         those labels, or the operator would take it for a child of its own, and remove it.
         """
@@ -52,9 +59,13 @@ class Backend(ABC):
 
     @abstractmethod
     def is_worker(self, pod: Object) -> bool:
-        """Whether the pod is marked, in this kind's way, as one that is not the chief. It may be of any workload."""
+        """Whether this kind has marked the pod as not the chief. It is asked about other kinds' pods too: say False."""
 
     def owns(self, workload: Object, pod: Object) -> bool:
-        """Whether a pod that is labelled with the workload's name is its own, and not an earlier workload's."""
+        """Whether a pod that is labelled with the workload's name is its own, and not an earlier workload's.
+
+        Only these two objects are at hand, with the pod's labels and its owners' uids. So if an object lies between
+        them, override this to compare the workload's uid with a label in which the controller repeats it.
+        """
         uid = workload["metadata"]["uid"]
         return any(owner["uid"] == uid for owner in pod["metadata"]["ownerReferences"])

@@ -7,7 +7,7 @@ import hashlib
 import re
 from enum import StrEnum
 
-CONTAINER = "tensorflow"  # one backend's controller insists on this name, so every pod uses it
+CONTAINER = "tensorflow"  # TFJob's controller insists on this name, so every pod uses it
 COLLECTIVE_PORT = 2222
 TENSORBOARD_PORT = 6006
 

@@ -24,6 +24,7 @@ def _segment_result(current: StudyPass, segment: Started) -> Ended | None:
     children = current.children
     name = segment_workload_name(current.study, segment)
     if termination := children.termination(name):
+        # With no outcome, the planner repeats the segment, which then only reports its stored result.
         outcome = None if termination.reason == Reason.RESULT_LOST else termination.outcome
         return Ended.of(segment, outcome, current.now)
     if current.spec.suspend and name not in children.workloads and not children.has_live_pods({names.WORKLOAD: name}):

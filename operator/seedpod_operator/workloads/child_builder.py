@@ -57,7 +57,8 @@ class ChildBuilder:
         labels = self.owner.labels(Role.TRAIN, run) | {names.WORKLOAD: name}
         annotations = {names.RUN: run}
         pod = self._pod_builder.pod_template(spec, labels, annotations)
-        service = self._network_name(run, "peers")
+        has_service = self.pods.count > 1 and self.backend.needs_service
+        service = self._network_name(run, "peers") if has_service else None
         manifest = self.backend.manifest(self._templates, name, pod, self.pods.count, service)
         return self._adopt_workload(manifest, name, self.pods.count, labels, annotations)
 

@@ -99,14 +99,14 @@ def _check_resources(connection: Connection) -> Check:
             name="resources", status="failed", detail=f"No CRD for {' or '.join(missing)}.", fix=_INSTALL_ADVICE
         )
     findings = ["Study and Render are installed"]
-    default_kind = preferred_backend(connection.api.serves).kind
+    default = preferred_backend(connection.api.serves)
     for backend in BACKENDS.values():
         if backend.is_built_in:
             continue
         if connection.api.serves(backend.kind):
             findings.append(f"and so is {backend.kind.name}")
-        else:
-            findings.append(f"{backend.kind.name} is not, so runs are {default_kind.name}s")
+        elif backend.preference > default.preference:
+            findings.append(f"{backend.kind.name} is not, so runs are {default.kind.name}s")
     return Check(name="resources", status="ok", detail="; ".join(findings) + ".")
 
 

@@ -44,7 +44,7 @@ def max_parallel_jobs(spec: StudySpec) -> int:
     """How many jobs fit this machine at once."""
     memory_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     by_memory = memory_bytes // _BYTES_PER_JOB
-    by_cores = cpu_quota() // (spec.train.workers or 1)
+    by_cores = cpu_quota() // (spec.train.workers or 1)  # unset or 0, a run needs at least one core
     return max(1, min(by_cores, by_memory, spec.parallelism or by_cores))
 
 

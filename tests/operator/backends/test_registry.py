@@ -1,5 +1,6 @@
 """A backend is a module, a template, a choice in the spec and its permissions. None may be missing."""
 
+import ast
 import pkgutil
 from importlib.resources import files
 from pathlib import Path
@@ -61,9 +62,13 @@ def test_auto_prefers_a_tfjob_and_falls_back_to_a_job():
     assert preferred_backend(lambda kind: False).name == "job"
 
 
+def code_of(path):
+    return ast.unparse(ast.parse(path.read_text()))  # without comments, which may say why a name is as it is
+
+
 def test_no_other_module_of_the_operator_names_an_optional_kind():
     package = Path(seedpod_operator.__file__).parent
     optional = [name for name, backend in BACKENDS.items() if backend is not BUILT_IN_BACKEND]
     modules = [path for path in package.rglob("*.py") if path.parent.name != "backends"]
     assert modules
-    assert [(path.name, name) for path in modules for name in optional if name in path.read_text().lower()] == []
+    assert [(path.name, name) for path in modules for name in optional if name in code_of(path).lower()] == []

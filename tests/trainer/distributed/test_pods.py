@@ -88,6 +88,9 @@ def test_several_pods_make_the_updates_of_one_and_one_can_take_over(tmp_path, si
     assert list(tmp_path.glob("run-*")) == [pods.run]
     episodes = [[row["train/episodes"] for row in RunStore(run).metrics()] for run in (pods.run, tmp_path / "alone")]
     assert episodes[0] == episodes[1]
+    together, alone = (RunStore(run).metrics()[-1] for run in (pods.run, tmp_path / "alone"))
+    names = [name for name in alone if name.startswith("ppo/")]
+    assert [together[name] for name in names] == pytest.approx([alone[name] for name in names], rel=1e-2, abs=1e-3)
     if size == 3 and sharing == "gradients":
         assert train(toy, pods.run, 4, settings).resumed_from == 3 * ROLLOUT
 

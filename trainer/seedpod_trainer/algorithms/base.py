@@ -6,7 +6,7 @@ from typing import Any
 
 from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.observations import Arrays
-from seedpod_trainer.algorithms.replay.buffer import ReplayBuffer
+from seedpod_trainer.algorithms.replay.buffer import RowBuffer
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.environments.batch import Heartbeat
@@ -69,7 +69,7 @@ class StatefulAlgorithm(ABC):
         """Take the same episodes at every start, before `start_learning`, to go on learning from them."""
         return
 
-    def replay_buffers(self) -> dict[str, ReplayBuffer]:
+    def replay_buffers(self) -> dict[str, RowBuffer]:
         """The buffers that checkpoints store and restore, each by the name of what sets its size."""
         return {}
 

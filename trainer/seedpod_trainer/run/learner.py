@@ -166,6 +166,7 @@ class Learner:
             for name, buffer in algorithm.replay_buffers().items():
                 rows = buffer.rows
                 rows.capacity = min(rows.capacity, 2 * transitions)  # a one-step episode takes two rows
+                # Only rows that are written take memory, and that is at least one for each transition.
                 needed_bytes += min(rows.capacity, transitions) * rows.bytes_per_row
                 settings.add(name)
                 buffers[f"{policy}/{name}"] = StoredBuffer(rows)

@@ -26,7 +26,7 @@ def train(
             rollout = rollouts.collect(learner.snapshot, learner.step)
             stopwatch.lap_rollout(rollout.seconds)
 
-            recorder.await_checkpoint()
+            recorder.await_checkpoint()  # for a second at most
             episodes, metrics = learner.update(rollout)
             recorder.log(episodes, metrics)
             learner.publish_snapshot()

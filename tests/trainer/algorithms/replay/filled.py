@@ -5,7 +5,7 @@ import numpy as np
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
 from seedpod_trainer.algorithms.registry import make_algorithms, take_snapshot
-from seedpod_trainer.algorithms.replay.buffer import ReplayBuffer
+from seedpod_trainer.algorithms.replay.buffer import RowBuffer
 from seedpod_trainer.algorithms.setup import AlgorithmSetup
 from seedpod_trainer.collection.simulator import Simulator
 
@@ -18,7 +18,7 @@ def filled(task, rollouts, size=10_000, settings=None, **args):
     teams = simulator.start(range(spec.environment.count), 0)
     snapshot = take_snapshot(make_algorithms(spec, teams), teams, 0)
     setup = AlgorithmSetup(spec, teams["policy"], np.random.default_rng(0))
-    buffer = ReplayBuffer(setup, size)
+    buffer = RowBuffer(setup, size)
     collected = [simulator.collect(snapshot, 0, steps).trajectories["policy"] for steps in rollouts]
     for trajectories in collected:
         buffer.add(trajectories)

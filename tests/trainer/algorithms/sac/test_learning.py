@@ -97,7 +97,7 @@ def test_no_gradient_step_is_taken_during_the_warm_up(tmp_path):
         ({}, {"actions": "unbounded"}, "action space has an unbounded side"),
         ({"network.memory": "gru"}, {}, "network.memory: sac is given single transitions"),
         ({"ppo.epochs": 3}, {}, "ppo: these settings would be ignored, because the algorithm is sac"),
-        ({"network.noise": "stateDependent"}, {}, "network.noise: sac learns its own noise"),
+        ({"network.noise": "stateDependent"}, {}, "network.noise: only ppo reads this"),
         ({"algorithm": "ppo"}, {}, "sac: these settings would be ignored, because the algorithm is ppo"),
         ({"algorithm": "SAC"}, {}, "Did you mean sac"),
     ],

@@ -7,7 +7,7 @@ from seedpod_core.policy.actor import LOG_STD, Actor, PolicyDesign
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.algorithms.base import Metrics
 from seedpod_trainer.algorithms.ppo import schedules
-from seedpod_trainer.algorithms.ppo.losses import Losses
+from seedpod_trainer.algorithms.ppo.losses import Losses, LossSettings
 from seedpod_trainer.algorithms.ppo.minibatches import Minibatches, deal, minibatch_count
 from seedpod_trainer.algorithms.ppo.samples import SampleBuilder
 from seedpod_trainer.algorithms.ppo.state import PpoState
@@ -32,7 +32,7 @@ class PpoLearner:
         self._group = group
         critic = value_network(spec.network, design.observations)
         self._samples = SampleBuilder(spec, critic, len(own_slots), group)
-        self._update = cached_update(Losses(spec.ppo, design, critic), device_name(spec.device))
+        self._update = cached_update(Losses(LossSettings.of(spec.ppo), design, critic), device_name(spec.device))
         self.parameters = self._update.parameters
 
     def learn(self, state: PpoState, rollout: Trajectories, step: int) -> tuple[PpoState, Metrics]:
@@ -51,7 +51,8 @@ class PpoLearner:
         )
         _require_finite(adam, step)
 
-        last_epoch = slice(-len(minibatches.rows) // ppo.epochs, None)
+        steps_per_epoch = len(minibatches.rows) // ppo.epochs
+        last_epoch = slice(-steps_per_epoch, None)
         metrics = {name: float(values[last_epoch].mean()) for name, values in history.items()}
         metrics["ratioError"] = float(history["ratioError"][0])  # before the first step, when it should be 0
         metrics["explainedVariance"] = samples.explained_variance

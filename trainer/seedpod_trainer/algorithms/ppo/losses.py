@@ -4,10 +4,12 @@ Every term is a weighted sum whose weights add up to 1 over all pods. So the pod
 a single process, and the samples of absent agents, whose weight is 0, add nothing.
 
 Each loss also returns metrics. One that is added there is logged as `ppo/NAME`, averaged over the last epoch. With
-`sharing: gradients` it is summed over the pods, so make it a weighted sum too.
+`sharing: gradients` it is summed over the pods, so make it a weighted sum too. (`ratioError` is a maximum, so its sum
+is only an upper bound.) A metric of the gradient belongs in `NetworkOptimizer._step`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 
@@ -21,12 +23,30 @@ from seedpod_trainer.networks.runtime import tf
 _LARGEST_LOG_RATIO = 20.0  # beyond it, exp() heads for infinity and the gradient for NaN
 
 
+@dataclass(frozen=True)
+class LossSettings:
+    """The `ppo` settings that are compiled into the update. Runs that agree in these share one compiled program."""
+
+    objective: str
+    clip_range: float
+    entropy_weight: float
+    bound_weight: float
+    max_gradient_norm: float
+    kl_target: float
+    kl_cutoff_factor: float
+    kl_cutoff_weight: float
+
+    @classmethod
+    def of(cls, spec: PpoSpec) -> Self:
+        return cls(**{field.name: getattr(spec, field.name) for field in fields(cls)})
+
+
 def clipped_surrogate(ratio: tf.Tensor, advantage: tf.Tensor, clip_range: float) -> tf.Tensor:
     """The clipped objective of Schulman et al. 2017, as a loss. All tensors are [N]."""
     return -tf.minimum(ratio * advantage, tf.clip_by_value(ratio, 1 - clip_range, 1 + clip_range) * advantage)
 
 
-def kl_penalty_slope(mean_kl: tf.Tensor, penalty: tf.Tensor, spec: PpoSpec) -> tf.Tensor:
+def kl_penalty_slope(mean_kl: tf.Tensor, penalty: tf.Tensor, spec: LossSettings) -> tf.Tensor:
     """The derivative of penalty x KL + weight x max(0, KL - cut-off)^2 (Hafner et al. 2017) at `mean_kl`."""
     cutoff = spec.kl_cutoff_factor * spec.kl_target
     return penalty + 2 * spec.kl_cutoff_weight * tf.nn.relu(mean_kl - cutoff)
@@ -42,12 +62,19 @@ def bounds_penalty(mean: tf.Tensor, low: np.ndarray, high: np.ndarray) -> tf.Ten
 class Losses:
     """The losses of one pair of networks.
 
-    `batch` holds the arrays that samples.py builds, for B sequences of L steps. Each is flattened to [L x B, ...], time
-    first, except `continues` [L, B] and the memories `policyState` and `valueState` [B, size]. `weight` is each
-    sample's weight.
+    `batch` is B sequences of L steps. Its tensors are [L x B, ...], time first, unless a shape is given here:
+
+    - each part of the observation, by its name, normalised
+    - `action`, `mask`, `logProbability` and `distribution`, as in `Trajectories`
+    - `advantage`, standardised, and `target`, the value's target in units of scaled rewards
+    - `weight`: the sample's weight, which is 0 for an absent agent
+    - `continues` [L, B], and the memories `policyState` and `valueState` [B, size]
+    - the scalars `klPenalty` and, with several pods, `meanKl`
+
+    To give the losses another input, add it to `floats` in samples.py.
     """
 
-    spec: PpoSpec
+    spec: LossSettings
     design: PolicyDesign
     value_network: Network
 

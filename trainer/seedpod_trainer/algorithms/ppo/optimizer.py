@@ -6,6 +6,7 @@ from seedpod_trainer.algorithms.ppo.minibatches import Minibatches
 from seedpod_trainer.networks.adam import adam_step
 from seedpod_trainer.networks.flat import AdamState, Shapes
 from seedpod_trainer.networks.layers import Tensors, unflatten
+from seedpod_trainer.networks.loops import repeat
 from seedpod_trainer.networks.runtime import compile_with_xla, tf
 
 Loss = Callable[[Tensors, Tensors], tuple[tf.Tensor, Tensors]]
@@ -53,33 +54,31 @@ class NetworkOptimizer:
         self.gradient = compile_with_xla(self._gradient)
         self.step = compile_with_xla(self._step)
         self.all_steps = compile_with_xla(self._all_steps)
-        self.metric_names: list[str] = []
-        """The loss's metrics, in the order in which they are returned. They are known once it has been traced."""
 
     def _gradient(
         self, weights: tf.Tensor, data: Tensors, rows: tf.Tensor, weight: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The flat gradient on one minibatch, and the loss's metrics as a vector."""
+    ) -> tuple[tf.Tensor, Tensors]:
+        """The flat gradient on this pod's part of one minibatch, and the loss's metrics."""
         batch = gather_minibatch(data, rows, weight)
         with tf.GradientTape() as tape:
             tape.watch(weights)
             loss, metrics = self._loss(unflatten(weights, self._shapes), batch)
-        self.metric_names = list(metrics)
-        return tape.gradient(loss, weights), tf.stack(list(metrics.values()))
+        return tape.gradient(loss, weights), metrics
 
-    def _step(self, adam: AdamState, gradient: tf.Tensor, learning_rate: tf.Tensor) -> AdamState:
-        return adam_step(adam, tf.clip_by_norm(gradient, self._max_gradient_norm), learning_rate)
+    def _step(self, adam: AdamState, gradient: tf.Tensor, learning_rate: tf.Tensor) -> tuple[AdamState, Tensors]:
+        """One step along the gradient of all pods together, and any metrics of that gradient."""
+        clipped = tf.clip_by_norm(gradient, self._max_gradient_norm)
+        return adam_step(adam, clipped, learning_rate), {}
 
     def _all_steps(
         self, adam: AdamState, data: Tensors, minibatches: Minibatches, learning_rate: tf.Tensor
-    ) -> tuple[AdamState, tf.Tensor]:
-        """One step for each of the K minibatches, and the metrics [K, metrics] from before each step."""
-        count = minibatches.rows.shape[0]
+    ) -> tuple[AdamState, Tensors]:
+        """One step for each of the K minibatches, and each metric's value [K] at each step."""
 
-        def one_step(k: tf.Tensor, adam: AdamState, history: tf.TensorArray) -> tuple[object, ...]:
-            gradient, metrics = self._gradient(adam.weights, data, minibatches.rows[k], minibatches.weight[k])
-            return k + 1, self._step(adam, gradient, learning_rate), history.write(k, metrics)
+        def one_step(index: tf.Tensor, adam: AdamState) -> tuple[AdamState, Tensors]:
+            rows, weight = minibatches.rows[index], minibatches.weight[index]
+            gradient, loss_metrics = self._gradient(adam.weights, data, rows, weight)
+            adam, gradient_metrics = self._step(adam, gradient, learning_rate)
+            return adam, loss_metrics | gradient_metrics
 
-        start = (0, adam, tf.TensorArray(tf.float32, count))
-        _, adam, history = tf.while_loop(lambda k, *_: k < count, one_step, start)
-        return adam, history.stack()
+        return repeat(one_step, adam, minibatches.rows.shape[0])

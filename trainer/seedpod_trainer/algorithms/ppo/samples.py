@@ -42,6 +42,7 @@ class SampleBuilder:
         continues = rollout.continues
         reward, returns = self._learning_rewards(state.returns, rollout, discount)
 
+        # Simulators run only the policy, so the old values are predicted here, before the first gradient step.
         inputs = state.actor.normalize(rollout.observation)
         final_inputs = state.actor.normalize(rollout.final)
         value, final_value, value_memories = advantages.estimate_values(

@@ -1,12 +1,11 @@
 """All the gradient steps of one update, for the policy and the value network."""
 
-from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from seedpod_core.policy.observations import Arrays
-from seedpod_core.spec.algorithms import PpoSpec
 from seedpod_trainer.algorithms.ppo.losses import Losses
 from seedpod_trainer.algorithms.ppo.minibatches import Minibatches
 from seedpod_trainer.algorithms.ppo.optimizer import NetworkOptimizer, gather_minibatch
@@ -16,20 +15,8 @@ from seedpod_trainer.networks.flat import AdamState
 from seedpod_trainer.networks.layers import Tensors, unflatten
 from seedpod_trainer.networks.runtime import as_tensors, compile_with_xla, tf
 
-# These settings are applied outside the compiled update. A loss that reads one of them would get its default.
-_NOT_COMPILED_IN = (
-    "learning_rate",
-    "schedule",
-    "noise_decay",
-    "discount",
-    "horizon_growth",
-    "gae_lambda",
-    "reward_limit",
-    "reward_offset",
-)
-
-_Result = tuple[AdamState, AdamState, tf.Tensor]
-"""The policy's state, the value network's, and the metrics [K, metrics] of both."""
+_Result = tuple[AdamState, AdamState, Tensors]
+"""The policy's state, the value network's, and the history [K] of each metric of either."""
 
 
 class CompiledUpdate:
@@ -67,8 +54,7 @@ class CompiledUpdate:
                 policy, value, history = self._steps_alone(*inputs)
             else:
                 policy, value, history = self._steps_with_group(group, *inputs)
-        names = self._policy.metric_names + self._value.metric_names
-        return AdamState.join(policy, value), dict(zip(names, np.asarray(history).T, strict=True))
+        return AdamState.join(policy, value), {name: np.asarray(values) for name, values in history.items()}
 
     def mean_kl(self, group: Group, weights: np.ndarray, sequences: Arrays, minibatches: Minibatches) -> float:
         """The mean KL from the policy that acted to the one in `weights`, over these minibatches on all pods."""
@@ -90,7 +76,7 @@ class CompiledUpdate:
     ) -> _Result:
         policy, policy_history = self._policy.all_steps(policy, data, minibatches, learning_rate)
         value, value_history = self._value.all_steps(value, data, minibatches, learning_rate)
-        return policy, value, tf.concat([policy_history, value_history], 1)
+        return policy, value, _merge(policy_history, value_history)
 
     def _steps_with_group(
         self,
@@ -110,25 +96,38 @@ class CompiledUpdate:
                 step_data = data | {"meanKl": tf.constant(group.sum(own_kl.numpy()))}
             policy_result = self._policy.gradient(policy.weights, step_data, rows, weight)
             value_result = self._value.gradient(value.weights, step_data, rows, weight)
-            totals = _sum_in_one_call(group, [*policy_result, *value_result])
-            policy_gradient, policy_metrics, value_gradient, value_metrics = totals
-            policy = self._policy.step(policy, policy_gradient, learning_rate)
-            value = self._value.step(value, value_gradient, learning_rate)
-            history.append(np.concatenate([policy_metrics, value_metrics]))
-        return policy, value, np.array(history)
+            policy_total, value_total = _sum_in_one_call(group, (policy_result, value_result))
+            policy, policy_metrics = _take_step(self._policy, policy, policy_total, learning_rate)
+            value, value_metrics = _take_step(self._value, value, value_total, learning_rate)
+            history.append(_merge(policy_metrics, value_metrics))
+        return policy, value, {name: np.array([metrics[name] for metrics in history]) for name in history[0]}
 
 
-def _sum_in_one_call(group: Group, vectors: list[tf.Tensor]) -> list[np.ndarray]:
-    """Each vector's sum over the pods. A collective costs more for the call than for its bytes."""
-    boundaries = np.cumsum([len(vector) for vector in vectors[:-1]])
-    return np.split(group.sum(np.concatenate(vectors)), boundaries)
+def _take_step(
+    optimizer: NetworkOptimizer, adam: AdamState, total: tuple[np.ndarray, Arrays], learning_rate: tf.Tensor
+) -> tuple[AdamState, Tensors]:
+    gradient, loss_metrics = total
+    adam, gradient_metrics = optimizer.step(adam, gradient, learning_rate)
+    return adam, loss_metrics | gradient_metrics
 
 
-_recent_updates = lru_cache(maxsize=4)(CompiledUpdate)
+def _merge(policy_metrics: Tensors, value_metrics: Tensors) -> Tensors:
+    """Both networks' metrics. A name that both have is prefixed with its network, as in `policy/NAME`."""
+    shared = policy_metrics.keys() & value_metrics.keys()
+    merged: Tensors = {}
+    for network, metrics in (("policy", policy_metrics), ("value", value_metrics)):
+        merged |= {f"{network}/{name}" if name in shared else name: value for name, value in metrics.items()}
+    return merged
 
 
-def cached_update(losses: Losses, device: str) -> CompiledUpdate:
-    """Compiling takes seconds, so runs in one process share an update unless they differ in what is compiled in."""
-    defaults = {name: getattr(PpoSpec(), name) for name in _NOT_COMPILED_IN}
-    compiled_spec = PpoSpec(**dict(losses.spec) | defaults)
-    return _recent_updates(replace(losses, spec=compiled_spec), device)
+def _sum_in_one_call(group: Group, structure: Any) -> Any:
+    """The sum over the pods of each tensor in `structure`. A collective costs more for the call than for its bytes."""
+    arrays = [np.asarray(tensor) for tensor in tf.nest.flatten(structure)]
+    total = group.sum(np.concatenate([array.ravel() for array in arrays]))
+    pieces = np.split(total, np.cumsum([array.size for array in arrays[:-1]]))
+    sums = [piece.reshape(array.shape) for piece, array in zip(pieces, arrays, strict=True)]
+    return tf.nest.pack_sequence_as(structure, sums)
+
+
+# Compiling takes seconds, so the runs in one process share an update if their losses are the same.
+cached_update = lru_cache(maxsize=4)(CompiledUpdate)

@@ -33,6 +33,3 @@ class RowBuffer:
         reward = self.rows.get("reward", path)
         terminated = self.rows.get("terminated", path)
         return self.rows.transitions(path, is_real, reward, terminated, discount)
-
-
-ReplayBuffer = RowBuffer

@@ -79,7 +79,7 @@ class Hindsight:
         self._best_terminal_reward = -math.inf
 
     def sample(self, count: int, rng: np.random.Generator, discount: float, steps: int) -> Transitions:
-        """As `ReplayBuffer.sample`, with most of the transitions relabelled."""
+        """As `RowBuffer.sample`, with most of the transitions relabelled."""
         self._take_in_new_rows()
         rows = self._rows
         path, is_real = rows.draw_paths(count, steps, rng)

@@ -12,7 +12,7 @@ from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.observations import Arrays
 from seedpod_trainer.algorithms.base import AlgorithmState, Metrics, StatefulAlgorithm
 from seedpod_trainer.algorithms.compatibility import describe_policy, require_same
-from seedpod_trainer.algorithms.replay.buffer import ReplayBuffer, Sampler
+from seedpod_trainer.algorithms.replay.buffer import RowBuffer, Sampler
 from seedpod_trainer.algorithms.returns import running_returns
 from seedpod_trainer.algorithms.sac.networks import critic_network, initial_policy_weights, policy_design
 from seedpod_trainer.algorithms.sac.state import CRITICS, SacState, SacWeights
@@ -35,9 +35,9 @@ class SAC(StatefulAlgorithm):
         self._setup = setup
         self._spec = spec
         self.rollout_steps = math.ceil(STEPS_PER_UPDATE / spec.environment.count)
-        self._buffer = ReplayBuffer(setup, spec.sac.buffer_size)
+        self._buffer = RowBuffer(setup, spec.sac.buffer_size)
         self._resources = ExitStack()
-        self._demonstrations: ReplayBuffer | None = None
+        self._demonstrations: RowBuffer | None = None
         self._critic = critic_network(spec.network, setup.team)
         self._state = self._initial_state()
         self._running_return = np.zeros(spec.environment.count * len(setup.team.agents))
@@ -74,7 +74,7 @@ class SAC(StatefulAlgorithm):
         return metrics
 
     def keep_demonstrations(self, episodes: list[Trajectories]) -> None:
-        self._demonstrations = ReplayBuffer(self._setup, sum(len(episode.reward) + 1 for episode in episodes))
+        self._demonstrations = RowBuffer(self._setup, sum(len(episode.reward) + 1 for episode in episodes))
         for episode in episodes:
             self._demonstrations.add(episode)
 
@@ -84,7 +84,7 @@ class SAC(StatefulAlgorithm):
     def policy(self) -> Actor:
         return self._state.actor
 
-    def replay_buffers(self) -> dict[str, ReplayBuffer]:
+    def replay_buffers(self) -> dict[str, RowBuffer]:
         return {"sac.bufferSize": self._buffer}
 
     def update(self, trajectories: Trajectories, step: int) -> Metrics:

@@ -7,7 +7,7 @@ import numpy as np
 from seedpod_core.errors import SeedpodError
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.algorithms.base import Metrics
-from seedpod_trainer.algorithms.replay.buffer import ReplayBuffer, Sampler
+from seedpod_trainer.algorithms.replay.buffer import RowBuffer, Sampler
 from seedpod_trainer.algorithms.sac.demonstrations import DEMONSTRATED_SHARE
 from seedpod_trainer.algorithms.sac.losses import SacLosses
 from seedpod_trainer.algorithms.sac.state import CRITIC_STEPS_PER_ROUND, SacState, SacWeights
@@ -26,7 +26,7 @@ class SacLearner:
         losses: SacLosses,
         sample: Sampler,
         bytes_per_row: int,
-        demonstrations: ReplayBuffer | None,
+        demonstrations: RowBuffer | None,
     ) -> None:
         self._demonstrations = demonstrations
         self._spec = spec

@@ -15,6 +15,7 @@ from seedpod_trainer.algorithms.sac.state import CRITIC_STEPS_PER_ROUND, CRITICS
 from seedpod_trainer.networks.adam import adam_step
 from seedpod_trainer.networks.flat import AdamState, weight_shapes
 from seedpod_trainer.networks.layers import Tensors, unflatten
+from seedpod_trainer.networks.loops import repeat
 from seedpod_trainer.networks.runtime import compile_with_xla, tf
 
 TARGET_RATE = 0.01  # the share of the way that a target critic moves, for each step of its critic
@@ -42,23 +43,16 @@ class SacUpdate:
         self._losses = losses
         self._policy_shapes = losses.design.shapes()
         self._critic_shapes = weight_shapes(losses.critic)
-        self._metric_names: list[str] = []
         self.run = compile_with_xla(self._run)
 
     def _run(self, weights: SacWeights, block: Block) -> tuple[SacWeights, Tensors]:
-        rounds = block.noise.shape[0]
-
-        def one_round(index: tf.Tensor, weights: SacWeights, history: tf.TensorArray) -> tuple[object, ...]:
+        def one_round(index: tf.Tensor, weights: SacWeights) -> tuple[SacWeights, Tensors]:
             by_round = {"transitions": block.transitions, "noise": block.noise, "demonstrated": block.demonstrated}
             inputs = block._replace(**tf.nest.map_structure(lambda array: array[index], by_round))
-            weights, metrics = self._round(weights, inputs)
-            self._metric_names = list(metrics)
-            return index + 1, weights, history.write(index, tf.stack(list(metrics.values())))
+            return self._round(weights, inputs)
 
-        start = (0, weights, tf.TensorArray(tf.float32, rounds))
-        _, weights, history = tf.while_loop(lambda index, *_: index < rounds, one_round, start)
-        means = tf.unstack(tf.reduce_mean(history.stack(), 0))
-        return weights, dict(zip(self._metric_names, means, strict=True))
+        weights, history = repeat(one_round, weights, block.noise.shape[0])
+        return weights, {name: tf.reduce_mean(values) for name, values in history.items()}
 
     def _round(self, weights: SacWeights, inputs: Block) -> tuple[SacWeights, Tensors]:
         transitions, learning_rate = inputs.transitions, inputs.learning_rate

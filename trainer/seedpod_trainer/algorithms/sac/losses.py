@@ -19,11 +19,15 @@ TARGET_SHARE_OF_MAX_ENTROPY = 0.3
 
 
 class SoftValue(NamedTuple):
-    """What the policy expects in N states. Each is [N]."""
+    """What the policy expects in N states. Each is [N], unless it says otherwise."""
 
     action_value: tf.Tensor
     entropy: tf.Tensor
     target_entropy: tf.Tensor
+    log_probabilities: tf.Tensor | None = None
+    """For discrete actions, [N, options]: the policy's, masked."""
+    option_values: tf.Tensor | None = None
+    """For discrete actions, [N, options]: the critics' mean, masked."""
 
 
 def squashed_sample(mean: tf.Tensor, log_std: tf.Tensor, noise: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -54,7 +58,15 @@ class SacLosses:
         return loss, {"valueLoss": loss / len(critics), "value": tf.reduce_mean(values)}
 
     def policy_loss(self, soft: SoftValue, temperature: tf.Tensor) -> tuple[tf.Tensor, Tensors]:
-        loss = -tf.reduce_mean(soft.action_value + temperature * soft.entropy)
+        """A loss that is lowest where the policy is proportional to exp(value / temperature), and the metrics to log."""
+        if soft.option_values is None:
+            loss = -tf.reduce_mean(soft.action_value + temperature * soft.entropy)
+        else:
+            # The cross-entropy to that best policy. The loss above has next to no gradient for an option that the
+            # policy has all but ruled out, so an early mistake would last.
+            scaled = soft.option_values / temperature
+            best = tf.concat([tf.nn.softmax(scaled[:, options]) for options in self.design.actions.groups], 1)
+            loss = -temperature * tf.reduce_mean(tf.reduce_sum(best * soft.log_probabilities, 1))
         return loss, {"policyLoss": loss, "entropy": tf.reduce_mean(soft.entropy), "temperature": temperature}
 
     def soft_value(
@@ -83,12 +95,19 @@ class SacLosses:
         logits = tf.where(mask, logits, FORBIDDEN)
         log_p = tf.concat([tf.nn.log_softmax(logits[:, options]) for options in groups], 1)
         p = tf.exp(log_p)
-        values = [tf.reduce_sum(p * self._critic_output(weights, observation), 1) for weights in critics]
+        outputs = [self._critic_output(weights, observation) for weights in critics]
+        values = [tf.reduce_sum(p * output, 1) for output in outputs]
         allowed = tf.cast(mask, tf.float32)
         max_entropy = tf.add_n(
             [tf.math.log(tf.maximum(tf.reduce_sum(allowed[:, options], 1), 1)) for options in groups]
         )
-        return SoftValue(tf.minimum(*values), -tf.reduce_sum(p * log_p, 1), TARGET_SHARE_OF_MAX_ENTROPY * max_entropy)
+        return SoftValue(
+            action_value=tf.minimum(*values),
+            entropy=-tf.reduce_sum(p * log_p, 1),
+            target_entropy=TARGET_SHARE_OF_MAX_ENTROPY * max_entropy,
+            log_probabilities=log_p,
+            option_values=tf.where(mask, tf.add_n(outputs) / len(outputs), FORBIDDEN),
+        )
 
     def _action_value(self, weights: Tensors, observation: Tensors, action: tf.Tensor) -> tf.Tensor:
         """One critic's value [N] of actions [N, dimensions]."""

@@ -36,7 +36,7 @@ def test_a_grid_gives_each_algorithm_its_own_settings_once():
     expected = [
         *({"ppo": {"discount": 0.5, "epochs": epochs}, **network} for epochs in (1, 2)),
         {"algorithm": "sac", "sac": {"batchSize": 7}},
-        *({"algorithm": "my:Dqn", "algorithmArgs": {"tau": tau}, **network} for tau in (1, 2)),
+        *({"algorithm": "my:Dqn", "algorithmArgs": {"tau": tau}} for tau in (1, 2)),
     ]
     assert trained_blocks(simulation) == [resolve({"task": "pendulum", "steps": 9000, **block}) for block in expected]
     assert study_size(simulation.state).configurations == 5

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from seedpod.runs import Evaluation, TrainResult, evaluate, load_policy, render, train
     from seedpod.study import Study
     from seedpod.videos import Video
-    from seedpod_core.policy.player import Policy
+    from seedpod_core.policy.trained_policy import Policy
     from seedpod_core.spec.presets import PRESETS
     from seedpod_trainer.algorithms.replay.rows import Transitions
     from seedpod_trainer.algorithms.user.interface import Algorithm, Setup
@@ -45,7 +45,7 @@ _NAMES_BY_MODULE = {
     "seedpod.runs": ["Evaluation", "TrainResult", "evaluate", "load_policy", "render", "train"],
     "seedpod.study": ["Study"],
     "seedpod.videos": ["Video"],
-    "seedpod_core.policy.player": ["Policy"],
+    "seedpod_core.policy.trained_policy": ["Policy"],
     "seedpod_core.spec.presets": ["PRESETS"],
     "seedpod_trainer.algorithms.replay.rows": ["Transitions"],
     "seedpod_trainer.algorithms.user.interface": ["Algorithm", "Setup"],

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from seedpod.runs import Task, train_block
 from seedpod_core.errors import InputError
-from seedpod_core.policy.player import Policy
+from seedpod_core.policy.trained_policy import Policy
 from seedpod_core.spec.presets import resolve
 from seedpod_trainer.algorithms.registry import untrained_snapshot
 from seedpod_trainer.collection.trajectories import Rollout

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import SegmentOrder
-from seedpod_core.policy.player import Policy
+from seedpod_core.policy.trained_policy import Policy
 from seedpod_core.runs import RunStore
 from seedpod_core.runs.policies import load_snapshot, read_snapshot
 from seedpod_core.spec.files import load_train_block

@@ -16,7 +16,7 @@ from seedpod.reports.records import runs_that_count
 from seedpod.videos import Video
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.planner import check_study
-from seedpod_core.policy.player import Policy
+from seedpod_core.policy.trained_policy import Policy
 from seedpod_core.runs.records import LEDGER_FILE
 from seedpod_core.spec.backend_names import DEFAULT_BACKEND, BackendName
 from seedpod_core.spec.files import load_study

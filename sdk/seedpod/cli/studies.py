@@ -28,8 +28,8 @@ def _next_steps_text(results: "Results") -> str:
 
 
 def _raise_if_runs_failed(results: "Results") -> None:
+    from seedpod.reports.formatting import printable
     from seedpod.reports.records import runs_that_count
-    from seedpod.reports.words import printable
 
     runs = runs_that_count(results.configs)
     failed = [run for run in runs if run.phase == "failed"]
@@ -67,7 +67,7 @@ def run(
 def validate(study: StudyFile, as_json: Json = False) -> None:
     """Check a study, and print it as it is understood, with defaults filled in."""
     from seedpod import local
-    from seedpod.reports.words import counted
+    from seedpod.reports.formatting import counted
     from seedpod_core.spec.printing import to_yaml
 
     understood = local.validate(study)

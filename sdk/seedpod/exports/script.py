@@ -6,7 +6,8 @@ import inspect
 import zlib
 from types import ModuleType
 
-from seedpod_core.policy import actions, actor, archive, moments, network, observations, player, snapshot
+from seedpod_core.policy import actions, actor, archive, moments, network, observations, snapshot
+from seedpod_core.policy import trained_policy as player
 
 FIRST_LINE = b'"""A policy exported by seedpod. It needs NumPy and nothing else.\n'
 _USAGE = '''

@@ -16,7 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from seedpod.progress.state import RunState, StudyState, is_local, phase_counts_text
-from seedpod.reports.words import figure, printable
+from seedpod.reports.formatting import figure, printable
 
 _LOG_INTERVAL_SECONDS = 30
 

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from seedpod.reports.curves import XAxis, curve_band, curves_by_location
+from seedpod.reports.formatting import format_count, printable
 from seedpod.reports.records import ConfigResult, Summary
 from seedpod.reports.svg_charts import COLOURS
-from seedpod.reports.words import format_count, printable
 from seedpod_core.planner.configurations import ComparisonGroup
 
 # Users' names are not TeX, and publishers refuse matplotlib's default Type 3 fonts.

@@ -10,7 +10,8 @@ from typing import Any
 
 import jinja2
 
-from seedpod.reports import svg_charts, tables, words
+from seedpod.reports import formatting as words
+from seedpod.reports import svg_charts, tables
 from seedpod.reports.curves import curves_by_location
 from seedpod.reports.records import ConfigResult, StudyInfo
 from seedpod.reports.verdict import verdict

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from seedpod.reports.words import counted
+from seedpod.reports.formatting import counted
 from seedpod_core.planner.configurations import ComparisonGroup, Phase
 from seedpod_core.statistics import UNBOUNDED, Bounds, interval, iqm
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from seedpod.reports import serialization, tables
 from seedpod.reports.commands import add_commands
+from seedpod.reports.formatting import counted, printable
 from seedpod.reports.ranking import rank
 from seedpod.reports.reading import read_output
 from seedpod.reports.records import ConfigResult, RunResult, StudyInfo, runs_that_count
 from seedpod.reports.scoring_environment import environment_warnings
 from seedpod.reports.source_warnings import add_source_warnings
 from seedpod.reports.verdict import verdict
-from seedpod.reports.words import counted, printable
 from seedpod_core.errors import InputError
 from seedpod_core.planner.configurations import ComparisonGroup
 from seedpod_core.spec.algorithms import BUILT_IN_ALGORITHMS, DEFAULT_ALGORITHM

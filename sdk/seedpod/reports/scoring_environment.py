@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
+from seedpod.reports.formatting import format_names
 from seedpod.reports.records import ConfigResult
-from seedpod.reports.words import format_names
 from seedpod_core.planner.checks import REWARD_ADVICE, TIME_LIMIT_ADVICE, TIME_LIMIT_KEY
 from seedpod_core.planner.space import value_key
 from seedpod_core.spec.settings import merge

@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from seedpod.reports.formatting import format_setting
 from seedpod.reports.records import ConfigResult, RunResult, Summary, searched_keys
-from seedpod.reports.words import format_setting
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from seedpod.reports.formatting import format_names
 from seedpod.reports.records import ConfigResult, RunResult, StudyInfo
-from seedpod.reports.words import format_names
 from seedpod_core.code.source_records import FileVersion, RunSource, read_run_source
 from seedpod_core.store import Location, open_store
 from seedpod_core.store.folder import FolderStore

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from seedpod.reports.formatting import format_count, format_interval, format_score, format_setting, printable
 from seedpod.reports.records import ConfigResult, RunResult, StudyInfo, searched_keys
 from seedpod.reports.verdict import verdict
-from seedpod.reports.words import format_count, format_interval, format_score, format_setting, printable
 
 _MAX_ROWS = 30
 _MAX_SEEDS = 8

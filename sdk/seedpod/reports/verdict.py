@@ -1,8 +1,8 @@
 """The verdict: a few sentences that say which configuration won, and whether there were enough seeds to tell."""
 
+from seedpod.reports.formatting import counted, format_count, format_interval, format_names, format_score
 from seedpod.reports.ranking import ranked_scores, sort_key
 from seedpod.reports.records import ConfigResult, RunResult, Summary
-from seedpod.reports.words import counted, format_count, format_interval, format_names, format_score
 from seedpod_core.planner.configurations import RankKey, rank_key
 from seedpod_core.statistics import enough_seeds
 

@@ -4,8 +4,8 @@ import base64
 import re
 from typing import NamedTuple
 
+from seedpod.reports.formatting import format_count
 from seedpod.reports.records import ConfigResult, RunResult
-from seedpod.reports.words import format_count
 from seedpod_core.store import open_store
 
 _MAX_BYTES = 30 * 2**20

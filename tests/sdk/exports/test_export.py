@@ -13,8 +13,8 @@ from gymnasium import spaces
 import seedpod
 from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.moments import RunningMoments
-from seedpod_core.policy.player import Policy
 from seedpod_core.policy.snapshot import SNAPSHOT_FILE, Snapshot
+from seedpod_core.policy.trained_policy import Policy
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.train import NetworkSpec, TrainSpec
 from seedpod_trainer.environments.spaces import action_layout, observation_layout

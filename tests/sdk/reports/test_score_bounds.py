@@ -3,7 +3,7 @@
 import pytest
 
 from seedpod.reports import report
-from seedpod.reports.words import format_interval
+from seedpod.reports.formatting import format_interval
 from tests.sdk.reports.outputs import stored
 
 LENGTH = {"evaluation": {"objective": "length"}}

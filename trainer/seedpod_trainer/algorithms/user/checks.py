@@ -15,7 +15,7 @@ import seedpod_core
 import seedpod_trainer
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.policy.actor import Actor
-from seedpod_core.policy.player import Policy
+from seedpod_core.policy.trained_policy import Policy
 from seedpod_core.spec.suggestions import closest
 from seedpod_trainer.environments.batch import Team
 from seedpod_trainer.system.plugins import load_plugin

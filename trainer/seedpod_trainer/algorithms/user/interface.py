@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, SupportsFloat
 
 import numpy as np
 
-from seedpod_core.policy.player import Policy
+from seedpod_core.policy.trained_policy import Policy
 from seedpod_trainer.algorithms.setup import AlgorithmSetup
 from seedpod_trainer.collection.trajectories import Trajectories
 

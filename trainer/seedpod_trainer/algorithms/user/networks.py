@@ -14,8 +14,8 @@ from seedpod_core.errors import InputError
 from seedpod_core.policy.actor import EPSILON, FORBIDDEN, LOG_STD, Actor, PolicyDesign
 from seedpod_core.policy.network import Network
 from seedpod_core.policy.observations import Arrays
-from seedpod_core.policy.player import Policy
 from seedpod_core.policy.snapshot import Snapshot
+from seedpod_core.policy.trained_policy import Policy
 from seedpod_trainer.algorithms.user.interface import Setup
 from seedpod_trainer.environments.batch import SHARED_POLICY
 from seedpod_trainer.networks.architecture import build_network

@@ -28,7 +28,7 @@ from seedpod_core.planner.edits import check_edit
 from seedpod_core.planner.entries import Entry, Opened, Reset, Started, encode
 from seedpod_core.planner.repair import repair
 from seedpod_core.planner.state import LedgerState, fold
-from seedpod_core.planner.train_blocks import freeze_presets, recorded
+from seedpod_core.planner.train_blocks import freeze_presets, recorded_spec
 from seedpod_core.runs import FORMAT, RunStore
 from seedpod_core.runs.records import LEDGER_FILE, RUN_FILE, STUDY_FILE
 from seedpod_core.runs.run_store import lost_study_file_error
@@ -59,7 +59,7 @@ class StoredLedger:
 
 
 def _opening_entry(spec: StudySpec) -> Opened:
-    return Opened(spec=recorded(spec), presets=freeze_presets(spec))
+    return Opened(spec=recorded_spec(spec), presets=freeze_presets(spec))
 
 
 class StudyOutput:
@@ -83,7 +83,7 @@ class StudyOutput:
             raise InputError(f"output: {self.url} is a single run. Give the study a place of its own.")
         if not self.exists():
             self._check_files_are_of(name, spec)
-        claim = {"format": FORMAT, "name": name, "spec": recorded(spec)}
+        claim = {"format": FORMAT, "name": name, "spec": recorded_spec(spec)}
         self.files.create(STUDY_FILE, json.dumps(claim, indent=1).encode() + b"\n")
         if self.name() != name:
             raise InputError(
@@ -211,7 +211,7 @@ class StudyOutput:
     def _check_files_are_of(self, name: str, spec: StudySpec) -> None:
         """An output that has lost its claim may be claimed again only by the study whose files it holds."""
         state = self.read_ledger(spec).state
-        if state.length > 1:
+        if state.entry_count > 1:
             self._check_edit(state, spec)
         inventory = take_inventory(self.files.child("runs"), name, state)
         if inventory.records:

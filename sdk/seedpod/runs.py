@@ -94,7 +94,7 @@ def train_until_stopped(task: Task, out: Location, settings: Mapping[str, Any]) 
     return result, None if complete else stop.signal
 
 
-def given(**values: Any) -> dict[str, Any]:
+def without_none(**values: Any) -> dict[str, Any]:
     """The options that were not left out."""
     return {key: value for key, value in values.items() if value is not None}
 
@@ -114,7 +114,7 @@ def train(
     `settings` holds keys of that block, as in `{"ppo.learning_rate": 1e-4}`. Ctrl-C and SIGTERM save a checkpoint,
     and then take their usual course.
     """
-    settings = {**(settings or {}), **given(steps=steps, seed=seed, workers=workers)}
+    settings = {**(settings or {}), **without_none(steps=steps, seed=seed, workers=workers)}
     result, stop_signal = train_until_stopped(task, out, settings)
     if stop_signal:
         signal.raise_signal(stop_signal)
@@ -138,7 +138,7 @@ def evaluate(
     from seedpod_trainer.evaluation import scoring
     from seedpod_trainer.evaluation.stored_run import playable
 
-    settings = {**(settings or {}), **given(**{"evaluation.episodes": episodes})}
+    settings = {**(settings or {}), **without_none(**{"evaluation.episodes": episodes})}
     with playable(RunStore(run), checkpoint, trust_code, settings) as (spec, snapshot):
         play = evaluation.evaluate_in_window if gui else evaluation.evaluate
         played = play(spec, snapshot)

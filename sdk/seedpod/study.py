@@ -12,7 +12,7 @@ from seedpod.progress.notebook import in_notebook, notebook_display
 from seedpod.progress.state import StudyState
 from seedpod.progress.terminal import terminal_display
 from seedpod.reports import Results, RunResult, report
-from seedpod.reports.records import runs_that_count
+from seedpod.reports.records import required_runs
 from seedpod.videos import Video
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.planner import check_study
@@ -57,8 +57,8 @@ class Study:
     ) -> None:
         if isinstance(search, Mapping) and "parameters" not in search:
             search = {"parameters": search}
-        settings = {**(settings or {}), **runs.given(steps=steps)}
-        spec |= runs.given(
+        settings = {**(settings or {}), **runs.without_none(steps=steps)}
+        spec |= runs.without_none(
             output=output and os.fspath(output),
             train=runs.train_block(task, settings),
             seeds=list(seeds) if isinstance(seeds, range) else seeds,
@@ -138,7 +138,7 @@ class Study:
             self._ran_here = True
             results = run_to_end(self.resource, self.output, show)
         if results.status == "failed":
-            failed = next(run for run in runs_that_count(results.configs) if run.phase == "failed")
+            failed = next(run for run in required_runs(results.configs) if run.phase == "failed")
             error_type = InputError if failed.invalid else SeedpodError
             raise error_type(f"The run {failed.name} failed: {failed.error}\nresults() has what the study did achieve.")
         return results
@@ -156,7 +156,7 @@ class Study:
 
         `code` is a folder to ship to the pods, with `include` for files that git ignores and pip's `requirements`.
         """
-        where = (self._cluster_options or {}) | runs.given(namespace=namespace, context=context)
+        where = (self._cluster_options or {}) | runs.without_none(namespace=namespace, context=context)
         submission = cluster.submit(self.resource, code=code, include=include, requirements=requirements, **where)
         self._cluster_options = where | {"namespace": submission.namespace}
         self._store = None
@@ -222,7 +222,7 @@ class Study:
         Code that the study names is trusted if this object ran it. Otherwise that takes `trust_code`.
         """
         chosen = self._find_run(run)
-        options = runs.given(checkpoint=checkpoint, episodes=episodes)
+        options = runs.without_none(checkpoint=checkpoint, episodes=episodes)
         if self._cluster_options is not None:
             urls = cluster.render(self.name, runs=[chosen.name], **options, **self._cluster_options)
         else:

@@ -116,7 +116,7 @@ class Run:
     """Its complete segments, by their `until`."""
     segment: Started | None = None
     """The segment that has started and not yet ended."""
-    tries: int = 0
+    segments_started: int = 0
     """How many segments it has started, retries included."""
     failures: int = 0
     """The program's own failures, which count against `retries.failures`."""
@@ -124,7 +124,7 @@ class Run:
     """Interruptions from outside, such as evictions."""
     lost_outcomes: int = 0
     """Jobs since its last complete segment that ended without reporting an outcome."""
-    stalls: int = 0
+    disruptions_without_progress: int = 0
     """Disruptions in a row that came before any progress."""
     not_before: float = 0.0
     """The time at which its back-off ends, or 0 unless it is to be retried."""

@@ -38,9 +38,9 @@ def can_follow(state: LedgerState, entry: Entry) -> bool:
         case Started():
             run = state.runs[entry.run]
             is_idle = run.segment is None and not run.failed
-            return is_idle and entry.number == run.tries + 1 and entry.until <= run.target
+            return is_idle and entry.number == run.segments_started + 1 and entry.until <= run.target
         case Ended():
-            return entry.number <= state.runs[entry.run].tries
+            return entry.number <= state.runs[entry.run].segments_started
         case RenderStarted():
             return entry.number > state.last_render_number and all(name in state.runs for name in entry.runs)
         case Finished():

@@ -14,7 +14,7 @@ from seedpod_core.planner.halving import halve
 from seedpod_core.planner.population import evolve
 from seedpod_core.planner.proposals import propose
 from seedpod_core.planner.state import LedgerState, fold
-from seedpod_core.planner.train_blocks import freeze_presets, recorded
+from seedpod_core.planner.train_blocks import freeze_presets, recorded_spec
 from seedpod_core.spec.study import StudySpec
 
 DEFAULT_PARALLELISM = 16
@@ -29,7 +29,7 @@ def next_segment(state: LedgerState, run: Run) -> Started:
     if video_interval:
         next_video = (run.reached // video_interval + 1) * video_interval
         until = min(until, next_video)
-    return Started(run=run.name, number=run.tries + 1, until=until)
+    return Started(run=run.name, number=run.segments_started + 1, until=until)
 
 
 def _start_segments(state: LedgerState, capacity: int, now: float) -> list[Started]:
@@ -97,18 +97,18 @@ def _open_or_edit(spec: StudySpec, state: LedgerState, now: float) -> list[Entry
     """The entry that puts `spec` in the ledger, unless it is there already."""
     if state.opened is None:
         check_new_study(spec)
-        return [Opened(spec=recorded(spec), presets=freeze_presets(spec), at=round(now, 1))]
-    if recorded(spec) == state.spec_as_recorded:
+        return [Opened(spec=recorded_spec(spec), presets=freeze_presets(spec), at=round(now, 1))]
+    if recorded_spec(spec) == state.spec_as_recorded:
         check_pods(spec)  # they are not in the ledger, so a change to them is no edit
         return []
     check_edit(state, spec)
-    return [Edited(spec=recorded(spec))]
+    return [Edited(spec=recorded_spec(spec))]
 
 
 def initial_state(spec: StudySpec) -> LedgerState:
     """The state of a study that has only been opened, for checking a spec that may or may not have begun."""
     check_study(spec)
-    return fold([Opened(spec=recorded(spec), presets=freeze_presets(spec))])
+    return fold([Opened(spec=recorded_spec(spec), presets=freeze_presets(spec))])
 
 
 def advance(spec: StudySpec, state: LedgerState, now: float = 0.0) -> list[Entry]:

@@ -66,7 +66,7 @@ def _lost_before(entry: Entry, state: LedgerState, stored_outcome: StoredOutcome
 
 
 def _lost_of_run(run: Run, entry: Started | Ended, state: LedgerState, stored_outcome: StoredOutcome) -> Entry | None:
-    if entry.number <= run.tries or run.configuration.error:
+    if entry.number <= run.segments_started or run.configuration.error:
         return None
     if run.segment:
         is_retry = isinstance(entry, Started) and entry.until == run.segment.until
@@ -76,7 +76,7 @@ def _lost_of_run(run: Run, entry: Started | Ended, state: LedgerState, stored_ou
         return None if run.stopped_by_search or run.reached >= run.target else Retried()
     if run.phase == "paused":
         return Promoted(name=run.configuration.name, step=run.target)
-    start_is_lost = isinstance(entry, Ended) or entry.number > run.tries + 1
+    start_is_lost = isinstance(entry, Ended) or entry.number > run.segments_started + 1
     return next_segment(state, run) if start_is_lost and run.reached < run.target else None
 
 

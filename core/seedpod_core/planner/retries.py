@@ -13,9 +13,9 @@ def record_unfinished_segment(run: Run, entry: Ended, retries: RetrySpec) -> Non
     if entry.status == "interrupted":
         made_progress = entry.step > run.step
         run.disruptions += 1
-        run.stalls = 0 if made_progress else run.stalls + 1
+        run.disruptions_without_progress = 0 if made_progress else run.disruptions_without_progress + 1
         run.error = entry.error
-        backoff_count = run.stalls - _STALLS_BEFORE_BACKOFF
+        backoff_count = run.disruptions_without_progress - _STALLS_BEFORE_BACKOFF
     elif entry.status == "lost":
         run.lost_outcomes += 1
         run.failed = run.lost_outcomes > _MAX_LOST_OUTCOMES
@@ -34,5 +34,5 @@ def reset_retries(run: Run) -> None:
     run.failed = False
     run.failures = 0
     run.lost_outcomes = 0
-    run.stalls = 0
+    run.disruptions_without_progress = 0
     run.not_before = 0.0

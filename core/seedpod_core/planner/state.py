@@ -43,7 +43,7 @@ class LedgerState:
         self.opened: Opened | None = None
         self.spec_as_recorded: dict[str, object] = {}
         """`spec` as the ledger holds it, to tell whether it has been edited."""
-        self.length = 0
+        self.entry_count = 0
         """How many entries have been applied."""
         self.configurations: dict[str, Configuration] = {}
         self.tried_values: set[str] = set()
@@ -71,7 +71,7 @@ class LedgerState:
         applied = list(entries)
         for entry in applied:
             self._apply(entry)
-            self.length += 1
+            self.entry_count += 1
         return applied
 
     def _apply(self, entry: Entry) -> None:
@@ -194,7 +194,7 @@ class LedgerState:
         run = self.runs[entry.run]
         self.segments[run.name] = entry
         run.segment = entry
-        run.tries = entry.number
+        run.segments_started = entry.number
         run.not_before = 0.0
         self._update_queue([run])
 
@@ -220,7 +220,7 @@ class LedgerState:
         run.reached = until
         run.error = None
         run.lost_outcomes = 0
-        run.stalls = 0
+        run.disruptions_without_progress = 0
         run.final_video_started = False
         if until >= run.configuration.steps:
             return

@@ -15,7 +15,7 @@ _RECORDED_FIELDS = {"train", "seeds", "search", "confirm", "retries", "render", 
 _BY_ALGORITHM = "byAlgorithm"
 
 
-def recorded(spec: StudySpec) -> dict[str, Any]:
+def recorded_spec(spec: StudySpec) -> dict[str, Any]:
     """What the ledger keeps of a spec. Pod settings stay out: they decide nothing, and may hold secrets."""
     return spec.model_dump(mode="json", exclude_unset=True, include=_RECORDED_FIELDS)
 

@@ -88,7 +88,7 @@ class ConfigMapLedger:
 
     @property
     def is_empty(self) -> bool:
-        return not self.state.length
+        return not self.state.entry_count
 
     def page_names(self, study: Owner) -> list[str]:
         """The names of the ConfigMaps that exist."""
@@ -101,14 +101,14 @@ class ConfigMapLedger:
         A ledger that has lost a page, or is shorter than `at_least`, is deleted. The copy in the output replaces it.
         A damaged page raises a DamagedLedgerError.
         """
-        was_all_stored = self._stored_length == self.state.length
+        was_all_stored = self._stored_length == self.state.entry_count
         self._stored_length = None
         if not (was_all_stored and self._read_new_entries(study)):
             self._read_all(study)
-        if 0 < self.state.length < at_least:
+        if 0 < self.state.entry_count < at_least:
             self._delete(_list_pages(self._api, study))
             self._clear()
-        self._stored_length = self.state.length
+        self._stored_length = self.state.entry_count
 
     def append(self, study: Owner, entries: Sequence[Entry]) -> None:
         """Store entries that `state` already has. It is a 409 if another writer came first."""
@@ -120,7 +120,7 @@ class ConfigMapLedger:
             line_break = "\n" if self._page_text and not self._page_text.endswith("\n") else ""
             self._write_open_page(study, self._page_text + line_break + remaining[:size].decode())
             remaining = remaining[size:]
-        self._stored_length = self.state.length
+        self._stored_length = self.state.entry_count
 
     def _write_open_page(self, study: Owner, text: str) -> None:
         content = {"apiVersion": "v1", "kind": "ConfigMap", "data": {_file_name(self._page_index): text}}

@@ -9,7 +9,7 @@ import json
 from dataclasses import dataclass
 
 from seedpod_core.planner import Entry
-from seedpod_core.planner.train_blocks import recorded
+from seedpod_core.planner.train_blocks import recorded_spec
 from seedpod_core.spec.study import StudySpec
 from seedpod_operator.builders import names
 from seedpod_operator.builders.names import Role
@@ -49,7 +49,7 @@ class OutputCopy:
     @property
     def needs_job(self) -> bool:
         """Whether the output is not claimed yet, or lacks entries."""
-        return self.ledger.is_empty or self.stored_entries < self.ledger.state.length
+        return self.ledger.is_empty or self.stored_entries < self.ledger.state.entry_count
 
     @property
     def _study_waits_for_job(self) -> bool:
@@ -103,9 +103,9 @@ class OutputCopy:
     def _job_manifest(self, name: str, output: str) -> Object:
         study = self.builder.owner
         if self.ledger.is_empty:
-            arguments = ["claim", study.name, json.dumps(recorded(self.spec))]
+            arguments = ["claim", study.name, json.dumps(recorded_spec(self.spec))]
         else:
-            arguments = ["save", LEDGER_FOLDER, str(self.ledger.state.length)]
+            arguments = ["save", LEDGER_FOLDER, str(self.ledger.state.entry_count)]
         return self.builder.ledger_workload(name, output, arguments, self.ledger.page_names(study))
 
     def last_failure(self) -> Problem | None:

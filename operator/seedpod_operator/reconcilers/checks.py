@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner.train_blocks import recorded
+from seedpod_core.planner.train_blocks import recorded_spec
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.store.schemes import is_namespaced, is_remote, remote_url_forms, url_in_pod
 from seedpod_operator.kube.objects import Object
@@ -22,7 +22,7 @@ def cluster_output(spec: StudySpec) -> str:
 
 def check_size(spec: StudySpec) -> None:
     """The study reaches its first pod as one argument of a command, and Linux starts no program with a longer one."""
-    size = len(json.dumps(recorded(spec)))
+    size = len(json.dumps(recorded_spec(spec)))
     if size >= _LONGEST_ARGUMENT:
         raise InputError(
             f"The study's settings take {size:,} bytes, and a pod can be given at most {_LONGEST_ARGUMENT:,}. "

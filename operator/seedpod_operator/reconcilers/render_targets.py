@@ -63,4 +63,4 @@ def _choose_runs(api: Api, study: Object, requested: list[str]) -> list[str]:
 
 def _has_trained(run: Run) -> bool:
     failed_at_once = run.failed and not run.step
-    return run.tries > 0 and not failed_at_once
+    return run.segments_started > 0 and not failed_at_once

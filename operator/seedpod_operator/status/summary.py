@@ -64,10 +64,10 @@ class SummaryCache:
 
     def get(self, state: LedgerState) -> RunsSummary | None:
         """None while the ledger is empty."""
-        if state is not self._state or state.length != self._length:
-            self._summary = RunsSummary.of(state) if state.length else None
+        if state is not self._state or state.entry_count != self._length:
+            self._summary = RunsSummary.of(state) if state.entry_count else None
             self._state = state
-            self._length = state.length
+            self._length = state.entry_count
         return self._summary
 
 
@@ -82,7 +82,7 @@ def _best_run(complete: list[Run]) -> Run | None:
 
 def _is_struggling(run: Run) -> bool:
     if reason_of_error(run.error) == Reason.DISRUPTED:
-        return run.stalls >= _SUSPICIOUS_DISRUPTIONS
+        return run.disruptions_without_progress >= _SUSPICIOUS_DISRUPTIONS
     return bool(run.error)
 
 

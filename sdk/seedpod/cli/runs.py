@@ -27,7 +27,7 @@ def train(
     from seedpod_core.spec.files import parse_assignments
     from seedpod_trainer.system.streams import stdout_reserved
 
-    changes = parse_assignments(settings or []) | runs.given(steps=steps, seed=seed, workers=workers)
+    changes = parse_assignments(settings or []) | runs.without_none(steps=steps, seed=seed, workers=workers)
     with stdout_reserved():
         result, signal = runs.train_until_stopped(task, out, changes)
     data = {"run": result.run, "status": result.status, "steps": result.steps, "score": result.score}

@@ -29,9 +29,9 @@ def _next_steps_text(results: "Results") -> str:
 
 def _raise_if_runs_failed(results: "Results") -> None:
     from seedpod.reports.formatting import printable
-    from seedpod.reports.records import runs_that_count
+    from seedpod.reports.records import required_runs
 
-    runs = runs_that_count(results.configs)
+    runs = required_runs(results.configs)
     failed = [run for run in runs if run.phase == "failed"]
     if not failed:
         return

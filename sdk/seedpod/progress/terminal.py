@@ -16,7 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from seedpod.progress.state import RunState, StudyState, is_local, phase_counts_text
-from seedpod.reports.formatting import figure, printable
+from seedpod.reports.formatting import format_score, printable
 
 _LOG_INTERVAL_SECONDS = 30
 
@@ -100,7 +100,7 @@ def _live_figures(run: RunState) -> str:
         return "starting"
     steps_left = max(0, (run.steps or 0) - run.step)
     minutes, seconds = divmod(round(steps_left / run.steps_per_second), 60)
-    return f"score {figure(run.score)}, {run.steps_per_second:,.0f} steps/s, {minutes}:{seconds:02d} left"
+    return f"score {format_score(run.score)}, {run.steps_per_second:,.0f} steps/s, {minutes}:{seconds:02d} left"
 
 
 def _status_line(run: RunState) -> str:

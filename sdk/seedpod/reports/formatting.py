@@ -14,9 +14,6 @@ def format_score(value: float | None) -> str:
     return f"{value + 0.0:.4g}"  # adding 0.0 turns -0.0 into 0.0
 
 
-figure = format_score
-
-
 def format_count(count: float) -> str:
     """A large number in brief: 20k, 1.5M."""
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):

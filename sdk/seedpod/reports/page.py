@@ -10,8 +10,7 @@ from typing import Any
 
 import jinja2
 
-from seedpod.reports import formatting as words
-from seedpod.reports import svg_charts, tables
+from seedpod.reports import formatting, svg_charts, tables
 from seedpod.reports.curves import curves_by_location
 from seedpod.reports.records import ConfigResult, StudyInfo
 from seedpod.reports.verdict import verdict
@@ -29,11 +28,11 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "counted": words.counted,
-        "format_count": words.format_count,
-        "format_interval": words.format_interval,
-        "format_score": words.format_score,
-        "format_setting": words.format_setting,
+        "counted": formatting.counted,
+        "format_count": formatting.format_count,
+        "format_interval": formatting.format_interval,
+        "format_score": formatting.format_score,
+        "format_setting": formatting.format_setting,
         "shell_quote": shlex.quote,
     }
     environment.globals["colours"] = svg_charts.COLOURS

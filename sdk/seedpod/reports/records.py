@@ -188,7 +188,7 @@ def searched_keys(configs: Iterable[ConfigResult]) -> list[str]:
     return list(dict.fromkeys(key for config in configs for key in config.parameters))
 
 
-def runs_that_count(configs: list[ConfigResult]) -> list[RunResult]:
+def required_runs(configs: list[ConfigResult]) -> list[RunResult]:
     """The runs whose failure fails the study: all but those of configurations that the search stopped or replaced."""
     return [run for config in configs if not config.stopped for run in config.runs]
 

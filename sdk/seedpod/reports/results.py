@@ -14,7 +14,7 @@ from seedpod.reports.commands import add_commands
 from seedpod.reports.formatting import counted, printable
 from seedpod.reports.ranking import rank
 from seedpod.reports.reading import read_output
-from seedpod.reports.records import ConfigResult, RunResult, StudyInfo, runs_that_count
+from seedpod.reports.records import ConfigResult, RunResult, StudyInfo, required_runs
 from seedpod.reports.scoring_environment import environment_warnings
 from seedpod.reports.source_warnings import add_source_warnings
 from seedpod.reports.verdict import verdict
@@ -82,7 +82,7 @@ class Results:
         """`running`, `complete`, or `failed` if a run failed that the search had not given up on."""
         if not all(study.finished for study in self.studies):
             return "running"
-        return "failed" if any(run.phase == "failed" for run in runs_that_count(self.configs)) else "complete"
+        return "failed" if any(run.phase == "failed" for run in required_runs(self.configs)) else "complete"
 
     @property
     def warnings(self) -> list[str]:

@@ -32,10 +32,10 @@ def test_more_seeds_and_steps_apply_to_a_finished_study():
 )
 def test_an_edit_that_would_mix_results_is_refused_and_changes_nothing(change, message):
     simulation = Simulation(study(seeds=2, search=rates(0.1, 0.2), confirm={"seeds": 1})).finish()
-    length = simulation.state.length
+    length = simulation.state.entry_count
     with pytest.raises(InputError, match=message):
         simulation.edit(**change)
-    assert simulation.state.length == length
+    assert simulation.state.entry_count == length
 
 
 def test_another_spelling_of_the_same_study_is_no_change():

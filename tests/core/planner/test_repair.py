@@ -22,7 +22,7 @@ def score(run, until):
 
 
 def flaky_score(run, until):
-    return Outcome(status="failed", error="once") if run.seed == 1 and run.tries == 1 else score(run, until)
+    return Outcome(status="failed", error="once") if run.seed == 1 and run.segments_started == 1 else score(run, until)
 
 
 def results(state):

@@ -58,7 +58,7 @@ class SacLosses:
         return loss, {"valueLoss": loss / len(critics), "value": tf.reduce_mean(values)}
 
     def policy_loss(self, soft: SoftValue, temperature: tf.Tensor) -> tuple[tf.Tensor, Tensors]:
-        """A loss that is lowest where the policy is proportional to exp(value / temperature), and the metrics to log."""
+        """A loss that is lowest where the policy is proportional to exp(value / temperature), and its metrics."""
         if soft.option_values is None:
             loss = -tf.reduce_mean(soft.action_value + temperature * soft.entropy)
         else:

@@ -71,11 +71,13 @@ class _StudyLoader(LimitedComposer, _CoreLoader):
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[str, Any]:
         mapping = super().construct_mapping(node, deep)
-        merged = mapping.pop("<<", [])
+        merge_key = next((key for key, _ in node.value if key.value == "<<" and not key.style), None)
+        if merge_key is None:  # in quotes, it is a key like any other
+            return mapping
+        merged = mapping.pop("<<")
         blocks = merged if isinstance(merged, list) else [merged]
         for block in blocks:
             if not isinstance(block, dict):
-                merge_key = next(key for key, _ in node.value if key.value == "<<")
                 raise UnsupportedYaml("<< takes a block, or a list of blocks, as in `<<: *defaults`.", merge_key)
             mapping = block | mapping
         return mapping

@@ -64,3 +64,9 @@ def test_an_alias_is_a_copy_of_the_latest_anchor_and_has_its_own_line():
 def test_a_mistake_in_a_block_with_a_merge_gets_its_line(text, message):
     with pytest.raises(InputError, match=message):
         parse_documents(text, "file")
+
+
+@pytest.mark.parametrize("text", ['{"<<": {"a": 1}}', "'<<': {a: 1}", '<<: {"<<": {a: 1}}'])
+def test_a_quoted_merge_key_is_text(text):
+    [document] = parse_documents(text, "file")
+    assert document.value == {"<<": {"a": 1}}

@@ -12,7 +12,7 @@ from seedpod_core.planner.state import LedgerState
 from seedpod_core.planner.train_blocks import TrainBlocks, algorithms_of, freeze_presets
 from seedpod_core.planner.unused_settings import check_algorithms, check_search_has_effect
 from seedpod_core.spec.algorithm_checks import check_sharing
-from seedpod_core.spec.nesting import check_study_depth
+from seedpod_core.spec.nesting import MAX_STORED_DEPTH, check_study_depth
 from seedpod_core.spec.search import MAX_RUNS, SearchSpec
 from seedpod_core.spec.study import StudySpec
 
@@ -109,8 +109,8 @@ def check_pods(spec: StudySpec) -> None:
 
 def check_study(spec: StudySpec, presets: Mapping[str, dict[str, Any]] | None = None) -> None:
     """Raise an InputError for a study that is wrong or too large. This never expands its grid."""
-    if presets is None:  # a study that has begun keeps its settings
-        check_study_depth(spec)
+    if presets is None:  # it may have begun all the same, and then keeps its settings
+        check_study_depth(spec, MAX_STORED_DEPTH)
     if spec.train.seed:
         raise InputError(f"train.seed: a study sets each run's seed. Write `seeds: [{spec.train.seed}]` instead.")
     if spec.search:
@@ -131,6 +131,7 @@ def check_study(spec: StudySpec, presets: Mapping[str, dict[str, Any]] | None = 
 
 def check_new_study(spec: StudySpec) -> None:
     """`check_study`, and what is refused only before a study begins. One that has begun with it may go on."""
+    check_study_depth(spec)
     check_study(spec)
     train_blocks = TrainBlocks(spec, freeze_presets(spec))
     check_search_has_effect(train_blocks, SearchSpace(spec.search, train_blocks))

@@ -3,7 +3,7 @@
 import pytest
 
 from seedpod_core.errors import InputError
-from seedpod_core.planner import check_study
+from seedpod_core.planner import check_new_study, check_study
 from seedpod_core.planner.train_blocks import freeze_presets
 from seedpod_core.spec.nesting import check_settings_depth
 from seedpod_core.spec.study import StudySpec
@@ -32,16 +32,23 @@ def searching(parameters):
     ],
 )
 def test_a_searched_key_is_held_to_the_limit(parameters, levels):
-    check_study(searching(parameters(28)))
+    check_new_study(searching(parameters(28)))
     with pytest.raises(InputError, match=TOO_DEEP):
-        check_study(searching(parameters(levels)))
+        check_new_study(searching(parameters(levels)))
 
 
 def test_a_study_that_has_begun_keeps_its_deep_key():
     spec = searching({"environment.args" + ".a" * 40: [1, 2]})
     with pytest.raises(InputError, match=TOO_DEEP):
-        check_study(spec)
+        check_new_study(spec)
+    check_study(spec)
     check_study(spec, freeze_presets(spec))
+
+
+@pytest.mark.parametrize("levels", [300, 5000])
+def test_a_key_that_no_study_can_have_begun_with_is_refused_at_once(levels):
+    with pytest.raises(InputError, match=TOO_DEEP):
+        check_study(searching({"environment.args" + ".a" * levels: [1, 2]}))
 
 
 def test_settings_are_held_to_the_limit():

@@ -139,6 +139,17 @@ class MemoryEstimate:
         _require_fit(self.learner, limits.one_process, limits)
         _require_fit(self.learner + self.simulators, limits.all_processes, limits)
 
+    def require_fit_without_learning(self, limits: MemoryLimits, steps: int = 0) -> None:
+        """As `require_fit`, for a program that only acts, and holds `steps` steps of each environment."""
+        total_steps = steps * self._own_environments
+        step_bytes = sum(each.agents * (each.observation_bytes + _FLOAT_BYTES) for each in self._policies)
+        rollout = Allocation(
+            total_steps * step_bytes, f"a rollout of {total_steps:,} steps", "steps, environment.count"
+        )
+        own_process = [self._networks(copies=1), rollout]  # an untrained policy is made with its value network
+        _require_fit(own_process, limits.one_process, limits)
+        _require_fit(own_process + self.simulators, limits.all_processes, limits)
+
     def _learner_allocations(self) -> list[Allocation]:
         if self._spec.algorithm == "ppo":
             # These are the two moments of an update at which the most is held.

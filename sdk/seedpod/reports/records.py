@@ -1,14 +1,15 @@
 """The objects inside `Results`: studies, configurations and runs. Users read them, so their attributes are public."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from seedpod.reports.formatting import counted
+from seedpod.reports.formatting import counted, format_names
 from seedpod_core.planner.configurations import ComparisonGroup, Phase
 from seedpod_core.statistics import UNBOUNDED, Bounds, interval, iqm
+
+_MAX_NAMED_RUNS = 10
 
 
 class Point(NamedTuple):
@@ -212,7 +213,11 @@ class StudyInfo:
     @property
     def warnings(self) -> list[str]:
         """`run_warnings`, and problems with the study as a whole."""
-        errors = Counter(self.video_errors.values())
+        runs_by_error: dict[str, list[str]] = {}
+        for run, error in self.video_errors.items():
+            runs_by_error.setdefault(error, []).append(run)
         warnings = list(self.run_warnings)
-        warnings += [f"No video of {counted(count, 'run')} of {self.name}: {error}" for error, count in errors.items()]
+        for error, runs in runs_by_error.items():
+            names = format_names(sorted(runs), _MAX_NAMED_RUNS)
+            warnings.append(f"No video of {counted(len(runs), 'run')} of {self.name} ({names}): {error}")
         return warnings

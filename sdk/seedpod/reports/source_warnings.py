@@ -10,6 +10,7 @@ from seedpod_core.code.source_records import FileVersion, RunSource, read_run_so
 from seedpod_core.store import Location, open_store
 from seedpod_core.store.folder import FolderStore
 
+_HASH_KEY = "provenance.sourceHash"
 _REMOTE_READERS = 10
 _MAX_NAMED = 10
 _MAX_SENTENCES = 5
@@ -19,10 +20,15 @@ Sources = dict[str, RunSource]
 
 
 def add_source_warnings(outputs: Sequence[Location], loaded: Sequence[tuple[StudyInfo, list[ConfigResult]]]) -> None:
-    """Add to each study's `run_warnings`. Those about a difference between outputs go to the last study."""
+    """Add to each study's `run_warnings`. Those about a difference between outputs go to the last study.
+
+    If the outputs are known to have the same source, its hash is taken out of their settings, so as not to differ.
+    """
+    all_sources: list[Sources] = []
     by_task: dict[str, Sources] = defaultdict(dict)
     for output, (study, configs) in zip(outputs, loaded, strict=True):
         sources = _read_sources(output, study, configs)
+        all_sources.append(sources)
         sentences = _file_differences(sources) or _hash_differences(sources)
         if sentences:
             problem = f"The source changed during {study.name}, so its results mix versions and may not be comparable."
@@ -32,6 +38,10 @@ def add_source_warnings(outputs: Sequence[Location], loaded: Sequence[tuple[Stud
             for run in config.runs:
                 of_output.files += sources.get(run.name, RunSource()).files
 
+    if len(loaded) > 1 and _loaded_same_files(all_sources):
+        for study, _ in loaded:
+            study.settings.pop(_HASH_KEY, None)
+
     last_study = loaded[-1][0]
     for task, sources in by_task.items():
         if len(sources) > 1 and (sentences := _file_differences(sources, name_steps=False)):
@@ -39,9 +49,19 @@ def add_source_warnings(outputs: Sequence[Location], loaded: Sequence[tuple[Stud
             last_study.run_warnings.append(" ".join([problem, *sentences]))
 
 
+def _loaded_same_files(outputs: list[Sources]) -> bool:
+    """Whether all loaded the same versions of the same files. The hash also covers line endings and unused files."""
+    versions = []
+    for sources in outputs:
+        if not all(stored.has_files for source in sources.values() for stored in source.hashes):
+            return False
+        versions.append({(file.name, file.digest) for source in sources.values() for file in source.files})
+    return bool(versions[0]) and all(other == versions[0] for other in versions)
+
+
 def _read_sources(output: Location, study: StudyInfo, configs: list[ConfigResult]) -> Sources:
     names_code = any(":" in config.comparison_group.task for config in configs)
-    if not names_code and "provenance.sourceHash" not in study.settings:
+    if not names_code and _HASH_KEY not in study.settings:
         return {}
     files = open_store(output)
 

@@ -37,4 +37,5 @@ def test_source_that_changed_midway_and_videos_that_failed_are_warned_of(tmp_pat
     results = report(live.finish().output.files)
     assert results.status == "complete"
     for text in (results.table(), results.html()):
-        assert "source changed during study" in text and "No video of 2 runs of study: it cannot draw" in text
+        assert "source changed during study" in text
+        assert "No video of 2 runs of study (seed0 and seed1): it cannot draw" in text

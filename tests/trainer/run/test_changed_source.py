@@ -146,3 +146,13 @@ def test_a_built_in_task_stores_no_source(tmp_path):
     seedpod.train("CartPole-v1", tmp_path, steps=ROLLOUT, settings=SMALL)
     assert open_store(tmp_path).names("source/") == []
     assert not any("sourceHash" in key for key in seedpod.report(tmp_path).studies[0].settings)
+
+
+def test_two_outputs_differ_in_their_hash_only_if_they_loaded_other_source(run, project):
+    other = shutil.copytree(run, project / "other")
+    stored_hash = hashlib.sha256(TASK.encode()).hexdigest()
+    for path in other.glob("attempts/*.json"):  # as other line endings would have it
+        path.write_text(path.read_text().replace(stored_hash, "0" * 64))
+    assert seedpod.report(run, other).differences == {}
+    shutil.rmtree(other / "source")
+    assert seedpod.report(run, other).differences == {"provenance.sourceHash": [stored_hash, "0" * 64]}

@@ -174,6 +174,7 @@ class StudyOutput:
         inventory = self.inventory(state)
         if inventory.replaced:
             raise InputError(" ".join(inventory.replaced.values()))
+        self._check_no_parent_is_lost(state, inventory)
         names = [name for name in inventory.deleted if not state.runs[name].stopped_by_search]
         for name in names:
             _log.warning("%s/runs/%s is missing, so it is trained again.", self.url, name)
@@ -207,6 +208,18 @@ class StudyOutput:
             check_edit(state, spec)
         except InputError as error:
             raise InputError(f"output: {self.url} already holds this study. {error}") from None
+
+    def _check_no_parent_is_lost(self, state: LedgerState, inventory: RunInventory) -> None:
+        """A population's copy that cannot start would count as a failed seed, and so change the ranking."""
+        for run in state.runs.values():
+            has_files = run.name in inventory.records or run.name in inventory.unreadable
+            if run.parent is None or has_files or run.stopped_by_search or run.configuration.error:
+                continue
+            if run.parent.name in inventory.deleted and run.parent.stopped_by_search:
+                raise InputError(
+                    f"{self.url}/runs/{run.name} has to be trained from a checkpoint of runs/{run.parent.name}, which "
+                    "is missing and which the search has stopped. Restore that from a copy, or choose another output."
+                )
 
     def _check_files_are_of(self, name: str, spec: StudySpec) -> None:
         """An output that has lost its claim may be claimed again only by the study whose files it holds."""

@@ -63,7 +63,7 @@ def take_inventory(runs: Store, study: str, state: LedgerState, only: Collection
             inventory.unreadable[name] = str(record)
         elif record is None:
             if run.reached in run.results:
-                inventory.deleted[name] = f"{url} is missing, so it is left out. {_remedy_for_deleted(run)}"
+                inventory.deleted[name] = f"{url} is missing, so {_effect_of_deletion(run)}"
         elif mismatch := _mismatch(record, name, study, state):
             inventory.replaced[name] = (
                 f"{url} holds {mismatch}, so it is left out. Put the right folder back, or move this one out of runs/ "
@@ -74,10 +74,12 @@ def take_inventory(runs: Store, study: str, state: LedgerState, only: Collection
     return inventory
 
 
-def _remedy_for_deleted(run: Run) -> str:
+def _effect_of_deletion(run: Run) -> str:
+    """What it means that the run's folder is gone, and the remedy."""
+    effect = "only its failure is known." if run.failed else "it is left out."
     if run.stopped_by_search:
-        return "The search had stopped it, so it is not trained again. To see its score, restore it from a copy."
-    return "Restore it from a copy, or use `seedpod run` with the study's file to train it again."
+        return f"{effect} The search had stopped it, so it is not trained again. To see it, restore it from a copy."
+    return f"{effect} Restore it from a copy, or use `seedpod run` with the study's file to train it again."
 
 
 def _read_record(runs: Store, name: str) -> RunRecord | InputError | None:

@@ -94,6 +94,7 @@ def _render_videos(order: RenderOrder, stop: StopRequest, display: Display) -> O
     for index, url in enumerate(order.runs):
         try:
             store = RunStore(url)
+            store.check_nothing_is_lost()
             if len(order.runs) > 1 and not (store.exists() and store.checkpoints()):
                 display.print(f"{store.url} has no checkpoint yet, so it gets no video")
             else:

@@ -32,8 +32,17 @@ def next_segment(state: LedgerState, run: Run) -> Started:
     return Started(run=run.name, number=run.segments_started + 1, until=until)
 
 
+def _waits_for_parent(run: Run) -> bool:
+    """Whether it is to start from a checkpoint that its parent, after being reset, has yet to reach again."""
+    parent = run.parent
+    copied_at = run.configuration.copied_at
+    if parent is None or run.reached > copied_at or parent.has_reached(copied_at):
+        return False
+    return parent.phase in ("pending", "running", "retrying")
+
+
 def _start_segments(state: LedgerState, capacity: int, now: float) -> list[Started]:
-    due = (run for run in state.ready.values() if run.not_before <= now)
+    due = (run for run in state.ready.values() if run.not_before <= now and not _waits_for_parent(run))
     return [next_segment(state, run) for run in islice(due, capacity)]
 
 

@@ -14,8 +14,9 @@ from seedpod_core.errors import InputError
 from seedpod_core.orders import Code, Outcome, RunLabels
 from seedpod_core.runs.attempt import EVENTS, LOG, METRICS, Attempt
 from seedpod_core.runs.checkpoint_folders import MANIFEST
-from seedpod_core.runs.checkpoints import Checkpoint, RunCheckpoints
+from seedpod_core.runs.checkpoints import Checkpoint, Goal, RunCheckpoints
 from seedpod_core.runs.lineage import AttemptHistory, attempt_record_name
+from seedpod_core.runs.metrics_files import StoredMetrics
 from seedpod_core.runs.records import (
     FORMAT,
     LEDGER_FILE,
@@ -138,7 +139,10 @@ class RunStore:
                 trained_to,
                 saved[-1].step,
             )
-        return self._checkpoints.load(choice, goal, names)
+        checkpoint, files = self._checkpoints.load(choice, goal, names)
+        if choice == "best" and saved:
+            self._warn_if_best_is_lost(checkpoint, goal, saved[-1].step)
+        return checkpoint, files
 
     def pin(self, step: int) -> None:
         """Keep that checkpoint for ever, because another run starts from it."""
@@ -149,23 +153,17 @@ class RunStore:
 
         With `having`, only what was reported together with that key. The rest is not even parsed.
         """
-        required_text = b"" if having is None else json.dumps(having).encode() + b":"
+        return self.read_metrics(having).rows
+
+    def read_metrics(self, having: str | None = None) -> StoredMetrics:
+        """As `metrics`, but the result also tells where rows are lost."""
         chunks = self._chunks_that_count(METRICS)
-        contents = self.files.read_many(list(chunks))
-        rows: dict[int, dict[str, Any]] = {}
-        for (name, last_step), data in zip(chunks.items(), contents, strict=True):
-            lines = [line for line in data.splitlines() if required_text in line]
-            try:
-                for line in lines:
-                    row = json.loads(line)
-                    if row["step"] <= last_step:
-                        rows.setdefault(row["step"], {}).update(row)
-                is_whole = data.endswith(b"\n")
-            except (ValueError, KeyError, TypeError, RecursionError):
-                is_whole = False
-            if not is_whole:
-                _log.warning("%s/%s is damaged, so some metrics are missing. Restore it from a copy.", self.url, name)
-        return [rows[step] for step in sorted(rows)]
+        lineage = self._attempts.lineage(self._attempts.newest())
+        records = [self._attempts.record(attempt) for attempt in lineage.last_steps]
+        metrics = StoredMetrics([record.resumed_from for record in records if record], having)
+        for (name, last_step), data in zip(chunks.items(), self.files.read_many(list(chunks)), strict=True):
+            metrics.add_chunk(f"{self.url}/{name}", data, last_step)
+        return metrics
 
     def events(self) -> dict[str, float]:
         """The names of the TensorBoard event files to show, in order, each with the last of its steps that counts."""
@@ -254,6 +252,19 @@ class RunStore:
                 _log.warning(
                     "%s/%s is missing, so that checkpoint is passed over. Restore it from a copy.", self.url, name
                 )
+
+    def _warn_if_best_is_lost(self, chosen: Checkpoint, goal: Goal, last_saved_step: int) -> None:
+        """The metrics remember every score. The checkpoint of one after `last_saved_step` may still be on its way."""
+        sign = 1 if goal == "maximize" else -1
+        rows = [row for row in self.metrics(having="eval/score") if row["step"] <= last_saved_step]
+        best = max(rows, key=lambda row: sign * row["eval/score"], default=None)
+        if best and (chosen.score is None or sign * best["eval/score"] > sign * chosen.score):
+            _log.warning(
+                "%s/checkpoints has lost step %d, which scored best, so step %d is used. Restore it from a copy.",
+                self.url,
+                best["step"],
+                chosen.step,
+            )
 
     def _chunks_that_count(self, stream: str) -> dict[str, float]:
         """The names of a stream's chunks in the order written, each with the last of its steps that counts."""

@@ -5,6 +5,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from seedpod.reports.formatting import format_names
 from seedpod.reports.records import ConfigResult, Point, RunResult, StudyInfo
 from seedpod_core.errors import InputError
 from seedpod_core.planner import Configuration, LedgerState, Run, plan, study_size
@@ -20,10 +21,13 @@ from seedpod_core.study_runs import reader_threads
 _log = logging.getLogger("seedpod")
 
 
-def _add_stored_progress(run: RunResult, store: RunStore, final_step: int) -> None:
-    """Add what the run itself has stored, which on a cluster is ahead of the stored ledger."""
-    rows = store.metrics(having="eval/score")
-    run.curve = [Point(row["step"], row.get("seconds", 0.0), row["eval/score"]) for row in rows]
+def _add_stored_progress(run: RunResult, store: RunStore, final_step: int) -> list[str]:
+    """Add what the run itself has stored, which on a cluster is ahead of the stored ledger.
+
+    Returns a warning if its metrics have gaps.
+    """
+    metrics = store.read_metrics(having="eval/score")
+    run.curve = [Point(row["step"], row.get("seconds", 0.0), row["eval/score"]) for row in metrics.rows]
     run.videos = [f"{store.url}/{name}" for name in store.renders()]
     if run.curve:
         trained = run.curve[-1].step - run.inherited
@@ -35,6 +39,13 @@ def _add_stored_progress(run: RunResult, store: RunStore, final_step: int) -> No
         run.scores |= {until: result.score for until, result in store.results().items() if result.status == "complete"}
         if final_step in run.scores:
             run.phase = "complete"
+    gaps = [f"from step {before:,} to {after:,}" for before, after in metrics.gaps()]
+    if not gaps:
+        return []
+    return [
+        f"{store.url}/metrics has lost the rows {format_names(gaps)}, so the run's curve may lack evaluations there. "
+        "Restore it from a copy."
+    ]
 
 
 def _lost_files(run: RunResult, store: RunStore, last_step: int) -> list[str]:
@@ -54,6 +65,8 @@ def _lost_files(run: RunResult, store: RunStore, last_step: int) -> list[str]:
 
 def _leave_out(run: RunResult, problem: str) -> None:
     """A run whose folder is gone, or holds another run, has no score until it is trained again."""
+    if run.phase == "failed":  # or deleting the folders of failed seeds would raise their configuration's rank
+        return
     run.scores = {}
     run.trained = 0
     run.error = problem
@@ -165,7 +178,7 @@ class _StudyReader:
         info = StudyInfo(
             name=self._name,
             location=self._output.url,
-            finished=self._ledger_is_finished() and all(run.phase == "stopped" for run in left_out),
+            finished=self._ledger_is_finished() and all(run.phase in ("stopped", "failed") for run in left_out),
             expected_runs=study_size(self._state).runs,
             settings=_study_settings(self._state) | provenance,
             video_errors=dict(self._state.render_errors),
@@ -183,11 +196,11 @@ class _StudyReader:
     def _read_run(self, run: RunResult, final_step: int) -> list[str]:
         """Add what the run has stored, and return warnings about the files that it has lost."""
         store = self._output.run(run.name)
-        _add_stored_progress(run, store, final_step)
+        warnings = _add_stored_progress(run, store, final_step)
         recorded = self._state.runs.get(run.name)
         if recorded is None or recorded.phase != "complete" or recorded.reached not in recorded.results:
-            return []
-        return _lost_files(run, store, recorded.results[recorded.reached].step)
+            return warnings
+        return warnings + _lost_files(run, store, recorded.results[recorded.reached].step)
 
     def _ledger_is_finished(self) -> bool:
         """Whether the ledger says so, or lacks only the line that does."""
@@ -245,7 +258,7 @@ def _read_single_run(store: RunStore) -> tuple[StudyInfo, list[ConfigResult]]:
     record = store.record()
     name = store.url.rstrip("/").rpartition("/")[2]
     run = RunResult(name, store.url, record.train.seed, "running")
-    _add_stored_progress(run, store, record.train.steps)
+    warnings = _add_stored_progress(run, store, record.train.steps)
     config = _config_from_record(record, study=name, name=name)
     config.runs.append(run)
     settings = flatten(config.train)
@@ -253,6 +266,7 @@ def _read_single_run(store: RunStore) -> tuple[StudyInfo, list[ConfigResult]]:
     settings |= _provenance([record])
     settings["seeds"] = [settings.pop("seed")]
     info = StudyInfo(name, store.url, finished=run.phase == "complete", expected_runs=1, settings=settings)
+    info.run_warnings += warnings
     if outcome := store.result(record.train.steps):
         info.run_warnings += _lost_files(run, store, outcome.step)
     return info, [config]

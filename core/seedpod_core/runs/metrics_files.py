@@ -1,0 +1,60 @@
+"""Parsing a run's metrics, and noticing where some are lost.
+
+Every update writes one row, and all updates of a run take the same number of steps. So the steps of the rows are
+evenly spaced, and a wider space between two of them shows that rows are missing.
+"""
+
+import json
+import logging
+import re
+from collections.abc import Collection
+from itertools import pairwise
+from typing import Any
+
+_ROW_STEP = re.compile(rb'\{"step":(\d{1,18})[,}]')
+_log = logging.getLogger("seedpod")
+
+
+class StoredMetrics:
+    """The rows of a run's chunks. `resume_steps` are the steps at which its attempts began.
+
+    With `having`, only lines with that key are parsed and kept.
+    """
+
+    def __init__(self, resume_steps: Collection[int], having: str | None) -> None:
+        self._resume_steps = resume_steps
+        self._required_text = b"" if having is None else json.dumps(having).encode() + b":"
+        self._rows: dict[int, dict[str, Any]] = {}
+        self._steps: set[int] = set()
+
+    def add_chunk(self, url: str, data: bytes, last_step: float) -> None:
+        """Take in the rows up to `last_step`. A damaged chunk gets a warning."""
+        is_whole = data.endswith(b"\n")
+        try:
+            for line in data.splitlines():
+                if self._required_text in line:
+                    row = json.loads(line)
+                    if row["step"] <= last_step:
+                        self._rows.setdefault(row["step"], {}).update(row)
+                        self._steps.add(row["step"])
+                elif line.endswith(b"}"):
+                    match = _ROW_STEP.match(line)
+                    if match and int(match[1]) <= last_step:
+                        self._steps.add(int(match[1]))
+        except (ValueError, KeyError, TypeError, RecursionError):
+            is_whole = False
+        if not is_whole:
+            _log.warning("%s is damaged, so some metrics are missing. Restore it from a copy.", url)
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each step, in order."""
+        return [self._rows[step] for step in sorted(self._rows)]
+
+    def gaps(self) -> list[tuple[int, int]]:
+        """The steps on either side of each stretch whose rows are lost. A loss after the last row does not show."""
+        known_steps = sorted({*self._steps, *self._resume_steps})
+        steps_per_update = min((after - before for before, after in pairwise(known_steps)), default=0)
+        start = known_steps[:1]
+        steps = sorted({*start, *self._steps})
+        return [(before, after) for before, after in pairwise(steps) if after - before >= 2 * steps_per_update]

@@ -17,6 +17,11 @@ def unflatten(flat: tf.Tensor, shapes: Shapes) -> Tensors:
     return {name: tf.reshape(piece, shape) for (name, shape), piece in zip(shapes.items(), pieces, strict=True)}
 
 
+def flatten(weights: Tensors, shapes: Shapes) -> tf.Tensor:
+    """The inverse of `unflatten`."""
+    return tf.concat([tf.reshape(weights[name], [-1]) for name in shapes], 0)
+
+
 @tf.custom_gradient
 def rms_normalize(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
     """Each row divided by its root mean square (Zhang and Sennrich 2019), with no weights of its own.

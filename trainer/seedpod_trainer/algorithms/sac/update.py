@@ -2,8 +2,12 @@
 
 A block is a number of *rounds*. In each, the critics take two steps, and the policy, the temperature and the target
 critics take one.
+
+Weights come and go as flat vectors, but the rounds keep each layer's apart. XLA is slow to join a gradient into one
+vector: with layers of 256 units, that takes longer than the rest of a step.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,9 +16,9 @@ from seedpod_trainer.algorithms.replay.rows import Transitions
 from seedpod_trainer.algorithms.sac.demonstrations import cloning_term, policy_step_share
 from seedpod_trainer.algorithms.sac.losses import SacLosses
 from seedpod_trainer.algorithms.sac.state import CRITIC_STEPS_PER_ROUND, CRITICS, SacWeights
-from seedpod_trainer.networks.adam import adam_step
-from seedpod_trainer.networks.flat import AdamState, weight_shapes
-from seedpod_trainer.networks.layers import Tensors, unflatten
+from seedpod_trainer.networks.adam import adam_step, named_adam_step
+from seedpod_trainer.networks.flat import AdamState, Shapes, weight_shapes
+from seedpod_trainer.networks.layers import Tensors, flatten, unflatten
 from seedpod_trainer.networks.loops import repeat
 from seedpod_trainer.networks.runtime import compile_with_xla, tf
 
@@ -43,6 +47,9 @@ class SacUpdate:
         self._losses = losses
         self._policy_shapes = losses.design.shapes()
         self._critic_shapes = weight_shapes(losses.critic)
+        self._all_critics_shapes = {
+            f"{critic}/{name}": shape for critic in range(CRITICS) for name, shape in self._critic_shapes.items()
+        }
         self.run = compile_with_xla(self._run)
 
     def _run(self, weights: SacWeights, block: Block) -> tuple[SacWeights, Tensors]:
@@ -51,8 +58,21 @@ class SacUpdate:
             inputs = block._replace(**tf.nest.map_structure(lambda array: array[index], by_round))
             return self._round(weights, inputs)
 
-        weights, history = repeat(one_round, weights, block.noise.shape[0])
-        return weights, {name: tf.reduce_mean(values) for name, values in history.items()}
+        weights, history = repeat(one_round, self._convert(weights, unflatten), block.noise.shape[0])
+        return self._convert(weights, flatten), {name: tf.reduce_mean(values) for name, values in history.items()}
+
+    def _convert(self, weights: SacWeights, convert: Callable[[Any, Shapes], Any]) -> SacWeights:
+        """The same weights and moments, with `flatten` or `unflatten` applied to each network's."""
+
+        def with_moments(state: AdamState, shapes: Shapes) -> AdamState:
+            *arrays, steps = state
+            return AdamState._make([*(convert(each, shapes) for each in arrays), steps])
+
+        return weights._replace(
+            policy=with_moments(weights.policy, self._policy_shapes),
+            critics=with_moments(weights.critics, self._all_critics_shapes),
+            target_critics=convert(weights.target_critics, self._all_critics_shapes),
+        )
 
     def _round(self, weights: SacWeights, inputs: Block) -> tuple[SacWeights, Tensors]:
         transitions, learning_rate = inputs.transitions, inputs.learning_rate
@@ -62,7 +82,7 @@ class SacUpdate:
 
         # The policy and the target critics stay the same for both critic steps, so one pass gives all the targets.
         next_value = self._losses.soft_value(
-            unflatten(weights.policy.weights, self._policy_shapes),
+            weights.policy.weights,
             self._critics(weights.target_critics),
             _normalize(transitions.next_observation, inputs.normalizers),
             transitions.next_mask,
@@ -79,12 +99,14 @@ class SacUpdate:
                 critics, _select(observation, batch), transitions.action[batch], target[batch], learning_rate
             )
         rate = 1 - (1 - TARGET_RATE) ** CRITIC_STEPS_PER_ROUND
-        target_critics = weights.target_critics + rate * (critics.weights - weights.target_critics)
+        target_critics = {
+            name: old + rate * (critics.weights[name] - old) for name, old in weights.target_critics.items()
+        }
 
         # The policy learns from the critics as they were before this round, so its step can run beside theirs.
+        policy_weights = weights.policy.weights
         with tf.GradientTape() as tape:
-            tape.watch(weights.policy.weights)
-            policy_weights = unflatten(weights.policy.weights, self._policy_shapes)
+            tape.watch(policy_weights)
             value = self._losses.soft_value(
                 policy_weights,
                 self._critics(weights.critics.weights),
@@ -100,7 +122,7 @@ class SacUpdate:
                 loss += term
                 policy_metrics |= metrics
                 learning_rate *= policy_step_share(steps)  # the temperature waits for the policy too
-        policy = adam_step(weights.policy, tape.gradient(loss, weights.policy.weights), learning_rate, _ADAM_EPSILON)
+        policy = named_adam_step(weights.policy, tape.gradient(loss, policy_weights), learning_rate, _ADAM_EPSILON)
 
         # The temperature falls while the policy has more entropy than its target, and rises while it has less.
         surplus_entropy = tf.reduce_mean(value.entropy - value.target_entropy)
@@ -113,10 +135,10 @@ class SacUpdate:
         with tf.GradientTape() as tape:
             tape.watch(critics.weights)
             loss, metrics = self._losses.critic_loss(self._critics(critics.weights), observation, action, target)
-        return adam_step(critics, tape.gradient(loss, critics.weights), learning_rate, _ADAM_EPSILON), metrics
+        return named_adam_step(critics, tape.gradient(loss, critics.weights), learning_rate, _ADAM_EPSILON), metrics
 
-    def _critics(self, flat: tf.Tensor) -> list[Tensors]:
-        return [unflatten(one, self._critic_shapes) for one in tf.split(flat, CRITICS)]
+    def _critics(self, weights: Tensors) -> list[Tensors]:
+        return [{name: weights[f"{critic}/{name}"] for name in self._critic_shapes} for critic in range(CRITICS)]
 
 
 def _select(observation: Tensors, rows: slice) -> Tensors:

@@ -184,12 +184,19 @@ class Results:
             case ".html" | ".htm":
                 return [write_file(path, self.html().encode(errors="replace"))]
             case ".json":
+                self._refuse_stored_file(path)
                 return [write_file(path, json.dumps(self.plain(), allow_nan=False).encode())]
             case ".csv":
                 return [_write_csv(path, serialization.run_rows(self.configs))]
             case ".pdf" | ".svg":
                 return self._save_figures(path)
         raise InputError(f"{path}: a report is written as .html, .json, .csv, .pdf or .svg.")
+
+    def _refuse_stored_file(self, path: Path) -> None:
+        """An output keeps its records as JSON too, so only an earlier report may be replaced there."""
+        is_in_output = any(path.resolve().is_relative_to(Path(study.location).resolve()) for study in self.studies)
+        if is_in_output and path.is_file() and not path.read_bytes().startswith(b'{"status":'):
+            raise InputError(f"{path} is part of the output, and is not a report. Choose another name.")
 
     def _save_figures(self, path: Path) -> list[Path]:
         from seedpod.reports.matplotlib_figures import figure_bytes

@@ -39,6 +39,19 @@ def test_the_command_prints_json_and_writes_every_format(grid, tmp_path):
     assert "c01-lr0.1" in (tmp_path / "r-time.svg").read_text()
 
 
+@pytest.mark.parametrize("record", ["study.json", "runs/seed0/run.json"])
+def test_a_report_replaces_an_earlier_report_but_never_a_record_of_the_output(tmp_path, monkeypatch, record):
+    stored(tmp_path, seeds=2)
+    monkeypatch.chdir(tmp_path)
+    before = (tmp_path / record).read_bytes()
+    with pytest.raises(InputError, match="is part of the output"):
+        report(".", to=record)
+    assert (tmp_path / record).read_bytes() == before
+    report(".", to="report.json")
+    report(".", to="report.json")
+    assert len(json.loads((tmp_path / "report.json").read_text())["configs"]) == 1
+
+
 def test_data_frames_and_figures_hold_the_scores(grid):
     results = report(grid)
     frame = results.frame()

@@ -10,7 +10,7 @@ from seedpod_core.policy.actor import PolicyDesign
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_trainer.collection.exploration import Exploration, log_probability
 from seedpod_trainer.collection.trajectories import Rollout, Trajectories
-from seedpod_trainer.environments.batch import Batch, Episode, Heartbeat, PolicyInput, StepResult
+from seedpod_trainer.environments.batch import Episode, Heartbeat, PolicyInput, StepResult, TeamBatch
 
 
 class TeamStep(NamedTuple):
@@ -30,7 +30,9 @@ class BatchCollector:
     With no `exploration`, actions are deterministic.
     """
 
-    def __init__(self, batch: Batch, heartbeat: Heartbeat, exploration: dict[str, Exploration] | None = None) -> None:
+    def __init__(
+        self, batch: TeamBatch, heartbeat: Heartbeat, exploration: dict[str, Exploration] | None = None
+    ) -> None:
         self.batch = batch
         self._heartbeat = heartbeat
         self._exploration = exploration

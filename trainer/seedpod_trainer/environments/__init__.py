@@ -1,1 +1,1 @@
-"""The `Batch` interface that the collector steps, and an adapter for each kind of environment."""
+"""The `TeamBatch` interface that the collector steps, and an adapter for each kind of environment."""

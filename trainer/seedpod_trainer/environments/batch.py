@@ -1,4 +1,4 @@
-"""The `Batch` interface: several environments, stepped together and seen as arrays.
+"""The `TeamBatch` interface: several environments, stepped together and seen as arrays.
 
 The agents that share a policy form a *team*. A team's arrays have one row, called a *slot*, for each of its agents in
 each environment, ordered by environment and then by agent. A single-agent task has one team of one agent.
@@ -69,7 +69,7 @@ class Episode:
         return cls(environment, info | totals, totals, info)
 
 
-class Batch(Protocol):
+class TeamBatch(Protocol):
     """Several copies of one task. Every dictionary here is keyed by the name of a team's policy."""
 
     teams: dict[str, Team]

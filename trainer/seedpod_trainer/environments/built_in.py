@@ -1,4 +1,4 @@
-"""The `Batch` for a built-in task that steps all its copies at once."""
+"""The `TeamBatch` for a built-in task that steps all its copies at once."""
 
 from collections.abc import Sequence
 

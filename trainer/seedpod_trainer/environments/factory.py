@@ -1,4 +1,4 @@
-"""Choosing and making the `Batch` for a task."""
+"""Choosing and making the `TeamBatch` for a task."""
 
 import logging
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 from seedpod_core.errors import SeedpodError
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import EnvironmentSpec
-from seedpod_trainer.environments.batch import Batch, Heartbeat
+from seedpod_trainer.environments.batch import Heartbeat, TeamBatch
 from seedpod_trainer.environments.built_in import BuiltInBatch
 from seedpod_trainer.environments.global_streams import GlobalStream
 from seedpod_trainer.environments.memory import WALKER_BYTES, CopySizeGauge, require_room
@@ -46,7 +46,7 @@ def make_batch(
     render_mode: str | None = None,
     trained: Snapshot | None = None,
     copies_in_pod: int = 0,
-) -> Batch:
+) -> TeamBatch:
     """An environment for each seed, not yet reset. Images are scaled as the `trained` policies had them.
 
     It is refused if `copies_in_pod`, the environments of all the pod's simulators, cannot fit in memory.

@@ -1,4 +1,4 @@
-"""The `Batch` for any Gymnasium or PettingZoo task: separate environments, stepped one after another."""
+"""The `TeamBatch` for any Gymnasium or PettingZoo task: separate environments, stepped one after another."""
 
 import logging
 import math

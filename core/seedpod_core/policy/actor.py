@@ -25,25 +25,30 @@ class PolicyDesign:
     - `epsilonGreedy`: the outputs are action values, and with probability epsilon any allowed option is taken.
     - `gaussian` and `stateDependent`: noise is added to the outputs.
     - `squashed`: noise is added before the last layer's tanh, and a layer beside that one gives its size.
+
+    Where actions mix continuous and discrete parts, it is that of the continuous ones, and the others are categorical.
     """
 
     observations: ObservationLayout
     actions: ActionLayout
     network: Network
     distribution: str
+    tanh_means: bool = False
+    """For mixed actions, whose last layer is linear for the logits' sake: the means then go through tanh."""
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The shape of each weight."""
         shapes = {name: shape for layer in self.network.layers for name, shape in layer.shapes().items()}
+        dimensions = self.actions.box_dimensions
         if self.distribution == "gaussian":
-            shapes[LOG_STD] = (self.actions.dimensions,)
+            shapes[LOG_STD] = (dimensions,)
         elif self.distribution == "epsilonGreedy":
             shapes[EPSILON] = ()
         elif self.distribution == "stateDependent":
-            shapes[LOG_STD] = (self.network.head.inputs, self.actions.dimensions)
+            shapes[LOG_STD] = (self.network.head.inputs, dimensions)
         elif self.distribution == "squashed":
-            shapes[f"{LOG_STD}.w"] = (self.network.head.inputs, self.actions.dimensions)
-            shapes[f"{LOG_STD}.b"] = (self.actions.dimensions,)
+            shapes[f"{LOG_STD}.w"] = (self.network.head.inputs, dimensions)
+            shapes[f"{LOG_STD}.b"] = (dimensions,)
         return shapes
 
 
@@ -70,15 +75,25 @@ class Actor:
     def forward(
         self, observation: Arrays, state: np.ndarray, mask: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The means or masked logits [B, outputs], the last hidden layer, and the next state."""
+        """The means and masked logits [B, outputs], the last hidden layer, and the next state."""
         output, hidden, state = forward(self.design.network, self.weights, self.normalize(observation), state)
+        first_logit = self.design.actions.box_dimensions
+        if self.design.tanh_means:
+            output[:, :first_logit] = np.tanh(output[:, :first_logit])
         if mask is not None:
-            output = np.where(mask, output, np.float32(FORBIDDEN))
+            output[:, first_logit:] = np.where(mask, output[:, first_logit:], np.float32(FORBIDDEN))
         return output, hidden, state
 
     def mode(self, output: np.ndarray) -> np.ndarray:
-        """The most likely raw action [B, dimensions]: the means, or the best option of each choice."""
-        groups = self.design.actions.groups
-        if not groups:
+        """The most likely raw action [B, dimensions]: the means, and the best option of each choice."""
+        actions = self.design.actions
+        if not actions.sizes:
             return output
-        return np.stack([output[:, group].argmax(axis=1) for group in groups], axis=1)
+        choices = self.best_options(output[:, actions.box_dimensions :])
+        if not actions.is_mixed:
+            return choices
+        return np.concatenate([output[:, : actions.box_dimensions], choices], axis=1, dtype=np.float32)
+
+    def best_options(self, logits: np.ndarray) -> np.ndarray:
+        """[B, choices]: the index of each choice's highest logit."""
+        return np.stack([logits[:, group].argmax(axis=1) for group in self.design.actions.groups], axis=1)

@@ -11,11 +11,20 @@ from seedpod_core.policy.network import Layer, Network
 from seedpod_core.policy.observations import Arrays, Leaf, ObservationLayout
 
 SNAPSHOT_FILE = "policy.npz"
-SNAPSHOT_FORMAT = 2  # adds the bounds of images. A snapshot that has none is written as format 1.
+# Format 2 adds the bounds of images, and 3 adds Dict and Tuple actions. A snapshot gets the lowest that can hold it.
+SNAPSHOT_FORMAT = 3
+
+
+def _lowest_format(design: PolicyDesign) -> int:
+    if design.actions.parts is not None:
+        return 3
+    return 2 if any(leaf.low for leaf in design.observations.leaves) else 1
 
 
 def _design_to_json(design: PolicyDesign) -> dict[str, Any]:
-    data = asdict(design)
+    data = asdict(design) | {"actions": design.actions.to_json()}
+    if not design.tanh_means:
+        del data["tanh_means"]
     for leaf in data["observations"]["leaves"]:
         if leaf["low"] is None:
             del leaf["low"], leaf["high"]
@@ -33,7 +42,8 @@ def _design_from_json(data: dict[str, Any]) -> PolicyDesign:
         hidden=[Layer(**layer) for layer in stored["hidden"]],
         head=Layer(**stored["head"]),
     )
-    return PolicyDesign(observations, ActionLayout(**data["actions"]), network, data["distribution"])
+    actions = ActionLayout.from_json(data["actions"])
+    return PolicyDesign(observations, actions, network, data["distribution"], data.get("tanh_means", False))
 
 
 @dataclass(frozen=True)
@@ -53,8 +63,7 @@ class Snapshot:
             arrays |= add_prefix(f"{index}/weights", actor.weights)
             for part, moments in actor.normalizers.items():
                 arrays |= add_prefix(f"{index}/{part}", {"mean": moments.mean, "variance": moments.variance})
-        has_bounds = any(leaf.low for actor in self.actors.values() for leaf in actor.design.observations.leaves)
-        version = SNAPSHOT_FORMAT if has_bounds else 1
+        version = max((_lowest_format(actor.design) for actor in self.actors.values()), default=1)
         header = {"format": version, "step": self.step, "agents": self.agents, "policies": policies}
         return pack(header, arrays)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from seedpod.exports.onnx_graph import OnnxGraph
 from seedpod_core.policy.actions import ActionLayout
-from seedpod_core.policy.actor import FORBIDDEN, Actor
+from seedpod_core.policy.actor import FORBIDDEN, Actor, PolicyDesign
 from seedpod_core.policy.moments import CLIP
 from seedpod_core.policy.network import Layer
 from seedpod_core.policy.observations import Arrays, Leaf, ObservationLayout, is_image
@@ -39,9 +39,7 @@ def as_onnx(actor: Actor, metadata: dict[str, str]) -> bytes:
     for layer in [*network.hidden, network.head]:
         x = _apply_layer(graph, layer, actor.weights, x)
 
-    actions = actor.design.actions
-    action = _discrete_action(graph, actions, x) if actions.sizes else _continuous_action(graph, actions, x)
-    graph.output("action", action, actions.dtype, actions.shape)
+    _add_action_outputs(graph, actor.design, x)
     if state_size:
         graph.output("next_state", graph.concat(next_state), np.float32, [state_size])
     return graph.to_bytes(metadata)
@@ -158,9 +156,29 @@ def _recurrent_step(graph: OnnxGraph, layer: Layer, weights: Arrays, x: str, sta
     return [output, cell]
 
 
+def _add_action_outputs(graph: OnnxGraph, design: PolicyDesign, output: str) -> None:
+    """Add an output for each leaf of the action space, from the network's."""
+    actions = design.actions
+    pieces = {}
+    if actions.low:
+        means = graph.columns(output, 0, actions.box_dimensions) if actions.is_mixed else output
+        pieces["box"] = _continuous_action(graph, actions, graph("Tanh", means) if design.tanh_means else means)
+    if actions.sizes:
+        logits = graph.columns(output, actions.box_dimensions, actions.outputs) if actions.is_mixed else output
+        pieces["choices"] = _discrete_action(graph, actions, logits)
+    for leaf in actions.leaves:
+        layout = leaf.layout
+        value, offset = (pieces["choices"], actions.box_dimensions) if layout.sizes else (pieces["box"], 0)
+        if leaf.path:
+            value = graph.columns(value, leaf.columns.start - offset, leaf.columns.stop - offset)
+        if layout.low and "int" in layout.dtype:
+            value = graph("Round", value)
+        graph.output(leaf.name, value, layout.dtype, layout.shape)
+
+
 def _discrete_action(graph: OnnxGraph, actions: ActionLayout, logits: str) -> str:
     """The likeliest option that the mask allows, for each discrete choice."""
-    logits = graph("Where", graph.input("mask", np.bool_, [actions.outputs]), logits, FORBIDDEN)
+    logits = graph("Where", graph.input("mask", np.bool_, [actions.options]), logits, FORBIDDEN)
     best = [graph("ArgMax", graph.columns(logits, group.start, group.stop), axis=1) for group in actions.groups]
     return graph("Add", graph.concat(best), actions.starts)
 
@@ -173,5 +191,4 @@ def _continuous_action(graph: OnnxGraph, actions: ActionLayout, means: str) -> s
         low32, high32 = low.astype(np.float32), high.astype(np.float32)
     low32 = np.where(low32 < low, np.nextafter(low32, np.inf), low32)
     high32 = np.where(high32 > high, np.nextafter(high32, -np.inf), high32)
-    clipped = graph.clip(graph("Add", graph("Mul", means, radius), centre), low32, high32)
-    return graph("Round", clipped) if "int" in actions.dtype else clipped
+    return graph.clip(graph("Add", graph("Mul", means, radius), centre), low32, high32)

@@ -89,7 +89,6 @@ def test_agents_have_their_own_slots_and_absent_agents_have_no_recurrent_state()
     [
         ({}, {"observations": "sequence"}, r"Sequence\(.* at seen is not supported"),
         ({}, {"actions": "text"}, r"action space Text\("),
-        ({}, {"actions": "nested"}, r"action space Dict\("),
         ({"environment.valueOnly": ["zz"]}, {"observations": "nested"}, "no key 'zz'. Its keys: a.bits"),
         ({"environment.policies": {"red": "x"}}, {}, "no entry matches the agent"),
         ({"environment.wrappers": [{"name": "tests.toys:Bonsu"}]}, {}, "wrappers: tests.toys:Bonsu cannot be loaded"),

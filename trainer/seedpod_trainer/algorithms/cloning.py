@@ -16,6 +16,7 @@ from seedpod_trainer.algorithms.base import Metrics
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.environments.batch import Heartbeat, select_rows
 from seedpod_trainer.networks.adam import adam_step
+from seedpod_trainer.networks.distributions import means_and_logits, numbers_and_choices
 from seedpod_trainer.networks.flat import AdamState, flatten_weights, split_weights
 from seedpod_trainer.networks.layers import Tensors, forward, unflatten
 from seedpod_trainer.networks.runtime import as_tensors, compile_with_xla, device_name, tf
@@ -36,17 +37,20 @@ _ROWS_PER_PASS = 1024
 
 
 def cloning_loss(design: PolicyDesign, output: tf.Tensor, mask: tf.Tensor, action: tf.Tensor) -> tf.Tensor:
-    """[N]: the squared error of the policy's means, or the cross-entropy of its logits, against raw actions."""
-    if not design.actions.sizes:
-        if design.network.head.activation == "tanh":
-            action = tf.clip_by_value(action, -LARGEST_TANH_TARGET, LARGEST_TANH_TARGET)
-        return tf.reduce_sum(tf.square(output - action), 1)
-    logits = tf.where(mask, output, FORBIDDEN)
+    """[N]: the squared error of the policy's means, plus the cross-entropy of its logits, against raw actions."""
+    means, logits = means_and_logits(design, output)
+    numbers, choices = numbers_and_choices(design.actions, action)
     losses = []
+    if design.actions.low:
+        if design.network.head.activation == "tanh" or design.tanh_means:
+            numbers = tf.clip_by_value(numbers, -LARGEST_TANH_TARGET, LARGEST_TANH_TARGET)
+        losses.append(tf.reduce_sum(tf.square(means - numbers), 1))
+    if design.actions.sizes:
+        logits = tf.where(mask, logits, FORBIDDEN)
     for index, options in enumerate(design.actions.groups):
         allowed = tf.cast(mask[:, options], tf.float32)
         uniform = allowed / tf.reduce_sum(allowed, 1, keepdims=True)
-        chosen = tf.one_hot(action[:, index], allowed.shape[1])
+        chosen = tf.one_hot(choices[:, index], allowed.shape[1])
         target = (1 - LABEL_SMOOTHING) * chosen + LABEL_SMOOTHING * uniform
         losses.append(-tf.reduce_sum(target * tf.nn.log_softmax(logits[:, options]), 1))
     return tf.add_n(losses)
@@ -73,7 +77,7 @@ class _Replay(NamedTuple):
     memory: np.ndarray
     """[S, size]: its recurrent state at the start of each sequence."""
     squared_error: np.ndarray
-    """[dimensions]: the mean, for Box actions."""
+    """[Box dimensions]: the mean."""
     squared_hidden: np.ndarray
     """[width]: the mean square of each unit of the last hidden layer."""
 
@@ -91,7 +95,7 @@ def clone_policy(
         raise SeedpodError(
             "cloning gave weights that are not finite. Look for huge observations or actions in the data."
         )
-    if not actor.design.actions.sizes:
+    if actor.design.actions.low:
         actor = _with_fitted_noise(actor, _replay(actor, steps, heartbeat))
     return actor, {"loss": loss, "episodes": len(episodes), "steps": len(steps.action)}
 
@@ -182,7 +186,8 @@ def _replay(actor: Actor, steps: DemonstratedSteps, heartbeat: Heartbeat) -> _Re
     """Run the policy over all the sequences. With memory, each waits for the one before it in its episode."""
     actor = replace(actor, normalizers={})  # the steps are normalised already
     memory = actor.initial_state(len(steps.rows) + 1)
-    squared_error = np.zeros(actor.design.actions.dimensions)
+    box = slice(actor.design.actions.box_dimensions)
+    squared_error = np.zeros(box.stop)
     squared_hidden = np.zeros(actor.design.network.head.inputs)
     turn = steps.position if actor.design.network.memory else np.zeros_like(steps.position)
     for current in range(turn.max() + 1):
@@ -193,8 +198,7 @@ def _replay(actor: Actor, steps: DemonstratedSteps, heartbeat: Heartbeat) -> _Re
             for rows, valid in zip(steps.rows[chosen].T, steps.valid[chosen].T, strict=True):
                 output, hidden, state = actor.forward(select_rows(steps.observation, rows), state, None)
                 squared_hidden += np.square(hidden[valid]).sum(axis=0)
-                if not actor.design.actions.sizes:
-                    squared_error += np.square(output - steps.action[rows])[valid].sum(axis=0)
+                squared_error += np.square(output[:, box] - steps.action[rows, box])[valid].sum(axis=0)
             memory[chosen + 1] = state
     memory = memory[:-1]
     memory[steps.position == 0] = 0

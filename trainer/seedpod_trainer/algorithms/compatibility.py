@@ -16,8 +16,9 @@ def describe_policy(actor: Actor) -> dict[str, object]:
     design = actor.design
     return {
         "observation": design.observations.shapes(),
-        "action": (design.distribution, design.actions.sizes or design.actions.dimensions),
+        "action": (design.distribution, design.actions.outline),
         "policy network": [(layer.kind, layer.outputs, layer.activation) for layer in design.network.layers],
+        "tanh on the means of mixed actions": design.tanh_means,
         "normalised parts": list(actor.normalizers),
     }
 

@@ -17,13 +17,14 @@ class Exploration:
         self._generators = [np.random.default_rng(seed) for seed in seeds]
         self._agents = agents
         self._noise_interval = noise_interval
-        self._unused_noise: list[np.ndarray] = []
+        self._unused_noise: dict[bool, list[np.ndarray]] = {False: [], True: []}  # by whether it is Gumbel's
         self._noise_matrix = np.empty(0)
         self._steps = 0
 
     def _next_noise(self, shape: tuple[int, ...], gumbel: bool = False) -> np.ndarray:
         """Noise [slots, *shape]. Many steps' worth is drawn at once, because a call costs more than its numbers."""
-        if not self._unused_noise:
+        unused = self._unused_noise[gumbel]
+        if not unused:
             steps = max(1, _NUMBERS_PER_BLOCK // math.prod(shape))
             size = (steps, self._agents, *shape)
             blocks: list[np.ndarray]
@@ -31,23 +32,33 @@ class Exploration:
                 blocks = [generator.gumbel(size=size) for generator in self._generators]
             else:
                 blocks = [generator.standard_normal(size, np.float32) for generator in self._generators]
-            self._unused_noise = list(np.concatenate(blocks, axis=1))
-        return self._unused_noise.pop()
+            unused.extend(np.concatenate(blocks, axis=1))
+        return unused.pop()
 
     def sample(self, actor: Actor, output: np.ndarray, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Raw actions, and their distribution: logits, or means followed by standard deviations."""
+        """Raw actions, and their distribution: the means and the standard deviations, then the logits."""
+        actions = actor.design.actions
+        if not actions.sizes:
+            return self._sample_numbers(actor, output, hidden)
+        if not actions.is_mixed:
+            return self._sample_choices(actor, output)
+        numbers, normal = self._sample_numbers(actor, output[:, : actions.box_dimensions], hidden)
+        choices, logits = self._sample_choices(actor, output[:, actions.box_dimensions :])
+        return np.concatenate([numbers, choices], axis=1, dtype=np.float32), np.concatenate([normal, logits], axis=1)
+
+    def _sample_choices(self, actor: Actor, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if actor.design.distribution == "epsilonGreedy":
-            output = _epsilon_greedy_logits(actor, output)
-        if actor.design.actions.sizes:
-            # The Gumbel-max trick: the largest of the noisy logits is a sample of their softmax.
-            noisy_logits = output + self._next_noise(output.shape[1:], gumbel=True)
-            return actor.mode(noisy_logits), output
+            logits = _epsilon_greedy_logits(actor, logits)
+        # The Gumbel-max trick: the largest of the noisy logits is a sample of their softmax.
+        return actor.best_options(logits + self._next_noise(logits.shape[1:], gumbel=True)), logits
+
+    def _sample_numbers(self, actor: Actor, mean: np.ndarray, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if actor.design.distribution == "squashed":
             return self._sample_squashed(actor, hidden)
         scale = actor.noise_scale
         if actor.design.distribution == "gaussian":
             noise = scale * self._next_noise(scale.shape)
-            std = np.broadcast_to(scale, output.shape)
+            std = np.broadcast_to(scale, mean.shape)
         else:
             # gSDE (Raffin et al. 2021): a random linear function of the last hidden layer, kept for a few steps.
             if self._steps % self._noise_interval == 0:
@@ -55,12 +66,13 @@ class Exploration:
             self._steps += 1
             noise = (hidden[:, None] @ (self._noise_matrix * scale))[:, 0]
             std = np.sqrt(np.square(hidden) @ np.square(scale) + VARIANCE_FLOOR)
-        return output + noise, np.concatenate([output, std], axis=1)
+        return mean + noise, np.concatenate([mean, std], axis=1)
 
     def _sample_squashed(self, actor: Actor, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weights = actor.weights
         head = actor.design.network.head.name
-        mean = hidden @ weights[f"{head}.w"] + weights[f"{head}.b"]
+        before_tanh = hidden @ weights[f"{head}.w"] + weights[f"{head}.b"]
+        mean = before_tanh[:, : actor.design.actions.box_dimensions]
         low, high = LOG_STD_RANGE
         share_of_range = 0.5 + 0.5 * np.tanh(hidden @ weights[f"{LOG_STD}.w"] + weights[f"{LOG_STD}.b"])
         std = np.exp(low + (high - low) * share_of_range)
@@ -84,12 +96,24 @@ def _epsilon_greedy_logits(actor: Actor, action_values: np.ndarray) -> np.ndarra
 
 def log_probability(design: PolicyDesign, distribution: np.ndarray, action: np.ndarray) -> np.ndarray:
     """The log probability of raw actions [..., dimensions] under their distributions [..., parameters]."""
-    if design.distribution == "squashed":
-        inside = np.clip(action, -1 + 1e-6, 1 - 1e-6)
-        log_slope_of_tanh = np.log1p(-np.square(inside)).sum(axis=-1)
-        return _normal_log_probability(distribution, np.arctanh(inside)) - log_slope_of_tanh
     if not design.actions.sizes:
+        return _log_density(design, distribution, action)
+    if not design.actions.is_mixed:
+        return _log_probability_of_choices(design, distribution, action)
+    normal, logits = np.split(distribution, [2 * design.actions.box_dimensions], axis=-1)
+    numbers, choices = np.split(action, [design.actions.box_dimensions], axis=-1)
+    return _log_density(design, normal, numbers) + _log_probability_of_choices(design, logits, choices.astype(np.int64))
+
+
+def _log_density(design: PolicyDesign, distribution: np.ndarray, action: np.ndarray) -> np.ndarray:
+    if design.distribution != "squashed":
         return _normal_log_probability(distribution, action)
+    inside = np.clip(action, -1 + 1e-6, 1 - 1e-6)
+    log_slope_of_tanh = np.log1p(-np.square(inside)).sum(axis=-1)
+    return _normal_log_probability(distribution, np.arctanh(inside)) - log_slope_of_tanh
+
+
+def _log_probability_of_choices(design: PolicyDesign, distribution: np.ndarray, action: np.ndarray) -> np.ndarray:
     total = np.zeros(action.shape[:-1], np.float32)
     for index, group in enumerate(design.actions.groups):
         logits = distribution[..., group] - distribution[..., group].max(axis=-1, keepdims=True)

@@ -44,6 +44,9 @@ def _describe_leaf(leaf: Leaf) -> str:
 
 
 def _describe_actions(layout: ActionLayout) -> str:
+    if layout.parts is not None:
+        entries = [f"{'.'.join(map(str, leaf.path))}: {_describe_actions(leaf.layout)}" for leaf in layout.leaves]
+        return "{" + ", ".join(entries) + "}"
     if layout.sizes and layout.starts:
         return _describe_choices(layout.shape, layout.sizes, layout.starts)
     return f"Box({_describe_bounds(layout.low)}, {_describe_bounds(layout.high)}, {tuple(layout.shape)})"

@@ -10,7 +10,7 @@ import numpy as np
 
 from seedpod_core.datasets import METADATA_FILE, dataset_folder, split_pin
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.policy.actions import ActionLayout
+from seedpod_core.policy.actions import ActionLayout, part_at
 from seedpod_core.policy.observations import MASK_KEY, Arrays, ObservationLayout, mask_in
 from seedpod_core.quota import require_memory
 from seedpod_core.spec.train import TrainSpec
@@ -78,9 +78,10 @@ def _as_trajectories(episode: Any, team: Team) -> Trajectories:
     if not np.isfinite(reward).all():
         raise ValueError("a reward is NaN or infinite")
     raw_observations = _unstack(episode.observations)
-    if len(raw_observations) != steps + 1 or len(episode.actions) != steps:
+    actions = len(_unstack(episode.actions))
+    if len(raw_observations) != steps + 1 or actions != steps:
         raise ValueError(
-            f"it has {steps} rewards, {len(episode.actions)} actions and {len(raw_observations)} observations, but "
+            f"it has {steps} rewards, {actions} actions and {len(raw_observations)} observations, but "
             "needs an action for each reward, and one more observation"
         )
     is_last = (np.arange(steps) == steps - 1)[:, None]
@@ -88,7 +89,7 @@ def _as_trajectories(episode: Any, team: Team) -> Trajectories:
     observation = _encode_observations(team.observations, raw_observations, terminates)
     last = {part: array[-1] for part, array in observation.items()}
     no_rows = {part: array[:0] for part, array in last.items()}
-    action = _raw_actions(team.actions, np.asarray(episode.actions, np.float64).reshape(steps, -1))
+    action = _raw_actions(team.actions, episode.actions, steps)
     masks = _masks(team.actions, raw_observations, episode.infos or {})
     _require_allowed(team.actions, action, masks)
     return Trajectories(
@@ -133,18 +134,26 @@ def _encode_observations(layout: ObservationLayout, observations: list[Any], ter
     return {part: np.array([each[part] for each in stacked]) for part in frames}
 
 
-def _raw_actions(layout: ActionLayout, actions: np.ndarray) -> np.ndarray:
-    """The reverse of `layout.decode`, for actions [T, dimensions]."""
+def _raw_actions(layout: ActionLayout, stacked: Any, steps: int) -> np.ndarray:
+    """The reverse of `layout.decode`: from Minari's array over time for each leaf, to [T, dimensions]."""
+    raw = np.empty((steps, layout.dimensions), np.float32 if layout.low else np.int32)
+    for leaf in layout.leaves:
+        actions = np.asarray(part_at(stacked, leaf.path), np.float64).reshape(steps, -1)
+        raw[:, leaf.columns] = _raw_leaf(leaf.layout, actions)
+    return raw
+
+
+def _raw_leaf(layout: ActionLayout, actions: np.ndarray) -> np.ndarray:
     if actions.shape[1] != layout.dimensions or not np.isfinite(actions).all():
         raise ValueError(f"an action is NaN or infinite, or does not have the shape {tuple(layout.shape)}")
     if not layout.sizes:
         centre, radius, _, _ = layout.scaling
         raw = (actions - centre) / np.where(radius > 0, radius, 1)
-        return np.clip(raw, *layout.raw_bounds).astype(np.float32)
+        return np.clip(raw, *layout.raw_bounds)
     choices = actions - np.asarray(layout.starts)
     if ((choices < 0) | (choices >= layout.sizes) | (choices % 1 != 0)).any():
         raise ValueError("an action is outside its space")
-    return choices.astype(np.int32)
+    return choices
 
 
 def _masks(layout: ActionLayout, observations: list[Any], infos: dict[str, Any]) -> np.ndarray:
@@ -154,7 +163,7 @@ def _masks(layout: ActionLayout, observations: list[Any], infos: dict[str, Any])
     given = _unstack(infos[MASK_KEY]) if MASK_KEY in infos else list(map(mask_in, observations))
     if len(given) != len(observations):
         raise ValueError(f"it has {len(given)} action masks for {len(observations)} observations")
-    masks = np.ones((len(given), layout.outputs), bool)
+    masks = np.ones((len(given), layout.options), bool)
     if given[0] is not None:
         masks[:-1] = [layout.flat_mask(mask) for mask in given[:-1]]
         with suppress(ValueError):  # no action follows the last, so it may well allow none
@@ -163,7 +172,8 @@ def _masks(layout: ActionLayout, observations: list[Any], infos: dict[str, Any])
 
 
 def _require_allowed(layout: ActionLayout, action: np.ndarray, masks: np.ndarray) -> None:
+    choices = action[:, layout.box_dimensions :].astype(np.int64)
     for index, options in enumerate(layout.groups):
-        is_allowed = masks[np.arange(len(action)), options.start + action[:, index]]
+        is_allowed = masks[np.arange(len(action)), options.start + choices[:, index]]
         if not is_allowed.all():
             raise ValueError(f"the action mask of step {is_allowed.argmin()} forbids the action that was taken")

@@ -90,11 +90,11 @@ def _mask_infos(episode: RawEpisode) -> dict[str, np.ndarray]:
     """The action masks that came in `info`, flat. Where a step had none, everything is allowed."""
     if all(mask is None for mask in episode.masks):
         return {}
-    masks = np.ones((len(episode.masks), action_layout(episode.action_space).outputs), np.int8)
+    layout = action_layout(episode.action_space)
+    masks = np.ones((len(episode.masks), layout.options), np.int8)
     for row, mask in zip(masks, episode.masks, strict=True):
         if mask is not None:
-            pieces = mask if isinstance(mask, tuple | list) else [mask]
-            row[:] = np.concatenate([np.ravel(piece) for piece in pieces]).astype(bool)
+            row[:] = layout.joined_mask(mask)
     return {MASK_KEY: masks}
 
 

@@ -93,7 +93,22 @@ def observation_layout(space: spaces.Space[Any], value_only: Sequence[str] = (),
 
 
 def action_layout(space: spaces.Space[Any]) -> ActionLayout:
-    """A Box keeps its bounds. Every other supported space becomes a list of independent choices."""
+    """A Box keeps its bounds, and a Dict or Tuple its structure. Any other space becomes independent choices."""
+    layout = _action_part(space, [])
+    if not layout.dimensions:
+        raise InputError(f"task: the action space {space} is empty, so there is nothing for a policy to choose.")
+    return layout
+
+
+def _action_part(space: spaces.Space[Any], path: _Path) -> ActionLayout:
+    where = f" at {_dotted(path)}" if path else ""
+    if isinstance(space, spaces.Dict):
+        for key in space.spaces:
+            if type(key) is not int and not isinstance(key, str):
+                raise InputError(f"task: the action space has the key {key!r}{where}. Use a str or an int.")
+        return ActionLayout.of_parts({key: _action_part(inner, [*path, key]) for key, inner in space.items()})
+    if isinstance(space, spaces.Tuple):
+        return ActionLayout.of_parts(tuple(_action_part(inner, [*path, index]) for index, inner in enumerate(space)))
     shape = [int(size) for size in space.shape or ()]
     dtype = str(space.dtype)
     if isinstance(space, spaces.Box):
@@ -105,6 +120,6 @@ def action_layout(space: spaces.Space[Any]) -> ActionLayout:
         sizes, starts = ranges
         return ActionLayout(shape, dtype, sizes=sizes, starts=starts)
     raise InputError(
-        f"task: the action space {space} is not supported. "
-        "Use Box, Discrete, MultiDiscrete or MultiBinary, or convert it in a wrapper."
+        f"task: the action space {space}{where} is not supported. "
+        "Use Box, Discrete, MultiDiscrete or MultiBinary, alone or in a Dict or Tuple, or convert it in a wrapper."
     )

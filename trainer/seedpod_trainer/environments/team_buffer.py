@@ -20,7 +20,7 @@ class TeamBuffer:
         self.reward = np.zeros(slots)
         self._terminated = np.zeros(slots, bool)
         self._truncated = np.zeros(slots, bool)
-        self._mask = np.ones((slots, team.actions.outputs), bool) if team.actions.sizes else None
+        self._mask = np.ones((slots, team.actions.options), bool) if team.actions.sizes else None
         self._observations: dict[int, Any] = {}
         self._final_observations: dict[int, Arrays] = {}
         self._final_masks: dict[int, np.ndarray] = {}
@@ -67,7 +67,7 @@ class TeamBuffer:
     def step_result(self) -> StepResult:
         final_mask = None
         if self._final_masks:
-            everything = np.ones(self._team.actions.outputs, bool)
+            everything = np.ones(self._team.actions.options, bool)
             final_mask = np.array(
                 [self._final_masks.get(slot, everything) for slot in sorted(self._final_observations)]
             )

@@ -52,7 +52,7 @@ def check_spaces_match(snapshot: Snapshot, teams: dict[str, Team]) -> None:
         matches = (
             actor is not None
             and actor.design.observations == team.observations
-            and actor.design.actions.outputs == team.actions.outputs
+            and actor.design.actions.outline == team.actions.outline
         )
         if not matches:
             raise InputError(

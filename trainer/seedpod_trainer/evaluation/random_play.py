@@ -57,11 +57,11 @@ class RandomPlayer:
         layout = self._layouts[agent]
         info = self._infos.get(agent) or {}
         mask = info.get(MASK_KEY, mask_in(self.observations[agent]))
-        draws = self._random.uniform(-1, 1, layout.outputs)
+        numbers, draws = np.split(self._random.uniform(-1, 1, layout.outputs), [layout.box_dimensions])
         if mask is not None:
             draws[~layout.flat_mask(mask)] = -np.inf
-        # Each discrete choice takes the option with the highest draw. For a Box, the draws are the raw action.
-        raw = [draws[group].argmax() for group in layout.groups] if layout.groups else draws
+        # Each discrete choice takes the option with the highest draw.
+        raw = [*numbers, *(draws[group].argmax() for group in layout.groups)]
         return layout.decode(np.array([raw]))[0]
 
 

@@ -18,10 +18,18 @@ class _Convolution(NamedTuple):
 
 
 def policy_design(spec: NetworkSpec, observations: ObservationLayout, actions: ActionLayout) -> PolicyDesign:
-    is_discrete = bool(actions.sizes)
-    head_activation = "tanh" if spec.tanh_mean and not is_discrete else "linear"
+    """PPO's policy."""
+    return build_policy(spec, observations, actions, spec.noise, spec.tanh_mean)
+
+
+def build_policy(
+    spec: NetworkSpec, observations: ObservationLayout, actions: ActionLayout, noise: str, tanh: bool
+) -> PolicyDesign:
+    """A policy whose continuous actions, if it has any, explore with `noise`, and have `tanh` on their means."""
+    head_activation = "tanh" if tanh and not actions.sizes else "linear"
     network = build_network(spec, observations.public(), spec.policy_layers, actions.outputs, head_activation)
-    return PolicyDesign(observations, actions, network, "categorical" if is_discrete else spec.noise)
+    distribution = noise if actions.low else "categorical"
+    return PolicyDesign(observations, actions, network, distribution, tanh_means=tanh and actions.is_mixed)
 
 
 def value_network(spec: NetworkSpec, observations: ObservationLayout) -> Network:

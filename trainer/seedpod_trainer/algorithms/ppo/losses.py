@@ -16,7 +16,15 @@ import numpy as np
 from seedpod_core.policy.actor import FORBIDDEN, LOG_STD, VARIANCE_FLOOR, PolicyDesign
 from seedpod_core.policy.network import Network
 from seedpod_core.spec.algorithms import PpoSpec
-from seedpod_trainer.networks.distributions import PolicyTerms, categorical_terms, normal_terms
+from seedpod_trainer.networks.distributions import (
+    PolicyTerms,
+    categorical_terms,
+    joint_terms,
+    means_and_logits,
+    normal_terms,
+    numbers_and_choices,
+    split_columns,
+)
 from seedpod_trainer.networks.layers import Tensors, forward
 from seedpod_trainer.networks.runtime import tf
 
@@ -126,25 +134,22 @@ class Losses:
         """The policy with `weights` against the one that collected the batch, sample by sample."""
         design = self.design
         output, hidden = forward(design.network, weights, batch, batch["policyState"], batch["continues"])
-        old_distribution, action = batch["distribution"], batch["action"]
+        mean, logits = means_and_logits(design, output)
+        old_normal, old_logits = split_columns(design.actions, batch["distribution"], per_dimension=2)
+        numbers, choices = numbers_and_choices(design.actions, batch["action"])
 
-        if design.distribution == "categorical":
-            logits = tf.where(batch["mask"], output, FORBIDDEN)
-            choices = [
-                categorical_terms(logits[:, options], old_distribution[:, options], action[:, index])
-                for index, options in enumerate(design.actions.groups)
-            ]
-            # The choices of a MultiDiscrete action are independent, so their terms add up.
-            return PolicyTerms(
-                log_probability=tf.add_n([choice.log_probability for choice in choices]),
-                entropy=tf.add_n([choice.entropy for choice in choices]),
-                kl=tf.add_n([choice.kl for choice in choices]),
-            )
+        parts = []
+        if design.actions.low:
+            parts.append(normal_terms(mean, self._std(weights, mean, hidden), old_normal, numbers))
+        if design.actions.sizes:
+            logits = tf.where(batch["mask"], logits, FORBIDDEN)
+            for index, options in enumerate(design.actions.groups):
+                parts.append(categorical_terms(logits[:, options], old_logits[:, options], choices[:, index]))
+        return joint_terms(parts)
 
+    def _std(self, weights: Tensors, mean: tf.Tensor, hidden: tf.Tensor) -> tf.Tensor:
         scale = tf.exp(weights[LOG_STD])
-        if design.distribution == "gaussian":
-            std = tf.broadcast_to(scale, output.shape)
-        else:
-            # State-dependent noise. It does not shape the features, as in Raffin et al. 2021's PPO.
-            std = tf.sqrt(tf.square(tf.stop_gradient(hidden)) @ tf.square(scale) + VARIANCE_FLOOR)
-        return normal_terms(output, std, old_distribution, action)
+        if self.design.distribution == "gaussian":
+            return tf.broadcast_to(scale, mean.shape)
+        # State-dependent noise. It does not shape the features, as in Raffin et al. 2021's PPO.
+        return tf.sqrt(tf.square(tf.stop_gradient(hidden)) @ tf.square(scale) + VARIANCE_FLOOR)

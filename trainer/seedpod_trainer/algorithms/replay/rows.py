@@ -30,7 +30,7 @@ class Transitions(NamedTuple):
     mask: np.ndarray
     """[N, options]: the options that were allowed. For Box actions it has no columns."""
     action: np.ndarray
-    """[N, dimensions], raw: the index of each choice, or Box actions scaled to between -1 and 1."""
+    """[N, dimensions], raw: Box actions scaled to between -1 and 1, then the index of each choice."""
     reward: np.ndarray
     """[N]: the discounted sum of the rewards on the way to `next_observation`."""
     discount: np.ndarray
@@ -197,10 +197,9 @@ def _row_layout(team: Team) -> dict[str, tuple[tuple[int, ...], type]]:
     layout: dict[str, tuple[tuple[int, ...], type]] = {}
     for part, shape in team.observations.shapes().items():
         layout[f"observation/{part}"] = (shape, np.uint8 if is_image(part) else np.float32)
-    is_discrete = bool(team.actions.sizes)
     return layout | {
-        "mask": ((team.actions.outputs if is_discrete else 0,), np.bool_),
-        "action": ((team.actions.dimensions,), np.int32 if is_discrete else np.float32),
+        "mask": ((team.actions.options,), np.bool_),
+        "action": ((team.actions.dimensions,), np.float32 if team.actions.low else np.int32),
         "reward": ((), np.float32),
         "terminated": ((), np.bool_),
         "ended": ((), np.bool_),

@@ -147,7 +147,8 @@ class SAC(StatefulAlgorithm):
         actor = Actor(design, initial_policy_weights(design, rng), initial_normalizers(network_spec, team.observations))
         critic_shapes = weight_shapes(self._critic)
         critics = [flatten_weights(initial_weights(self._critic, 0.1, rng), critic_shapes) for _ in range(CRITICS)]
-        weights = SacWeights.untrained(flatten_weights(actor.weights, design.shapes()), np.concatenate(critics))
+        policy = flatten_weights(actor.weights, design.shapes())
+        weights = SacWeights.untrained(policy, np.concatenate(critics), temperatures=2 if team.actions.is_mixed else 1)
         return SacState(actor, weights, RunningMoments.empty(), 0.0)
 
     def _with_statistics_of(self, trajectories: Trajectories) -> SacState:

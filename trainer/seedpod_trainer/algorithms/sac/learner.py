@@ -33,7 +33,7 @@ class SacLearner:
         self._sample = sample
         self._device = device_name(spec.device)
         self._update = cached_update(losses)
-        self._noise_size = 0 if losses.design.actions.sizes else losses.design.actions.dimensions
+        self._noise_size = losses.design.actions.box_dimensions
         bytes_per_round = 2 * bytes_per_row * CRITIC_STEPS_PER_ROUND * spec.sac.batch_size
         self._rounds_per_call = max(1, _MAX_BLOCK_BYTES // bytes_per_round)
 

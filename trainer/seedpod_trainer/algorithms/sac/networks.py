@@ -11,7 +11,7 @@ from seedpod_core.policy.network import Network
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import NetworkSpec
 from seedpod_trainer.environments.batch import Team
-from seedpod_trainer.networks.architecture import build_network
+from seedpod_trainer.networks.architecture import build_network, build_policy
 from seedpod_trainer.networks.initializers import initial_weights
 
 _INITIAL_STD = 0.9  # after tanh, this is close to uniform over the bounds
@@ -19,24 +19,21 @@ _INITIAL_STD = 0.9  # after tanh, this is close to uniform over the bounds
 
 def policy_design(spec: NetworkSpec, team: Team) -> PolicyDesign:
     actions = team.actions
-    is_discrete = bool(actions.sizes)
-    if not is_discrete and not np.isfinite(actions.raw_bounds).all():
+    if actions.low and not np.isfinite(actions.raw_bounds).all():
         raise InputError(
             "algorithm: sac squashes its actions into their bounds, but this task's action space has an unbounded "
             "side. Give the Box finite bounds, or use ppo."
         )
-    head_activation = "linear" if is_discrete else "tanh"
-    network = build_network(spec, team.observations.public(), spec.policy_layers, actions.outputs, head_activation)
-    return PolicyDesign(team.observations, actions, network, "categorical" if is_discrete else "squashed")
+    return build_policy(spec, team.observations, actions, "squashed", tanh=True)
 
 
 def critic_network(spec: NetworkSpec, team: Team) -> Network:
-    """For discrete actions it gives a value for each option. A Box action is an input of its first hidden layer."""
-    if team.actions.sizes:
-        return build_network(spec, team.observations, spec.value_layers, team.actions.outputs)
-    network = build_network(spec, team.observations, spec.value_layers, 1)
+    """It gives a value for each discrete option, or one if there are none. Its first hidden layer reads Box actions."""
+    network = build_network(spec, team.observations, spec.value_layers, team.actions.options or 1)
+    if not team.actions.low:
+        return network
     first, *others = network.hidden
-    first = replace(first, inputs=first.inputs + team.actions.dimensions)
+    first = replace(first, inputs=first.inputs + team.actions.box_dimensions)
     return replace(network, hidden=[first, *others])
 
 

@@ -25,10 +25,11 @@ class SacWeights(NamedTuple):
     critics: AdamState
     target_critics: Any
     log_temperature: AdamState
+    """One number, or for mixed actions two: the continuous parts' and the discrete parts'."""
 
     @classmethod
-    def untrained(cls, policy: np.ndarray, critics: np.ndarray) -> Self:
-        log_temperature = np.array([math.log(INITIAL_TEMPERATURE)], np.float32)
+    def untrained(cls, policy: np.ndarray, critics: np.ndarray, temperatures: int) -> Self:
+        log_temperature = np.full(temperatures, math.log(INITIAL_TEMPERATURE), np.float32)
         return cls(AdamState.new(policy), AdamState.new(critics), critics, AdamState.new(log_temperature))
 
 

@@ -32,7 +32,7 @@ class Block(NamedTuple):
     transitions: Transitions
     """Each array is [R, 2B, ...]: the batches of both critic steps. The policy uses the first."""
     noise: Any
-    """[R, 3B, dimensions], standard normal: for both batches' next actions, then for the policy's step."""
+    """[R, 3B, Box dimensions], standard normal: for both batches' next actions, then for the policy's step."""
     normalizers: dict[str, tuple[Any, Any]]
     """The shift and the scale of each part of the observation that is standardised."""
     learning_rate: Any
@@ -78,7 +78,7 @@ class SacUpdate:
         transitions, learning_rate = inputs.transitions, inputs.learning_rate
         size = transitions.reward.shape[0] // CRITIC_STEPS_PER_ROUND
         observation = _normalize(transitions.observation, inputs.normalizers)
-        temperature = tf.exp(weights.log_temperature.weights[0])
+        temperatures = [tf.exp(each) for each in tf.unstack(weights.log_temperature.weights)]
 
         # The policy and the target critics stay the same for both critic steps, so one pass gives all the targets.
         next_value = self._losses.soft_value(
@@ -88,9 +88,7 @@ class SacUpdate:
             transitions.next_mask,
             inputs.noise[:-size],
         )
-        target = transitions.reward + transitions.discount * (
-            next_value.action_value + temperature * next_value.entropy
-        )
+        target = transitions.reward + transitions.discount * next_value.total(temperatures)
 
         critics = weights.critics
         for start in range(0, CRITIC_STEPS_PER_ROUND * size, size):
@@ -114,7 +112,7 @@ class SacUpdate:
                 transitions.mask[:size],
                 inputs.noise[-size:],
             )
-            loss, policy_metrics = self._losses.policy_loss(value, temperature)
+            loss, policy_metrics = self._losses.policy_loss(value, temperatures)
             if inputs.demonstrated:
                 seen = _normalize(inputs.demonstrated.observation, inputs.normalizers)
                 steps = weights.policy.steps
@@ -124,9 +122,9 @@ class SacUpdate:
                 learning_rate *= policy_step_share(steps)  # the temperature waits for the policy too
         policy = named_adam_step(weights.policy, tape.gradient(loss, policy_weights), learning_rate, _ADAM_EPSILON)
 
-        # The temperature falls while the policy has more entropy than its target, and rises while it has less.
-        surplus_entropy = tf.reduce_mean(value.entropy - value.target_entropy)
-        log_temperature = adam_step(weights.log_temperature, surplus_entropy[None], learning_rate, _ADAM_EPSILON)
+        # A temperature falls while the policy has more entropy than its target, and rises while it has less.
+        surplus = tf.stack([tf.reduce_mean(entropy.actual - entropy.target) for entropy in value.entropies])
+        log_temperature = adam_step(weights.log_temperature, surplus, learning_rate, _ADAM_EPSILON)
         return SacWeights(policy, critics, target_critics, log_temperature), critic_metrics | policy_metrics
 
     def _critic_step(

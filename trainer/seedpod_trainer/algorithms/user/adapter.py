@@ -34,6 +34,11 @@ class UserAlgorithm(StatefulAlgorithm):
 
     def __init__(self, setup: AlgorithmSetup) -> None:
         spec = setup.spec
+        if setup.team.actions.is_mixed:
+            raise InputError(
+                f"algorithm: the task's actions mix continuous and discrete parts, and the policy of {spec.algorithm}, "
+                "like that of any class of your own, is of one kind. Use ppo or sac, or convert parts in a wrapper."
+            )
         self._run = setup
         self._device = device_name(spec.device)
         self._seed = int(setup.rng.integers(2**31))

@@ -37,7 +37,7 @@ def _sac(task: str, steps: int, episodes: int) -> dict[str, Any]:
     return {"task": task, "algorithm": "sac", "steps": steps, "episodes": episodes}
 
 
-_PUSH = _sac("panda_gym:PandaPush-v3", 300_000, episodes=100)
+_PUSH = _sac("panda_gym:PandaPush-v3", 500_000, episodes=100)
 _CUE = {"task": "benchmarks.toy_tasks:RecallCue", "steps": 50_000, "episodes": 400, "ppo.learningRate": 2e-3}
 _PLAIN_PPO = {
     "learningRate": 3e-4,
@@ -86,7 +86,7 @@ CASES: dict[str, dict[str, Any]] = {
     "sac-cartpole": _sac("cartpole", 100_000, episodes=50),
     "sac-lander": _sac("LunarLanderContinuous-v3", 300_000, episodes=50),
     "sac-ant": _sac("ant", 1_000_000, episodes=20),
-    "sac-halfcheetah": _sac("HalfCheetah-v5", 1_000_000, episodes=20),
+    "sac-halfcheetah": _sac("HalfCheetah-v5", 600_000, episodes=20),
     "sac-reach": _sac("panda_gym:PandaReach-v3", 30_000, episodes=100),
     "sac-push": _PUSH,
     "sac-push-no-hindsight": _PUSH | {"sac.hindsight": False},

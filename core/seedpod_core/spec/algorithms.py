@@ -89,8 +89,8 @@ class SacSpec(Model):
 
     learning_rate: Number = Field(1e-3, gt=0)
     """Adam's initial step size, for the policy, the critics and the temperature."""
-    discount: Number = Field(0.99, ge=0, lt=1)
-    """Gamma."""
+    discount: Number | None = Field(None, ge=0, lt=1)
+    """Gamma. By default it rises from 0.98 to 0.995 over the run."""
     batch_size: Integer = Field(256, ge=1, le=1_000_000)
     """Transitions in each gradient step."""
     updates_per_step: Number = Field(0.25, gt=0, le=100)

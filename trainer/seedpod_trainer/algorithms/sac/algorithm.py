@@ -14,6 +14,7 @@ from seedpod_trainer.algorithms.base import AlgorithmState, Metrics, StatefulAlg
 from seedpod_trainer.algorithms.compatibility import describe_policy, require_same
 from seedpod_trainer.algorithms.replay.buffer import RowBuffer, Sampler
 from seedpod_trainer.algorithms.returns import running_returns
+from seedpod_trainer.algorithms.sac import schedules
 from seedpod_trainer.algorithms.sac.networks import critic_network, initial_policy_weights, policy_design
 from seedpod_trainer.algorithms.sac.state import CRITICS, SacState, SacWeights
 from seedpod_trainer.algorithms.setup import AlgorithmSetup
@@ -40,6 +41,7 @@ class SAC(StatefulAlgorithm):
         self._demonstrations: RowBuffer | None = None
         self._critic = critic_network(spec.network, setup.team)
         self._state = self._initial_state()
+        self._last_discount = schedules.discount(spec.sac, progress=1)  # the rewards are scaled for the largest values
         self._running_return = np.zeros(spec.environment.count * len(setup.team.agents))
 
     def start_learning(self, group: Group, environments: range) -> None:
@@ -67,7 +69,7 @@ class SAC(StatefulAlgorithm):
         actor, metrics = clone_policy(state.actor, episodes, self._spec, heartbeat)
         policy = AdamState.new(flatten_weights(actor.weights, actor.design.shapes()))
         # The demonstrations may hold rewards that the run itself has yet to see, so they count in the rewards' scale.
-        discount = self._spec.sac.discount
+        discount = self._last_discount
         returns = np.concatenate([running_returns(e.reward, e.continues, np.zeros(1), discount)[0] for e in episodes])
         weights = state.weights._replace(policy=policy)
         self._state = SacState(actor, weights, state.returns.updated(returns.ravel()), float(np.abs(returns).max()))
@@ -159,7 +161,7 @@ class SAC(StatefulAlgorithm):
             for part, moments in state.actor.normalizers.items()
         }
         returns, self._running_return = running_returns(
-            trajectories.reward, trajectories.continues, self._running_return, self._spec.sac.discount
+            trajectories.reward, trajectories.continues, self._running_return, self._last_discount
         )
         return replace(
             state,

@@ -8,6 +8,7 @@ from seedpod_core.errors import SeedpodError
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.algorithms.base import Metrics
 from seedpod_trainer.algorithms.replay.buffer import RowBuffer, Sampler
+from seedpod_trainer.algorithms.sac import schedules
 from seedpod_trainer.algorithms.sac.demonstrations import DEMONSTRATED_SHARE
 from seedpod_trainer.algorithms.sac.losses import SacLosses
 from seedpod_trainer.algorithms.sac.state import CRITIC_STEPS_PER_ROUND, SacState, SacWeights
@@ -15,7 +16,6 @@ from seedpod_trainer.algorithms.sac.update import Block, cached_update
 from seedpod_trainer.networks.runtime import as_tensors, device_name, tf
 
 RETURN_STEPS = 3
-FINAL_LEARNING_RATE_SHARE = 0.1
 _MAX_BLOCK_BYTES = 128 << 20  # of one call's batches; only images come near it
 
 
@@ -45,12 +45,11 @@ class SacLearner:
         if not rounds:
             return state.weights, {}
         progress = min(step / self._spec.steps, 1.0)
-        learning_rate = sac.learning_rate * (1 - (1 - FINAL_LEARNING_RATE_SHARE) * progress)
         rng = np.random.default_rng([self._spec.seed, step])
 
         weights = state.weights
         for done in range(0, rounds, self._rounds_per_call):
-            block = self._draw_block(state, min(self._rounds_per_call, rounds - done), learning_rate, rng)
+            block = self._draw_block(state, min(self._rounds_per_call, rounds - done), progress, rng)
             with tf.device(self._device):
                 result = self._update.run(*as_tensors((weights, block)))
             weights, means = tf.nest.map_structure(np.asarray, result)
@@ -61,20 +60,23 @@ class SacLearner:
             )
         metrics = {name: float(mean) for name, mean in means.items()}
         metrics["value"] *= state.reward_scale  # in the task's own units
-        return weights, metrics | {"learningRate": learning_rate}
+        metrics["learningRate"] = schedules.learning_rate(sac, progress)
+        metrics["discount"] = schedules.discount(sac, progress)
+        return weights, metrics
 
-    def _draw_block(self, state: SacState, rounds: int, learning_rate: float, rng: np.random.Generator) -> Block:
+    def _draw_block(self, state: SacState, rounds: int, progress: float, rng: np.random.Generator) -> Block:
         sac = self._spec.sac
+        discount = schedules.discount(sac, progress)
         per_round = CRITIC_STEPS_PER_ROUND * sac.batch_size
-        transitions = self._sample(rounds * per_round, rng, sac.discount, RETURN_STEPS)
+        transitions = self._sample(rounds * per_round, rng, discount, RETURN_STEPS)
         transitions = transitions._replace(reward=transitions.reward / state.reward_scale)
         by_round = tf.nest.map_structure(lambda array: array.reshape(rounds, per_round, *array.shape[1:]), transitions)
         noise = rng.standard_normal((rounds, per_round + sac.batch_size, self._noise_size), np.float32)
         normalizers = {part: moments.affine for part, moments in state.actor.normalizers.items()}
-        block = Block(by_round, noise, normalizers, float(learning_rate))
+        block = Block(by_round, noise, normalizers, schedules.learning_rate(sac, progress))
         if self._demonstrations:
             size = math.ceil(DEMONSTRATED_SHARE * sac.batch_size)
-            drawn = self._demonstrations.sample(rounds * size, rng, sac.discount)
+            drawn = self._demonstrations.sample(rounds * size, rng, discount)
             demonstrated = tf.nest.map_structure(lambda array: array.reshape(rounds, size, *array.shape[1:]), drawn)
             block = block._replace(demonstrated=demonstrated)
         return block

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from seedpod_trainer.algorithms.user.replay import ReplayBuffer
     from seedpod_trainer.collection.trajectories import Trajectories
     from seedpod_trainer.reporting.writers import RunInfo
+    from seedpod_trainer.tasks.user_batch import Batch
 
 # Each name is imported on first use, so that loading a policy never pays for a cluster client or a plotting library.
 # None may be a submodule's name too, or importing that submodule would replace it.
@@ -53,12 +54,14 @@ _NAMES_BY_MODULE = {
     "seedpod_trainer.algorithms.user.replay": ["ReplayBuffer"],
     "seedpod_trainer.collection.trajectories": ["Trajectories"],
     "seedpod_trainer.reporting.writers": ["RunInfo"],
+    "seedpod_trainer.tasks.user_batch": ["Batch"],
 }
 _MODULE_OF_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
 __all__ = [
     "PRESETS",
     "Algorithm",
+    "Batch",
     "Collector",
     "Evaluation",
     "InputError",

@@ -1,5 +1,5 @@
 """Importing this registers the built-in tasks, as in `gymnasium.make("seedpod.environments:KukaBulletEnv-v0")`."""
 
-from seedpod_trainer.tasks import make_environment
+from seedpod_trainer.environments.parallel_api import make_environment
 
 __all__ = ["make_environment"]

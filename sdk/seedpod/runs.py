@@ -47,6 +47,8 @@ class Evaluation:
     score: float
     info: dict[str, float]
     """The mean of each number that the episodes gave in `info`."""
+    opponent: str | None = None
+    """Who played the other sides of a turn-based game. `info` then has the shares of `win`, `draw` and `loss`."""
 
 
 def _check_task(spec: TrainSpec) -> None:
@@ -146,7 +148,7 @@ def evaluate(
     score = fmean(scoring.scores(played, spec.evaluation.objective))
     means = scoring.means(played, "episode", "info").items()
     info = {key.removeprefix("info/"): value for key, value in means if key.startswith("info/")}
-    return Evaluation(fmean(returns), returns, snapshot.step, score, info)
+    return Evaluation(fmean(returns), returns, snapshot.step, score, info, played[0].opponent)
 
 
 def _can_render(store: RunStore) -> bool:

@@ -159,16 +159,6 @@ class ActionLayout:
                 actions = np.rint(actions)
         return actions.astype(self.dtype).reshape(len(raw), *self.shape)
 
-    def batched(self, actions: np.ndarray) -> Any:
-        """What `decode` gave, as a vector environment takes it: a Dict or Tuple holds one array for each leaf."""
-        if self.parts is None:
-            return actions
-        arrays = {}
-        for path, layout, _ in self.leaves:
-            values = [part_at(action, path) for action in actions]
-            arrays[path] = np.array(values, layout.dtype).reshape(len(actions), *layout.shape)
-        return self._assemble(arrays, ())
-
     def flat_mask(self, mask: Any) -> np.ndarray:
         """A mask as booleans [options]. It must allow some option of each choice."""
         flat = self.joined_mask(mask)

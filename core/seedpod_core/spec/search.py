@@ -139,6 +139,8 @@ class SearchSpec(Model):
             raise ValueError("choose one of `halving` and `population`")
         if (self.halving or self.population) and "steps" in self.parameters:
             raise ValueError("`halving` and `population` compare at equal steps, so `steps` cannot be searched")
+        if "evaluation.opponent" in self.parameters:
+            raise ValueError("scores against different opponents cannot be compared. Remove evaluation.opponent")
         if self.population:
             self._check_population()
         return self

@@ -16,6 +16,8 @@ from seedpod_core.spec.base import Integer, Model, Number
 Width = Annotated[Integer, Field(ge=1, le=16_384)]
 Seed = Annotated[Integer, Field(ge=0, lt=2**31)]
 CheckpointChoice = Literal["latest", "best"] | Annotated[Integer, Field(ge=0)]
+RANDOM_OPPONENT = "random"
+SELF_OPPONENT = "self"
 _PPO_DEFAULTS = PpoSpec().plain()
 _SAC_DEFAULTS = SacSpec().plain()
 
@@ -88,6 +90,23 @@ class EvaluationSpec(Model):
     """Whether a higher or a lower score is better."""
     args: dict[str, Any] = {}
     """Environment arguments that replace those of training during evaluation."""
+    opponent: str = Field(RANDOM_OPPONENT, max_length=256)
+    """Who plays the other sides of a turn-based game: `random` legal moves, `self`, or `module:Callable`."""
+
+    @field_validator("opponent")
+    @classmethod
+    def _is_an_opponent(cls, name: str) -> str:
+        if name not in (RANDOM_OPPONENT, SELF_OPPONENT) and ":" not in name:
+            raise ValueError(f"{name!r} is no opponent. Write random, self, or module:Callable")
+        return name
+
+    @model_serializer(mode="wrap")
+    def _without_default_opponent(self, serialize: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        """An older image could not read the key."""
+        block = serialize(self)
+        if self.opponent == RANDOM_OPPONENT and not info.exclude_unset:
+            block.pop("opponent", None)
+        return block
 
 
 class CheckpointSpec(Model):

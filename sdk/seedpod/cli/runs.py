@@ -63,6 +63,8 @@ def evaluate(
     returns = result.returns
     spread = f"{min(returns):,.2f} to {max(returns):,.2f}"
     lines = [f"Mean return {result.mean:,.2f} over {len(returns)} episodes ({spread}) at step {result.step:,}"]
+    if result.opponent:
+        lines[0] += f", against the opponent {result.opponent}"
     lines += [f"{key}: {value:g}" for key, value in result.info.items()]
     print_result(as_json, asdict(result), "\n".join(lines))
 

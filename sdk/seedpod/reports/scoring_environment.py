@@ -19,6 +19,8 @@ def scoring_settings(config: ConfigResult) -> dict[str, Any]:
         settings["environment.wrappers"] = [{"args": {}} | wrapper for wrapper in environment["wrappers"]]
     if environment["maxEpisodeSteps"]:
         settings[TIME_LIMIT_KEY] = environment["maxEpisodeSteps"]
+    if "opponent" in config.train["evaluation"]:
+        settings["evaluation.opponent"] = config.train["evaluation"]["opponent"]
     return settings
 
 

@@ -19,7 +19,6 @@ HAND = ActionLayout.of_parts({"z": SWITCH, "a": ActionLayout.of_parts((SWITCH, S
 def test_raw_actions_hold_numbers_then_choices_by_sorted_key():
     actions = HAND.decode(np.float32([[0.5, 1, 0], [-3, 0, 1]]))
     np.testing.assert_equal(list(actions), [{"z": 5, "a": (6, [7.5])}, {"z": 6, "a": (5, [0])}])
-    np.testing.assert_equal(HAND.batched(actions), {"z": [5, 6], "a": ([6, 5], [[7.5], [0]])})
 
 
 @pytest.mark.parametrize(

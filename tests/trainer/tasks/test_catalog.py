@@ -2,9 +2,10 @@ import sys
 
 import pytest
 
+from seedpod import make_environment
 from seedpod_core.errors import InputError
 from seedpod_core.spec.presets import PRESETS
-from seedpod_trainer.tasks import check_task, make_environment
+from seedpod_trainer.tasks import check_task
 
 OWN_MODULE = """
 import gymnasium
@@ -59,7 +60,9 @@ def test_a_parallel_pettingzoo_environment_passes_as_it_is():
         ("pendulum", {"gravity": 1}, "'gravity'. Its arguments are: g"),
         ("minitaur", {"gravity": 1}, "gravity"),
         ("collections:OrderedDict", {}, "not a Gymnasium"),
-        ("mpe2.simple_spread_v4:env", {}, "parallel_env"),
+        ("envpool:Pong-v9", {}, "Pong-v5"),
+        ("envpool:CartPole-v1", {"gravity": 1}, "gravity"),
+        ("envpool:CartPole-v1", {"seed": 1}, "sets EnvPool's seed itself"),
     ],
 )
 def test_bad_input_is_explained(own_folder, task, args, message):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from seedpod_trainer.tasks import make_environment
+from seedpod import make_environment
 
 
 class Step(NamedTuple):

@@ -6,8 +6,8 @@ import gymnasium
 import numpy as np
 import pytest
 
+from seedpod import make_environment
 from seedpod_core.errors import InputError
-from seedpod_trainer.tasks import make_environment
 from seedpod_trainer.tasks.old_gym import convert_space
 
 TOYS = "tests.trainer.tasks.old_toys"
@@ -88,7 +88,7 @@ def test_pybullets_own_tasks_are_seeded_and_render(task):
 
 def test_pybullets_own_tasks_start_quietly():
     script = """
-from seedpod_trainer.tasks import make_environment
+from seedpod import make_environment
 for task in ("racecar", "minitaur", "kuka", "tests.trainer.tasks.old_toys:Echo21"):
     environment = make_environment(task)
     environment.reset()

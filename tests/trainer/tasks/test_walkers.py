@@ -9,8 +9,9 @@ import sys
 import numpy as np
 import pytest
 
+from seedpod import make_environment
 from seedpod_core.errors import SeedpodError
-from seedpod_trainer.tasks import make_batched_task, make_environment
+from seedpod_trainer.tasks import make_batched_task
 from seedpod_trainer.tasks.walkers import batch as walkers
 from seedpod_trainer.tasks.walkers import simulation
 from seedpod_trainer.tasks.walkers.robots import ROBOTS
@@ -144,7 +145,8 @@ def test_other_tasks_have_no_batched_form():
 def test_a_simulator_with_13_walkers_is_quiet_and_its_memory_is_bounded():
     script = """
 import sys, numpy, psutil
-from seedpod_trainer.tasks import make_environment, make_batched_task
+from seedpod import make_environment
+from seedpod_trainer.tasks import make_batched_task
 make_environment("ReacherBulletEnv-v0").reset()
 batch = make_batched_task("ant", 13)
 for index in range(13):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from seedpod_core.policy.actor import PolicyDesign
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_trainer.collection.exploration import Exploration, log_probability
 from seedpod_trainer.collection.trajectories import Rollout, Trajectories
+from seedpod_trainer.collection.turns import MoveJoiner
 from seedpod_trainer.environments.batch import Episode, Heartbeat, PolicyInput, StepResult, TeamBatch
 
 
@@ -37,6 +39,7 @@ class BatchCollector:
         self._heartbeat = heartbeat
         self._exploration = exploration
         self._states: dict[str, np.ndarray] = {}
+        self._joiners = {name: MoveJoiner() for name in batch.teams if batch.takes_turns}
         self._simulation_seconds = 0.0
 
     def step(self, snapshot: Snapshot) -> dict[str, TeamStep]:
@@ -65,9 +68,10 @@ class BatchCollector:
 
         team_steps = {name: TeamStep(*decisions[name], result) for name, result in results.items()}
         for name, step in team_steps.items():
-            if step.state.size:  # a recurrent policy starts each episode from zeros
-                between_episodes = step.result.terminated | step.result.truncated | ~step.policy_input.present
-                self._states[name][between_episodes] = 0
+            if step.state.size:
+                absent = ~step.policy_input.present
+                self._states[name][absent] = step.state[absent]  # an agent that waits for its turn keeps its memory
+                self._states[name][step.result.terminated | step.result.truncated] = 0
         return team_steps
 
     def play(self, snapshot: Snapshot) -> Iterator[None]:
@@ -90,15 +94,16 @@ class BatchCollector:
         trajectories = {}
         for name, next_input in self.batch.inputs.items():
             team_steps = [step[name] for step in history]
-            trajectories[name] = _stack_steps(snapshot.actors[name].design, team_steps, next_input, sequence_length)
+            stacked = _stack_steps(snapshot.actors[name].design, team_steps, next_input)
+            if name in self._joiners:
+                stacked = self._joiners[name].join(stacked, next_input.present)
+            trajectories[name] = replace(stacked, state=stacked.state[::sequence_length].copy())
         elapsed = time.perf_counter() - started
         seconds = {"simulate": self._simulation_seconds, "act": elapsed - self._simulation_seconds}
         return Rollout(snapshot.step, trajectories, self.take_episodes(), seconds)
 
 
-def _stack_steps(
-    design: PolicyDesign, steps: Sequence[TeamStep], next_input: PolicyInput, sequence_length: int
-) -> Trajectories:
+def _stack_steps(design: PolicyDesign, steps: Sequence[TeamStep], next_input: PolicyInput) -> Trajectories:
     """One team's steps as arrays over time. `next_input` gives the observation after the last step."""
     inputs, states, actions, distributions, results = zip(*steps, strict=True)
     action = np.array(actions)
@@ -132,7 +137,7 @@ def _stack_steps(
         terminated=np.array([result.terminated for result in results]),
         truncated=np.array([result.truncated for result in results]),
         valid=np.array([each.present for each in inputs]),
-        state=np.array(states[::sequence_length]),
+        state=np.array(states),
         final=final,
         terminal=terminal,
         next_mask=next_mask,

@@ -18,7 +18,7 @@ from seedpod_core.spec.settings import merge
 from seedpod_core.spec.train import EnvironmentSpec, TrainSpec
 from seedpod_trainer.collection.collector import BatchCollector
 from seedpod_trainer.environments.batch import Episode, Heartbeat
-from seedpod_trainer.environments.factory import close_all, make_instance
+from seedpod_trainer.environments.factory import batch_of, check_opponent, close_all, make_instance
 from seedpod_trainer.environments.sequential import SequentialBatch
 from seedpod_trainer.environments.teams import check_spaces_match
 
@@ -113,7 +113,9 @@ class Evaluator:
     def _play(self, snapshot: Snapshot, seeds: Sequence[int | None], with_digest: bool) -> tuple[list[Episode], bytes]:
         """The episodes of the slots that have a seed and, if asked for, a digest of the first slot's."""
         envs = [self._instances[slot % self._width % len(self._instances)] for slot in range(len(seeds))]
-        batch = SequentialBatch(envs, self._environment, self._heartbeat, snapshot)
+        opponent = self._spec.evaluation.opponent
+        batch = batch_of(envs, self._environment, self._heartbeat, snapshot, opponent)
+        check_opponent(self._spec.task, opponent, batch.takes_turns)
         check_spaces_match(snapshot, batch.teams)
         with self._reporting_refusal():  # many simulators connect in their first reset
             batch.start(seeds, auto_reset=False)

@@ -16,7 +16,13 @@ from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.collection.video_steps import RenderedStep, rendered_steps
 from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
 from seedpod_trainer.environments.errors import environment_error
-from seedpod_trainer.environments.factory import close_all, is_batched, make_batch
+from seedpod_trainer.environments.factory import (
+    check_opponent,
+    close_all,
+    is_batched,
+    make_evaluation_batch,
+    make_training_batch,
+)
 from seedpod_trainer.environments.global_streams import global_generators_restored
 from seedpod_trainer.environments.teams import check_spaces_match
 from seedpod_trainer.system.source_tracking import note_environments_made_here
@@ -44,12 +50,13 @@ class Simulator:
         self._indices = indices
         seeds = [np.random.SeedSequence([spec.seed, index, step]) for index in indices]
         reset_seeds = [int(seed.generate_state(1)[0]) for seed in seeds]
-        batch = make_batch(spec.task, spec.environment, reset_seeds, self._heartbeat, None, trained, copies_in_pod)
+        batch = make_training_batch(spec.task, spec.environment, reset_seeds, self._heartbeat, trained, copies_in_pod)
         exploration = {}
         for name, team in batch.teams.items():
             noise_seeds = [seed.spawn(1)[0] for seed in seeds]
             exploration[name] = Exploration(noise_seeds, len(team.agents), spec.network.noise_interval)
         self._collector = BatchCollector(batch, self._heartbeat, exploration)
+        check_opponent(spec.task, spec.evaluation.opponent, batch.takes_turns)
         batch.set_progress(step, max(spec.steps, 1))  # a curriculum divides by it
         batch.start(reset_seeds, auto_reset=True)
         return batch.teams
@@ -69,11 +76,10 @@ class Simulator:
         self, snapshot: Snapshot, seeds: Sequence[int], render_mode: str | None = None
     ) -> Iterator[BatchCollector]:
         """A deterministic collector on new environments with the evaluation's arguments: one episode for each seed."""
-        environment = evaluation_environment(self._spec)
-        with (
-            global_generators_restored(),
-            closing(make_batch(self._spec.task, environment, seeds, self._heartbeat, render_mode, snapshot)) as batch,
-        ):
+        spec = self._spec
+        environment = evaluation_environment(spec)
+        arguments = (spec.task, environment, seeds, self._heartbeat, snapshot, spec.evaluation.opponent, render_mode)
+        with global_generators_restored(), closing(make_evaluation_batch(*arguments)) as batch:
             check_spaces_match(snapshot, batch.teams)
             batch.start(seeds, auto_reset=False)
             yield BatchCollector(batch, self._heartbeat)

@@ -5,12 +5,14 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
+from seedpod_core.errors import InputError
 from seedpod_core.policy.observations import MASK_KEY
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import EvaluationSpec, Plugin, TrainSpec
 from seedpod_trainer.collection.simulator import Simulator
 from seedpod_trainer.environments.errors import reporting_environment_errors
-from seedpod_trainer.environments.parallel_api import SingleAgentAdapter
+from seedpod_trainer.environments.parallel_api import as_parallel_env
+from seedpod_trainer.environments.turn_adapter import TurnAdapter
 
 
 @dataclass
@@ -36,7 +38,9 @@ class EpisodeRecorder:
     """The outermost wrapper. It is a parallel environment, and appends each agent's episode to `episodes`."""
 
     def __init__(self, env: Any, episodes: list[RawEpisode]) -> None:
-        self.env = env if hasattr(env, "possible_agents") else SingleAgentAdapter(env)
+        self.env = as_parallel_env(env)
+        if isinstance(self.env, TurnAdapter):
+            raise InputError("task: turn-based games cannot be recorded. Write their dataset from a script.")
         self._episodes = episodes
         self._running: dict[Any, RawEpisode] = {}
         self._seed: int | None = None

@@ -14,6 +14,7 @@ from seedpod_core.policy.actions import ActionLayout
 from seedpod_core.policy.observations import Arrays, ObservationLayout
 
 SOLE_AGENT = "agent"  # the name of the agent in a single-agent task
+PROGRESS_HOOK = "on_training_progress"  # the method of an environment that has a curriculum
 SHARED_POLICY = "policy"  # the name of the policy when `environment.policies` is not set
 
 
@@ -63,6 +64,8 @@ class Episode:
     """Its `return` and `length`, and with several policies, each one's `return/POLICY`."""
     info: dict[str, float] = field(default_factory=dict)
     """The last value of each number in the environment's `info`."""
+    opponent: str | None = None
+    """Who played the other sides, if it was a turn-based game that the policies did not play alone."""
 
     @classmethod
     def of(cls, environment: int, totals: dict[str, float], info: dict[str, float]) -> "Episode":
@@ -79,6 +82,8 @@ class TeamBatch(Protocol):
     """Each step appends the episodes that it finished."""
     fps: float
     """Steps in one second of simulated time."""
+    takes_turns: bool
+    """Agents wait for their turns. A reward or an ending may then reach an absent slot, and is for its last action."""
 
     def start(self, seeds: Sequence[int], auto_reset: bool) -> None:
         """Reset every environment. With `auto_reset`, one that ends starts again; without, its slots become absent."""

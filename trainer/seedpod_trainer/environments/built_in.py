@@ -15,6 +15,8 @@ from seedpod_trainer.tasks import BatchedTask
 class BuiltInBatch:
     """Adds time limits, resets and episode totals to a task that steps all its copies at once."""
 
+    takes_turns = False
+
     def __init__(self, task: BatchedTask, spec: EnvironmentSpec) -> None:
         self._task = task
         self._time_limit = spec.max_episode_steps or task.max_episode_steps

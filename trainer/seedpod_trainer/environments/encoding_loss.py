@@ -1,5 +1,6 @@
 """Noticing when encoding an observation for the networks loses what the environment put into it."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from seedpod_core.policy.observations import Leaf, ObservationLayout, is_image
 
+WATCHED_STEPS = 64  # training's first steps, which show how the environments draw and observe
+_INSPECTION_INTERVAL = 61  # steps between later looks at the observations; a prime, to miss no phase of an episode
 _MIN_SAMPLES = 20  # before an entry's range is judged
 _MIN_LEVELS = 16  # an entry's range should hold this many different float32 values
 _DARK_LEVEL = 16  # an image that stays below this, of 255, is too faint to learn from
@@ -23,6 +26,12 @@ class EncodingLossDetector:
         self._brightest: dict[str, int] = {}
         self._samples = 0
         self._inspections = 0
+
+    def watch(self, step: int, observations: Sequence[Any]) -> None:
+        """Log the warnings at some of training's steps. Looking at every one would be slow."""
+        if observations and (step <= WATCHED_STEPS or step % _INSPECTION_INTERVAL == 0):
+            for warning in self.inspect(observations):
+                logging.getLogger("seedpod").warning("%s.", warning)
 
     def inspect(self, observations: Sequence[Any]) -> list[str]:
         """A warning for each leaf that these observations show to lose something. No leaf is reported twice."""

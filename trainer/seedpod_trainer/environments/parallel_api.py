@@ -1,18 +1,22 @@
 """Any task as a *parallel environment*: one with PettingZoo's parallel API, where all agents act at each step.
 
-Single-agent tasks are adapted to it too, so that the code above has only one API to handle.
+Single-agent tasks and turn-based games are adapted to it too, so that the code above has only one API to handle.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import gymnasium
+from gymnasium.vector import SyncVectorEnv, VectorEnv
 
 from seedpod_core.errors import InputError
 from seedpod_core.spec.train import EnvironmentSpec
 from seedpod_trainer.environments.batch import SOLE_AGENT
+from seedpod_trainer.environments.copies import SingleCopy
+from seedpod_trainer.environments.turn_adapter import TurnAdapter
 from seedpod_trainer.system.plugins import load_plugin
-from seedpod_trainer.tasks import make_environment
+from seedpod_trainer.tasks.catalog import make_task
+from seedpod_trainer.tasks.factories import Request
 
 
 class SingleAgentAdapter:
@@ -46,7 +50,7 @@ def wrapper_chain(env: Any) -> Iterator[Any]:
         yield env
         attributes = vars(env)  # not getattr, which wrappers forward to what they wrap
         # `aec_env` is the turn-based environment inside PettingZoo's conversion to the parallel API.
-        env = attributes.get("env", attributes.get("aec_env"))
+        env = env.envs[0] if isinstance(env, SyncVectorEnv) else attributes.get("env", attributes.get("aec_env"))
 
 
 def time_limit_wrappers(env: Any) -> list[Any]:
@@ -54,15 +58,48 @@ def time_limit_wrappers(env: Any) -> list[Any]:
     return [layer for layer in wrapper_chain(env) if any(cls.__name__ == "TimeLimit" for cls in type(layer).__mro__)]
 
 
-def make_parallel_env(task: str, spec: EnvironmentSpec, render_mode: str | None) -> Any:
-    """One environment of the task, with the spec's arguments, time limit and wrappers."""
-    env = make_environment(task, spec.args, render_mode)
+def has_time_limit(env: Any) -> bool:
+    vector_envs = [layer for layer in wrapper_chain(env) if isinstance(layer, VectorEnv)]
+    return bool(time_limit_wrappers(env)) or any(getattr(layer, "max_episode_steps", None) for layer in vector_envs)
+
+
+def make_environment(task: str, args: Mapping[str, Any] | None = None, render_mode: str | None = None) -> Any:
+    """A Gymnasium or PettingZoo environment, by any name that a `task` may have. Of a vector environment, one copy."""
+    env = make_task(task, args or {}, Request(render_mode))
+    return SingleCopy(env) if isinstance(env, VectorEnv) else env
+
+
+def make_wrapped(task: str, spec: EnvironmentSpec, render_mode: str | None, copies: int = 1) -> Any:
+    """The task, with the spec's arguments, time limit and wrappers. A vector environment is asked for `copies`."""
+    env = make_task(task, spec.args, Request(render_mode, copies, spec.max_episode_steps))
     if spec.max_episode_steps:
-        for time_limit in time_limit_wrappers(env):
-            time_limit._max_episode_steps = spec.max_episode_steps  # or the task's own limit would forbid a longer one
+        inner = env.unwrapped if isinstance(env, VectorEnv) else env
+        for each in inner.envs if isinstance(inner, SyncVectorEnv) else [env]:
+            for time_limit in time_limit_wrappers(each):
+                time_limit._max_episode_steps = spec.max_episode_steps  # or the task's own would forbid a longer one
     for wrapper in spec.wrappers:
+        wrap = load_plugin(wrapper.name, "environment.wrappers")
+        if isinstance(env, VectorEnv) and isinstance(wrap, type) and issubclass(wrap, gymnasium.Wrapper):
+            raise InputError(
+                f"environment.wrappers: {wrapper.name} wraps a single environment, but {task} has many copies. "
+                "Use one of gymnasium.wrappers.vector."
+            )
         try:
-            env = load_plugin(wrapper.name, "environment.wrappers")(env, **wrapper.args)
+            env = wrap(env, **wrapper.args)
         except TypeError as error:
             raise InputError(f"environment.wrappers: {wrapper.name} refused its arguments: {error}") from error
-    return env if hasattr(env, "possible_agents") else SingleAgentAdapter(env)
+    return env
+
+
+def as_parallel_env(env: Any) -> Any:
+    """Of a vector environment, this has one copy."""
+    if isinstance(env, VectorEnv):
+        return SingleAgentAdapter(SingleCopy(env))
+    if not hasattr(env, "possible_agents"):
+        return SingleAgentAdapter(env)
+    return TurnAdapter(env) if hasattr(env, "agent_iter") else env
+
+
+def make_parallel_env(task: str, spec: EnvironmentSpec, render_mode: str | None) -> Any:
+    """One environment of the task, with the spec's arguments, time limit and wrappers."""
+    return as_parallel_env(make_wrapped(task, spec, render_mode))

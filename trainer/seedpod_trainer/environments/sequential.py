@@ -1,4 +1,4 @@
-"""The `TeamBatch` for any Gymnasium or PettingZoo task: separate environments, stepped one after another."""
+"""The `TeamBatch` for Gymnasium and parallel PettingZoo tasks: separate environments, stepped one after another."""
 
 import logging
 import math
@@ -9,21 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from seedpod_core.policy.observations import MASK_KEY, Arrays
+from seedpod_core.policy.observations import Arrays
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import EnvironmentSpec
-from seedpod_trainer.environments.batch import Episode, Heartbeat, PolicyInput, StepResult
-from seedpod_trainer.environments.encoding_loss import EncodingLossDetector
+from seedpod_trainer.environments.batch import PROGRESS_HOOK, Episode, Heartbeat, PolicyInput, StepResult
+from seedpod_trainer.environments.encoding_loss import WATCHED_STEPS, EncodingLossDetector
+from seedpod_trainer.environments.episode_numbers import checked_reward, info_numbers, means
 from seedpod_trainer.environments.global_streams import GlobalStream
-from seedpod_trainer.environments.parallel_api import time_limit_wrappers, wrapper_chain
+from seedpod_trainer.environments.parallel_api import has_time_limit, wrapper_chain
 from seedpod_trainer.environments.team_buffer import TeamBuffer
 from seedpod_trainer.environments.teams import form_teams
 
-PROGRESS_HOOK = "on_training_progress"
 FALLBACK_TIME_LIMIT = 10_000  # steps, for evaluating a task that has no limit of its own
-_NUMBER_TYPES = (int, float, np.integer, np.floating, np.bool_)
-_WATCHED_STEPS = 64  # training's first steps, which show how the environments draw and observe
-_INSPECTION_INTERVAL = 61  # steps between later looks at the observations; a prime, to miss no phase of an episode
 
 
 @dataclass
@@ -38,6 +35,8 @@ class _RunningEpisode:
 
 class SequentialBatch:
     """A batch of parallel environments. Agents may join late and leave early; an episode ends when none is left."""
+
+    takes_turns = False
 
     def __init__(
         self, envs: list[Any], spec: EnvironmentSpec, heartbeat: Heartbeat, trained: Snapshot | None = None
@@ -74,7 +73,7 @@ class SequentialBatch:
         """An environment whose seed is None is left alone, and its slots are absent."""
         self._auto_reset = auto_reset
         # An evaluation waits for every episode to end, and a deterministic policy can loop for ever.
-        unlimited = self._time_limit == math.inf and not time_limit_wrappers(self._envs[0])
+        unlimited = self._time_limit == math.inf and not has_time_limit(self._envs[0])
         self._uses_fallback_limit = unlimited and not auto_reset
         if self._uses_fallback_limit:
             self._time_limit = FALLBACK_TIME_LIMIT
@@ -110,13 +109,10 @@ class SequentialBatch:
         """The checks of training that are too slow to make at every step."""
         self._steps += 1
         # Changing streams takes as long as a cheap environment's step, so those that show no need of it share one.
-        if self._steps == _WATCHED_STEPS and not any(stream.was_used() for stream in self._streams.values()):
+        if self._steps == WATCHED_STEPS and not any(stream.was_used() for stream in self._streams.values()):
             self._shared_stream = self._streams[0]
-        if self._steps <= _WATCHED_STEPS or self._steps % _INSPECTION_INTERVAL == 0:
-            for policy, buffer in buffers.items():
-                if buffer.raw_observations:
-                    for warning in self._detectors[policy].inspect(buffer.raw_observations):
-                        logging.getLogger("seedpod").warning("%s.", warning)
+        for policy, buffer in buffers.items():
+            self._detectors[policy].watch(self._steps, buffer.raw_observations)
 
     def _reset_env(self, index: int, seed: int | None, buffers: dict[str, TeamBuffer]) -> None:
         self._heartbeat()
@@ -139,14 +135,12 @@ class SequentialBatch:
         observations, rewards, terminations, truncations, infos = env.step(agent_actions)
 
         episode.length += 1
-        out_of_time = episode.length >= self._time_limit
-        if out_of_time and self._uses_fallback_limit:
-            _warn_of_fallback_limit()
+        out_of_time = self._is_out_of_time(episode.length)
         remaining = [] if out_of_time else list(env.agents)
         for agent in episode.active_agents:
             policy, slot = slots[agent]
             buffer = buffers[policy]
-            reward = _checked_reward(rewards.get(agent, 0.0))
+            reward = checked_reward(rewards.get(agent, 0.0))
             buffer.reward[slot] = reward
             episode.returns[agent] = episode.returns.get(agent, 0.0) + reward
             if infos.get(agent):
@@ -165,6 +159,11 @@ class SequentialBatch:
         episode.active_agents = remaining
         self._record_observations(index, observations, infos, buffers)
 
+    def _is_out_of_time(self, length: int) -> bool:
+        if length >= self._time_limit and self._uses_fallback_limit:
+            _warn_of_fallback_limit()
+        return length >= self._time_limit
+
     def _record_observations(self, index: int, observations: Any, infos: Any, buffers: dict[str, TeamBuffer]) -> None:
         for agent in self._running[index].active_agents:
             policy, slot = self._slots[index][agent]
@@ -173,18 +172,12 @@ class SequentialBatch:
     def _finished_episode(self, index: int) -> Episode:
         """The episode that has just ended. Each of its numbers is a mean over the agents that have it."""
         episode = self._running[index]
-        info_samples: dict[str, list[float]] = {}
-        for info in episode.infos.values():
-            for key, value in info.items():
-                number = _as_number(value)
-                if number is not None and key != MASK_KEY:
-                    info_samples.setdefault(str(key), []).append(number)
         totals: dict[str, list[float]] = {"return": list(episode.returns.values()), "length": [episode.length]}
         if len(self.teams) > 1:
             for agent, total in episode.returns.items():
                 policy, _ = self._slots[index][agent]
                 totals.setdefault(f"return/{policy}", []).append(total)
-        return Episode.of(index, _means(totals), _means(info_samples))
+        return Episode.of(index, means(totals), info_numbers(episode.infos.values()))
 
     def set_progress(self, step: int, steps: int) -> None:
         for index, env in enumerate(self._envs):
@@ -212,28 +205,3 @@ def _warn_of_fallback_limit() -> None:
         "Choose one with environment.maxEpisodeSteps.",
         f"{FALLBACK_TIME_LIMIT:,}",
     )
-
-
-def _as_number(value: Any) -> float | None:
-    """A value from `info` as a float, if it is one finite number or boolean, alone or in an array."""
-    if not isinstance(value, _NUMBER_TYPES):
-        shape = getattr(value, "shape", None)
-        if not isinstance(shape, tuple) or math.prod(shape) != 1 or not hasattr(value, "item"):
-            return None
-        value = value.item()
-    return float(value) if isinstance(value, _NUMBER_TYPES) and math.isfinite(value) else None
-
-
-def _means(samples: dict[str, list[float]]) -> dict[str, float]:
-    return {key: sum(values) / len(values) for key, values in samples.items()}
-
-
-def _checked_reward(reward: Any) -> float:
-    """The reward as a finite float. An array of one element is accepted."""
-    if not isinstance(reward, _NUMBER_TYPES):
-        if np.size(reward) != 1:
-            raise ValueError(f"the reward has shape {np.shape(reward)}, but must be one number")
-        reward = np.asarray(reward).item()
-    if not math.isfinite(reward):
-        raise ValueError(f"the reward is {reward}; NaN and infinity cannot be learned from")
-    return float(reward)

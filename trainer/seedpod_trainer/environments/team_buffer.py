@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from seedpod_core.policy.observations import MASK_KEY, Arrays, mask_in
+from seedpod_core.policy.observations import Arrays
 from seedpod_trainer.environments.batch import PolicyInput, StepResult, Team, select_rows
+from seedpod_trainer.environments.random_actions import action_mask
 
 
 class TeamBuffer:
@@ -29,7 +30,7 @@ class TeamBuffer:
     def set_observation(self, slot: int, observation: Any, info: Mapping[str, Any]) -> None:
         """Record what a slot's agent sees next, and its action mask if `info` or the observation holds one."""
         self._observations[slot] = observation
-        mask = info[MASK_KEY] if MASK_KEY in info else mask_in(observation)
+        mask = action_mask(observation, info)
         if mask is not None:
             flat_mask = self._team.actions.flat_mask(mask)  # also refuses a mask for Box actions
             if self._mask is not None:
@@ -39,7 +40,7 @@ class TeamBuffer:
         """Record that a slot's episode was cut off, and the observation and action mask that it ended on."""
         self._truncated[slot] = True
         self._final_observations[slot] = self._encode_last(slot, observation)
-        mask = info[MASK_KEY] if MASK_KEY in info else mask_in(observation)
+        mask = action_mask(observation, info)
         if mask is not None:
             with suppress(ValueError):  # no action follows, so an environment may well allow none
                 self._final_masks[slot] = self._team.actions.flat_mask(mask)

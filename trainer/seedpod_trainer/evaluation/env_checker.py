@@ -8,17 +8,20 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from gymnasium.vector import VectorEnv
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.policy.observations import MASK_KEY
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.environments.encoding_loss import EncodingLossDetector
 from seedpod_trainer.environments.errors import reporting_environment_errors
-from seedpod_trainer.environments.factory import ONE_INSTANCE_ADVICE, make_instance
+from seedpod_trainer.environments.factory import ONE_INSTANCE_ADVICE, check_opponent, make_instance
 from seedpod_trainer.environments.frames import UnusableFrameError, rgb_frames
 from seedpod_trainer.environments.global_streams import global_generators_restored
-from seedpod_trainer.environments.parallel_api import time_limit_wrappers
+from seedpod_trainer.environments.parallel_api import has_time_limit, wrapper_chain
 from seedpod_trainer.environments.teams import form_teams
+from seedpod_trainer.environments.turn_adapter import TurnAdapter
+from seedpod_trainer.evaluation.copies_check import check_copies
 from seedpod_trainer.evaluation.random_play import RandomPlayer, all_close
 from seedpod_trainer.system.streams import stdout_reserved
 
@@ -66,6 +69,8 @@ def check_environment(spec: TrainSpec) -> CheckReport:
     with stdout_reserved(), global_generators_restored():
         # An environment that cannot even be made is an error, not a finding.
         with reporting_environment_errors(spec.task), _open_env(spec) as env:
+            check_opponent(spec.task, spec.evaluation.opponent, isinstance(env, TurnAdapter))
+            has_copies = any(isinstance(layer, VectorEnv) for layer in wrapper_chain(env))
             spaces = _run_check("spaces", spec, partial(_check_spaces, spec, env))
             if spaces.status == "failed":
                 later = ("seeding", "instances", "speed", "rendering")
@@ -75,8 +80,9 @@ def check_environment(spec: TrainSpec) -> CheckReport:
             speed = _run_check("speed", spec, partial(_check_speed, spec, env))
             # Last, as a second instance may break the first.
             instances = _run_check("instances", spec, partial(_check_instances, spec, env))
+        copies = [_run_check("copies", spec, partial(check_copies, spec))] if has_copies else []
         rendering = _run_check("rendering", spec, partial(_check_rendering, spec))
-    return CheckReport(spec.task, [spaces, seeding, instances, speed, rendering])
+    return CheckReport(spec.task, [spaces, seeding, instances, *copies, speed, rendering])
 
 
 def _run_check(name: str, spec: TrainSpec, check: Callable[[], _StatusAndDetail]) -> Finding:
@@ -138,7 +144,8 @@ def _check_spaces(spec: TrainSpec, env: Any) -> _StatusAndDetail:
     if warnings:
         return "warning", "; ".join([spaces, *dict.fromkeys(warnings)])
     if others:
-        return "ok", f"{len(others) + 1} agents; the first {spaces}"
+        turns = " that take turns" if isinstance(env, TurnAdapter) else ""
+        return "ok", f"{len(others) + 1} agents{turns}; the first {spaces}"
     return "ok", spaces
 
 
@@ -188,6 +195,8 @@ def _check_seeding(env: Any) -> _StatusAndDetail:
             f"the same seed and actions gave different results at step {step}, so runs and scores may not repeat. "
             "Call super().reset(seed=seed), draw from self.np_random, and let reset() restore all state"
         )
+    if isinstance(env, TurnAdapter):  # many games have no chance in them, and the opponent varies their episodes
+        return "ok", "the same seed and moves give the same game"
     if all_close(first, other):
         return "warning", "different seeds gave the same episode, so every evaluation episode will be alike"
     return "ok", "the same seed gives the same episode, and another seed another"
@@ -233,11 +242,10 @@ def _check_speed(spec: TrainSpec, env: Any) -> _StatusAndDetail:
     started = time.perf_counter()
     steps = sum(1 for _ in _play_briefly(player, _SPEED_STEPS))
     rate = steps / (time.perf_counter() - started)
-    has_time_limit = spec.environment.max_episode_steps or time_limit_wrappers(env)
     detail = f"{rate:,.0f} steps/s on one core, under random actions"
     if player.episode_lengths:
         detail += f"; an episode lasts {np.mean(player.episode_lengths):,.0f} steps"
-    elif not has_time_limit:
+    elif not (spec.environment.max_episode_steps or has_time_limit(env)):
         return "warning", f"{detail}; no episode ended. If none ever does, set environment.maxEpisodeSteps"
     if rate < _SLOW_STEPS_PER_SECOND:
         return "warning", f"{detail}; {spec.steps:,} steps will take {spec.steps / rate / 3600:.1f} core-hours"

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from seedpod_core.policy.observations import MASK_KEY, mask_in
 from seedpod_trainer.environments.global_streams import GlobalStream
+from seedpod_trainer.environments.random_actions import random_action
 from seedpod_trainer.environments.spaces import action_layout
 
 
@@ -54,15 +54,7 @@ class RandomPlayer:
         self._length = 0
 
     def _random_action(self, agent: Any) -> Any:
-        layout = self._layouts[agent]
-        info = self._infos.get(agent) or {}
-        mask = info.get(MASK_KEY, mask_in(self.observations[agent]))
-        numbers, draws = np.split(self._random.uniform(-1, 1, layout.outputs), [layout.box_dimensions])
-        if mask is not None:
-            draws[~layout.flat_mask(mask)] = -np.inf
-        # Each discrete choice takes the option with the highest draw.
-        raw = [*numbers, *(draws[group].argmax() for group in layout.groups)]
-        return layout.decode(np.array([raw]))[0]
+        return random_action(self._layouts[agent], self.observations[agent], self._infos.get(agent) or {}, self._random)
 
 
 def all_close(first: Any, second: Any) -> bool:

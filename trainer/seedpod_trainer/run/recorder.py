@@ -86,6 +86,7 @@ class ChiefRecorder(Recorder):
         self._display = display
         self._stopwatch = stopwatch
         self._source_tracker = source_tracker
+        self._has_named_opponent = False
 
     @contextmanager
     def recording(self, start: StartingPoint) -> Iterator[None]:
@@ -177,6 +178,9 @@ class ChiefRecorder(Recorder):
         evaluation = self._spec.evaluation
         episodes = self._simulators.evaluate(self._learner.snapshot, evaluation.episodes)
         self._source.save(self._learner.step)
+        if episodes[0].opponent and not self._has_named_opponent:
+            self._display.print(f"Scores are against the opponent {episodes[0].opponent}, from each side in turn.")
+            self._has_named_opponent = True
         score = fmean(scoring.scores(episodes, evaluation.objective))
         self._reporter.add(scoring.means(episodes, "eval", "eval/info") | {"eval/score": score})
         if self._spec.logging.histograms:

@@ -9,6 +9,7 @@ from typing import Any
 from seedpod_core.errors import InputError
 from seedpod_core.spec.train import TrainSpec
 
+ENVPOOL_PREFIX = "envpool:"
 _BUILT_IN_ENTRY_POINTS = ("gymnasium.", "pybullet_envs_gymnasium.", "seedpod_trainer.")
 
 
@@ -28,7 +29,8 @@ def load_plugin(name: str, field: str) -> Callable[..., Any]:
 def named_code(spec: TrainSpec) -> list[str]:
     """Each `module:Name` that making the run's environments would import."""
     wrappers = [wrapper.name for wrapper in spec.environment.wrappers]
-    return [name for name in (spec.task, *wrappers) if ":" in name]
+    task = [] if spec.task.startswith(ENVPOOL_PREFIX) else [spec.task]
+    return [name for name in (*task, *wrappers, spec.evaluation.opponent) if ":" in name]
 
 
 def environment_code(spec: TrainSpec) -> list[str]:

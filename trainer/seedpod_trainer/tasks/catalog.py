@@ -1,11 +1,11 @@
 """Find a task by its name, and make it."""
 
 import importlib
-import inspect
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext, suppress
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -14,9 +14,12 @@ import gymnasium
 from seedpod_core.errors import InputError
 from seedpod_core.spec.presets import PRESETS, preset_for
 from seedpod_core.spec.suggestions import closest
+from seedpod_trainer.system.plugins import ENVPOOL_PREFIX
 from seedpod_trainer.system.streams import silenced
 from seedpod_trainer.tasks import old_gym
 from seedpod_trainer.tasks.batched import BatchedTask
+from seedpod_trainer.tasks.env_pool import EnvPool
+from seedpod_trainer.tasks.factories import Request, accepts, call_factory, check_arguments
 from seedpod_trainer.tasks.walkers.robots import ROBOTS
 
 _OWN_TASKS = {
@@ -54,31 +57,47 @@ def make_batched_task(task: str, count: int) -> BatchedTask | None:
     return WalkerBatch(robot, count)
 
 
-def make_environment(task: str, args: Mapping[str, Any] | None = None, render_mode: str | None = None) -> Any:
-    """A Gymnasium or parallel PettingZoo environment, from a preset, an id, `module:Callable` or `module:EnvId`."""
+def make_task(task: str, args: Mapping[str, Any], request: Request) -> Any:
+    """A Gymnasium, vector or PettingZoo environment, from any name that a `task` may have."""
     task = preset_for(task)["task"]
-    args = dict(args or {})
-    module_name, _, name = task.rpartition(":")
-    module = _import_module(task, module_name) if module_name else None
-    factory = _find_attribute(module, name) if module else None
+    name = task.rpartition(":")[2]
+    module = import_task_module(task)
+    factory = find_factory(task)
     if factory is not None:
-        env = _call_factory(task, factory, args, render_mode)
-        return _adapt(task, env, render_mode)
+        return call_factory(task, factory, dict(args), request)
     if name in gymnasium.registry:
-        return _make_registered(name, args, render_mode)
+        return _make_registered(name, dict(args), request.render_mode)
     old = old_gym.find_registration(name)
     if old is not None:
-        env = _call_factory(task, old.factory, old.args | args, render_mode)
-        env = _adapt(task, env, render_mode)
+        env = call_factory(task, old.factory, old.args | dict(args), request)
         return gymnasium.wrappers.TimeLimit(env, old.time_limit) if old.time_limit else env
     raise _unknown_task_error(task, name, module)
 
 
-def import_task_module(task: str) -> None:
+def find_factory(task: str) -> Any:
+    """The class or function that makes the task, unless that is for `gymnasium.make` to do."""
+    name = task.rpartition(":")[2]
+    if task.startswith(ENVPOOL_PREFIX):
+        return partial(EnvPool, name)
+    module = import_task_module(task)
+    factory = _find_attribute(module, name) if module else None
+    registered = gymnasium.registry.get(name)
+    if factory is not None or registered is None or registered.entry_point is not None:
+        return factory
+    creator = registered.vector_entry_point
+    if isinstance(creator, str):
+        creator = gymnasium.envs.registration.load_env_creator(creator)
+    assert creator
+    defaults = dict(registered.kwargs)
+    if registered.max_episode_steps:
+        defaults["max_episode_steps"] = registered.max_episode_steps
+    return partial(creator, **defaults)
+
+
+def import_task_module(task: str) -> ModuleType | None:
     """Import the module of a `module:...` task, making nothing."""
     module_name, _, _ = task.rpartition(":")
-    if module_name:
-        _import_module(task, module_name)
+    return _import_module(task, module_name) if module_name and not task.startswith(ENVPOOL_PREFIX) else None
 
 
 def import_task_code(task: str) -> None:
@@ -124,38 +143,6 @@ def _find_attribute(module: ModuleType, name: str) -> Any:
     return found
 
 
-def _call_factory(task: str, factory: Callable[..., Any], args: dict[str, Any], render_mode: str | None) -> Any:
-    if not callable(factory):
-        raise InputError(f"task: {task} is not a class or a function. Name one that returns an environment.")
-    if render_mode and _accepts(factory, "render_mode"):
-        args = args | {"render_mode": render_mode}
-    _check_arguments(task, factory, args)
-    return factory(**args)
-
-
-def _signature(factory: Callable[..., Any]) -> inspect.Signature:
-    try:
-        return inspect.signature(factory)
-    except ValueError:  # classes written in C have none
-        return inspect.signature(lambda **args: None)
-
-
-def _accepts(factory: Callable[..., Any], name: str) -> bool:
-    """Whether `factory` can be given a keyword argument called `name`."""
-    parameters = _signature(factory).parameters
-    return name in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-
-
-def _check_arguments(task: str, factory: Callable[..., Any], args: dict[str, Any]) -> None:
-    """Refuse arguments before the call, so that a TypeError inside the user's code is not mistaken for them."""
-    signature = _signature(factory)
-    try:
-        signature.bind(**args)
-    except TypeError as error:
-        known = ", ".join(name for name in signature.parameters if name != "render_mode") or "none"
-        raise InputError(f"environment.args: {task} {error}. Its arguments are: {known}.") from None
-
-
 def _make_registered(name: str, args: dict[str, Any], render_mode: str | None) -> gymnasium.Env:
     """`gymnasium.make`, with its arguments checked first and PyBullet's tasks kept quiet."""
     spec = gymnasium.registry[name]
@@ -169,13 +156,11 @@ def _make_registered(name: str, args: dict[str, Any], render_mode: str | None) -
         if isinstance(factory, str):
             with silenced() if is_pybullet_task else nullcontext():
                 factory = gymnasium.envs.registration.load_env_creator(factory)
-        if factory is None:
-            raise InputError(f"task: {name} is registered only as a vector environment. Name a single one.")
-        if render_mode and _accepts(factory, "render_mode"):
+        if render_mode and accepts(factory, "render_mode"):
             args = args | {"render_mode": render_mode}
         # `gymnasium.make` keeps `max_episode_steps` for itself.
         factory_args = {key: value for key, value in args.items() if key != "max_episode_steps"}
-        _check_arguments(name, factory, spec.kwargs | factory_args)
+        check_arguments(name, factory, spec.kwargs | factory_args)
         env = gymnasium.make(name, disable_env_checker=True, **args)
     except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
         raise InputError(f"task: {name} needs a package that is not installed. {error}") from None
@@ -197,21 +182,6 @@ class _QuietFirstReset(gymnasium.Wrapper):
     def close(self) -> None:
         with silenced():  # a window prints as it closes
             self.env.close()
-
-
-def _adapt(task: str, env: Any, render_mode: str | None) -> Any:
-    """What a factory returned, as a Gymnasium or parallel PettingZoo environment."""
-    if isinstance(env, gymnasium.Env):
-        return env
-    if hasattr(env, "possible_agents"):
-        if hasattr(env, "agent_iter"):
-            raise InputError(f"task: {task} has PettingZoo's turn-based API. Name its `parallel_env` instead.")
-        return env
-    if old_gym.is_environment(env):
-        return old_gym.OldGymAdapter(env, render_mode)
-    raise InputError(
-        f"task: {task} returned {type(env).__name__}, not a Gymnasium, Gym or parallel PettingZoo environment."
-    )
 
 
 def _unknown_task_error(task: str, name: str, module: ModuleType | None) -> InputError:

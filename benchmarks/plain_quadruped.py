@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 
 from examples import quadruped
-from examples.quadruped import HEIGHT, HIGHEST_COMMAND, LOWEST_COMMAND, REACH, STANDING, TROT_PHASES, TROT_STEPS
+from examples.quadruped import HEIGHT, HIGHEST_COMMAND, LIFT, LOWEST_COMMAND, REACH, STANDING, TROT_PHASES, TROT_STEPS
 from seedpod.bullet import asset, connect
 from seedpod_trainer.tasks.bullet.engine import bullet
 
@@ -64,11 +64,12 @@ class PlainQuadruped(gymnasium.Env):
         return self.observe(), {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        lifts = np.maximum(np.sin(2 * np.pi * self.steps / TROT_STEPS + TROT_PHASES), 0)[:, None] * LIFT
         bullet.setJointMotorControlArray(
             self.body,
             self.joints,
             bullet.POSITION_CONTROL,
-            (STANDING + REACH * action).tolist(),
+            (STANDING + lifts.ravel() + REACH * action).tolist(),
             forces=self.max_torques,
             positionGains=[0.25] * 12,
             physicsClientId=self.client,
@@ -105,10 +106,10 @@ class PlainQuadruped(gymnasium.Env):
         contacts = bullet.getContactPoints(self.body, self.floor, -2, -2, self.client)
         pressing = [contact[3] for contact in contacts if contact[9] > 0]
         touching = np.array([foot in pressing for foot in self.feet])
-        should_stand = np.sin(2 * np.pi * self.steps / TROT_STEPS + TROT_PHASES) > 0
+        should_stand = np.sin(2 * np.pi * (self.steps - 2) / TROT_STEPS + TROT_PHASES) <= 0
         turning_error = self.angular_velocity[2] - self.command[2]
         gains = np.exp(-(error**2) / 0.25) + 0.5 * np.exp(-(turning_error**2) / 0.25)
-        gains += 0.5 * np.mean(touching == should_stand)
+        gains += max(1.5 - error, 0) + 0.5 * np.mean(touching == should_stand)
         costs = (
             0.5 * self.velocity[2] ** 2
             + 0.02 * np.sum(self.angular_velocity[:2] ** 2)

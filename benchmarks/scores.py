@@ -82,7 +82,6 @@ CASES: dict[str, dict[str, Any]] = {
         "ppo": {"epochs": 4, "rolloutSteps": 64, "learningRate": 1e-3, "entropyWeight": 0.01},
     },
     "spread": {"task": "mpe2.simple_spread_v4:parallel_env", "steps": 100_000, "episodes": 100, "ppo.discount": 0.9},
-    "quadruped": {"task": "examples/quadruped.yaml", "episodes": 200},
     "sac-pendulum": _sac("pendulum", 30_000, episodes=50),
     "sac-cartpole": _sac("cartpole", 100_000, episodes=50),
     "sac-lander": _sac("LunarLanderContinuous-v3", 300_000, episodes=50),

@@ -51,7 +51,7 @@ CASES = {
         # An argument, even an idle one, selects the public environment in place of seedpod's batched one.
         "environment": {"count": 8, "timeoutSeconds": 3600, "args": {"render_mode": None}},
         "network": {"policyLayers": [256, 256], "valueLayers": [256, 256]},
-        "sac": {"learningRate": 3e-4, "batchSize": 256, "updatesPerStep": 1, "warmupSteps": 0},
+        "sac": {"learningRate": 3e-4, "discount": 0.99, "batchSize": 256, "updatesPerStep": 1, "warmupSteps": 0},
         "checkpoints": {"every": 16_384},
     },
 }

@@ -13,7 +13,8 @@ from seedpod.bullet import Robots, RobotState, asset
 
 FEET = ["FR_lower", "FL_lower", "RR_lower", "RL_lower"]
 STANDING = np.tile([0.0, 0.8, -1.6], 4)  # each leg's hip, thigh and knee, in radians
-REACH = np.tile([0.2, 0.5, 0.5], 4)  # how far from that an action of 1 asks a joint to go
+REACH = np.tile([0.2, 0.4, 0.3], 4)  # how far from that an action of 1 asks a joint to go
+LIFT = np.array([0.0, 0.25, -0.5])  # folds a leg, which raises its foot by about 7 cm
 HEIGHT = 0.29
 TROT_STEPS = 20  # for one stride
 TROT_PHASES = np.array([0, np.pi, np.pi, 0])  # diagonal legs move together
@@ -21,6 +22,17 @@ LOWEST_COMMAND = (-0.6, -0.4, -0.8)  # forwards and sideways in m/s, and turning
 HIGHEST_COMMAND = (1.2, 0.4, 0.8)
 COMMAND_STEPS = 250
 PUSH_STEPS = 120
+
+
+def swing(steps: np.ndarray) -> np.ndarray:
+    """[robots, legs]: the trot's clock. A foot should be in the air while this is positive."""
+    return np.sin(2 * np.pi * steps[:, None] / TROT_STEPS + TROT_PHASES)
+
+
+def joint_targets(actions: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Stepping on the spot, plus the policy's offsets. Without the stepping, it would settle for standing still."""
+    lifts = np.maximum(swing(steps), 0)[..., None] * LIFT
+    return STANDING + lifts.reshape(-1, 12) + REACH * actions
 
 
 class Quadruped(seedpod.Batch):
@@ -50,7 +62,7 @@ class Quadruped(seedpod.Batch):
         return self.observe(self.robots.read([index]), [index])[0]
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-        self.robots.step_to(STANDING + REACH * actions)
+        self.robots.step_to(joint_targets(actions, self.steps))
         self.steps += 1
         state = self.robots.read()
         error = np.linalg.norm(state.velocity[:, :2] - self.commands[:, :2], axis=1)
@@ -68,9 +80,10 @@ class Quadruped(seedpod.Batch):
 
     def reward(self, state: RobotState, actions: np.ndarray, error: np.ndarray) -> np.ndarray:
         turning_error = state.angular_velocity[:, 2] - self.commands[:, 2]
-        should_stand = np.sin(2 * np.pi * self.steps[:, None] / TROT_STEPS + TROT_PHASES) > 0
+        should_stand = swing(self.steps - 2) <= 0  # the servos lag by two steps
         gains = (
             np.exp(-(error**2) / 0.25)
+            + np.maximum(1.5 - error, 0)  # this still has a slope where the first term is flat
             + 0.5 * np.exp(-(turning_error**2) / 0.25)
             + 0.5 * np.mean(self.robots.touching(FEET) == should_stand, axis=1)
         )

@@ -1,7 +1,7 @@
 train:
   task: examples.quadruped:Quadruped
-  steps: 1500k
-  environment: {count: 64}
-  network: {policyLayers: [128, 64], valueLayers: [128, 64], initialLogStd: -0.9}
-  ppo: {rolloutSteps: 32, minibatchSize: 512, epochs: 4, learningRate: 1e-3, discount: 0.97}
+  steps: 750k
+  environment: {count: 32}
+  network: {policyLayers: [128, 64], valueLayers: [128, 64], activation: relu, initialLogStd: -0.9}
+  ppo: {rolloutSteps: 32, minibatchSize: 256, epochs: 4, learningRate: 6e-4, discount: 0.92, gaeLambda: 0.8}
   evaluation: {episodes: 5}

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Builds the real images with no registry, into an OCI folder that cluster.sh loads. Needs root.
 #
-#   images.sh [trainer] [operator] [notebook]     default: trainer and operator, as localhost/seedpod-NAME:e2e
+#   images.sh [trainer] [operator] [notebook] [mujoco]     default: trainer and operator, as localhost/seedpod-NAME:e2e
 #   images.sh run CMD..                           run CMD with this script's buildah storage and base image
 #
 # An image whose sources have not changed is skipped.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from seedpod_core.errors import SeedpodError, out_of_memory
+from seedpod_trainer.system.mujoco_gl import opengl_advice
 
 
 @contextmanager
@@ -23,4 +24,6 @@ def reporting_environment_errors(task: str) -> Iterator[None]:
 def environment_error(task: str, error: BaseException) -> SeedpodError:
     summary = f"the environment {task} failed with {type(error).__name__}: {error}"
     details = "".join(traceback.format_exception(error)).rstrip()
+    if advice := opengl_advice(details):  # its traceback shows only MuJoCo's insides
+        return SeedpodError(f"{summary.rstrip('.')}. {advice}.")
     return SeedpodError(f"{summary}\n{details}")

@@ -14,6 +14,7 @@ import gymnasium
 from seedpod_core.errors import InputError
 from seedpod_core.spec.presets import PRESETS, preset_for
 from seedpod_core.spec.suggestions import closest
+from seedpod_trainer.system import mujoco_gl
 from seedpod_trainer.system.plugins import ENVPOOL_PREFIX
 from seedpod_trainer.system.streams import silenced
 from seedpod_trainer.tasks import old_gym
@@ -96,6 +97,7 @@ def find_factory(task: str) -> Any:
 
 def import_task_module(task: str) -> ModuleType | None:
     """Import the module of a `module:...` task, making nothing."""
+    mujoco_gl.choose_backend()  # before anything of the task's is imported
     module_name, _, _ = task.rpartition(":")
     return _import_module(task, module_name) if module_name and not task.startswith(ENVPOOL_PREFIX) else None
 
@@ -163,7 +165,8 @@ def _make_registered(name: str, args: dict[str, Any], render_mode: str | None) -
         check_arguments(name, factory, spec.kwargs | factory_args)
         env = gymnasium.make(name, disable_env_checker=True, **args)
     except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
-        raise InputError(f"task: {name} needs a package that is not installed. {error}") from None
+        advice = "Run pip install 'seedpod[mujoco]'." if "MuJoCo is not installed" in str(error) else error
+        raise InputError(f"task: {name} needs a package that is not installed. {advice}") from None
     return _QuietFirstReset(env) if is_pybullet_task else env
 
 

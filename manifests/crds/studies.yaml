@@ -365,7 +365,7 @@ spec:
                         minimum: 0
                         maximum: 1
                         exclusiveMaximum: true
-                        description: 'Gamma. Default: 0.99.'
+                        description: Gamma. By default it rises from 0.98 to 0.995 over the run.
                       batchSize:
                         type: integer
                         minimum: 1
@@ -421,6 +421,11 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                         description: Environment arguments that replace those of training during evaluation.
+                      opponent:
+                        type: string
+                        maxLength: 256
+                        description: 'Who plays the other sides of a turn-based game: `random` legal moves, `self`,
+                          or `module:Callable`. Default: random.'
                     description: Deterministic episodes on fixed seeds, which give the score.
                   checkpoints:
                     type: object
@@ -936,6 +941,11 @@ spec:
                 && has(oldSelf.train.evaluation) && has(oldSelf.train.evaluation.goal) && self.train.evaluation.goal
                 == oldSelf.train.evaluation.goal : !(has(oldSelf.train) && has(oldSelf.train.evaluation) && has(oldSelf.train.evaluation.goal))'
               message: Changing train.evaluation.goal would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.evaluation) && has(self.train.evaluation.opponent) ? has(oldSelf.train)
+                && has(oldSelf.train.evaluation) && has(oldSelf.train.evaluation.opponent) && self.train.evaluation.opponent
+                == oldSelf.train.evaluation.opponent : !(has(oldSelf.train) && has(oldSelf.train.evaluation) &&
+                has(oldSelf.train.evaluation.opponent))'
+              message: Changing train.evaluation.opponent would mix results. Start a new study with another output.
             - rule: 'has(self.train) && has(self.train.initFrom) ? has(oldSelf.train) && has(oldSelf.train.initFrom)
                 && self.train.initFrom == oldSelf.train.initFrom : !(has(oldSelf.train) && has(oldSelf.train.initFrom))'
               message: Changing train.initFrom would mix results. Start a new study with another output.

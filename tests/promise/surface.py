@@ -5,6 +5,7 @@ import inspect
 from functools import cached_property
 
 import seedpod
+import seedpod.bullet
 from seedpod_operator.crds import definitions
 from tests.promise.reference import commands
 
@@ -84,6 +85,7 @@ def _resources():
 
 
 def surface():
-    parts = {"Python": _python(seedpod), "Command line": _command_line(), "Resources": _resources()}
+    python = [*_python(seedpod), *_python(seedpod.bullet)]
+    parts = {"Python": python, "Command line": _command_line(), "Resources": _resources()}
     sections = [[f"# {title}", *sorted(set(lines))] for title, lines in parts.items()]
     return "\n".join("\n".join(section) + "\n" for section in sections)

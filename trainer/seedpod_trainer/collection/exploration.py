@@ -8,8 +8,6 @@ import numpy as np
 from seedpod_core.policy.actor import EPSILON, FORBIDDEN, LOG_STD, LOG_STD_RANGE, VARIANCE_FLOOR, Actor, PolicyDesign
 
 _NUMBERS_PER_BLOCK = 16_384
-# Of a squashed policy's noise, from one step to the next. A robot's inertia averages independent noise away.
-NOISE_CORRELATION = 0.7
 
 
 class Exploration:
@@ -21,7 +19,6 @@ class Exploration:
         self._noise_interval = noise_interval
         self._unused_noise: dict[bool, list[np.ndarray]] = {False: [], True: []}  # by whether it is Gumbel's
         self._noise_matrix = np.empty(0)
-        self._correlated_noise: np.ndarray | None = None
         self._steps = 0
 
     def _next_noise(self, shape: tuple[int, ...], gumbel: bool = False) -> np.ndarray:
@@ -79,11 +76,8 @@ class Exploration:
         low, high = LOG_STD_RANGE
         share_of_range = 0.5 + 0.5 * np.tanh(hidden @ weights[f"{LOG_STD}.w"] + weights[f"{LOG_STD}.b"])
         std = np.exp(low + (high - low) * share_of_range)
-        noise = self._next_noise(mean.shape[1:])
-        if self._correlated_noise is not None:  # the sum is standard normal again
-            noise = NOISE_CORRELATION * self._correlated_noise + math.sqrt(1 - NOISE_CORRELATION**2) * noise
-        self._correlated_noise = noise
-        return np.tanh(mean + std * noise), np.concatenate([mean, std], axis=1)
+        action = np.tanh(mean + std * self._next_noise(mean.shape[1:]))
+        return action, np.concatenate([mean, std], axis=1)
 
 
 def _epsilon_greedy_logits(actor: Actor, action_values: np.ndarray) -> np.ndarray:

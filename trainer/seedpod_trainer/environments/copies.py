@@ -13,13 +13,12 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
-from gymnasium.vector.utils import concatenate, create_empty_array
 
 from seedpod_trainer.environments.random_actions import random_action
 from seedpod_trainer.environments.spaces import action_layout
 from seedpod_trainer.tasks.env_pool import EnvPool
 from seedpod_trainer.tasks.user_batch import BatchEnv
-from seedpod_trainer.tasks.vector_rows import split_info, split_rows
+from seedpod_trainer.tasks.vector_rows import join_rows, split_info, split_rows
 
 _WITH_A_SEED_FOR_EACH_COPY = (SyncVectorEnv, AsyncVectorEnv, BatchEnv, EnvPool)
 
@@ -112,12 +111,16 @@ class Copies:
             self.views[index] = first_views[index]
         self._lengths[mask] = 0
 
+    def random_action(self, index: int, rng: np.random.Generator) -> Any:
+        """One that this copy may take next."""
+        observation, info = self.views[index] or View(None, {})
+        return random_action(self._actions, observation, info, rng)
+
     def _batched(self, actions: Sequence[Any]) -> Any:
         if isinstance(actions, np.ndarray) and actions.dtype != object and self.used == self.env.num_envs:
             return actions
-        unused = [random_action(self._actions, *(view or (None, {})), self._rng) for view in self.views[self.used :]]
-        space = self.env.single_action_space
-        return concatenate(space, [*actions, *unused], create_empty_array(space, self.env.num_envs))
+        unused = [self.random_action(index, self._rng) for index in range(self.used, self.env.num_envs)]
+        return join_rows(self.env.single_action_space, [*actions, *unused])
 
     def _split(self, observations: Any, info: Any) -> list[View]:
         count = self.env.num_envs

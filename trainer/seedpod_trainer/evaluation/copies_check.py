@@ -11,8 +11,7 @@ from seedpod_trainer.environments.copies import Copies, reset_mode
 from seedpod_trainer.environments.episode_numbers import checked_reward
 from seedpod_trainer.environments.global_streams import GlobalStream
 from seedpod_trainer.environments.parallel_api import make_wrapped
-from seedpod_trainer.environments.random_actions import random_action
-from seedpod_trainer.environments.spaces import action_layout, observation_layout
+from seedpod_trainer.environments.spaces import observation_layout
 from seedpod_trainer.environments.vector_setup import time_limit_to_apply
 from seedpod_trainer.evaluation.random_play import all_close
 from seedpod_trainer.tasks.user_batch import BatchEnv
@@ -56,7 +55,6 @@ def _trace(env: Any, seeds: Any, disturbed: bool = False) -> list[Any]:
     GlobalStream(0).activate()
     watched = list(seeds).index(1)
     observations = observation_layout(env.single_observation_space)
-    actions = action_layout(env.single_action_space)
     generators = [np.random.default_rng(seed) for seed in seeds]
     copies = Copies(env, len(seeds))
     copies.reset(list(seeds))
@@ -64,13 +62,11 @@ def _trace(env: Any, seeds: Any, disturbed: bool = False) -> list[Any]:
     for step in range(_STEPS):
         if disturbed and step == _DISTURBED_STEP:
             copies.reset_some(np.arange(len(seeds)) != watched)
-        views = [view or (None, {}) for view in copies.views]
         if any(copies.views):
             observations.encode([view.observation for view in copies.views if view])
-        trace.append(deepcopy(views[watched][0]))
-        outcomes = copies.step(
-            [random_action(actions, *view, rng) for view, rng in zip(views, generators, strict=True)]
-        )
+        view = copies.views[watched]
+        trace.append(deepcopy(view.observation) if view else [])
+        outcomes = copies.step([copies.random_action(index, rng) for index, rng in enumerate(generators)])
         rewards = [checked_reward(outcome.reward) if outcome else 0 for outcome in outcomes]
         trace.append(rewards[watched])
     return trace

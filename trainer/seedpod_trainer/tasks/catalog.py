@@ -85,10 +85,9 @@ def find_factory(task: str) -> Any:
     registered = gymnasium.registry.get(name)
     if factory is not None or registered is None or registered.entry_point is not None:
         return factory
-    creator = registered.vector_entry_point
+    creator: Any = registered.vector_entry_point
     if isinstance(creator, str):
         creator = gymnasium.envs.registration.load_env_creator(creator)
-    assert creator
     defaults = dict(registered.kwargs)
     if registered.max_episode_steps:
         defaults["max_episode_steps"] = registered.max_episode_steps

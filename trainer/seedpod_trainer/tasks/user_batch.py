@@ -8,10 +8,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
+from gymnasium.vector.utils import batch_space
 
 from seedpod_core.errors import InputError
-from seedpod_trainer.tasks.vector_rows import split_rows
+from seedpod_trainer.tasks.vector_rows import join_rows, split_rows
 
 
 class Batch(ABC):
@@ -88,7 +88,7 @@ class BatchEnv(VectorEnv):
         self._lengths[mask] = 0
         space = self.single_observation_space
         try:
-            self._observations = concatenate(space, rows, create_empty_array(space, self.num_envs))
+            self._observations = join_rows(space, rows)
         except (ValueError, TypeError, KeyError, IndexError) as error:
             raise ValueError(f"{self._name}.reset() must return one observation of {space}: {error}") from None
         return self._observations, {}

@@ -1,9 +1,11 @@
-"""Taking a vector environment's results apart, into one for each of its copies."""
+"""Taking a vector environment's results apart, into one for each of its copies, and joining such rows."""
 
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
+import gymnasium
 import numpy as np
+from gymnasium.vector.utils import concatenate, create_empty_array
 
 
 def split_rows(batched: Any, copies: int, name: str) -> list[Any]:
@@ -17,6 +19,12 @@ def split_rows(batched: Any, copies: int, name: str) -> list[Any]:
     if not _has_rows(batched, copies):
         raise ValueError(f"the {name} have shape {np.shape(batched)}, but need a row for each of the {copies} copies")
     return list(batched)
+
+
+def join_rows(space: gymnasium.Space[Any], rows: Sequence[Any]) -> Any:
+    """Values of one copy's `space`, as a vector environment holds them."""
+    empty: Any = create_empty_array(space, len(rows))
+    return concatenate(space, rows, empty)
 
 
 def split_info(info: Mapping[str, Any] | list[dict[str, Any]], copies: int) -> list[dict[str, Any]]:

@@ -44,7 +44,7 @@ def score(name: str, seed: int, runs: Path) -> dict[str, Any]:
     played = seedpod.evaluate(run, episodes=episodes, trust_code=True)
     seconds = round(RunStore(run).metrics()[-1]["seconds"])
     cores = len(os.sched_getaffinity(0))
-    return {"steps": result.step, "seconds": seconds, "cores": cores, "episodes": episodes, "info": played.info}
+    return {"steps": result.steps, "seconds": seconds, "cores": cores, "episodes": episodes, "info": played.info}
 
 
 def steps_per_second(settings: dict[str, Any]) -> float:

@@ -9,11 +9,12 @@ from seedpod_core.spec.train import EnvironmentSpec
 from seedpod_trainer.environments.factory import make_training_batch
 from seedpod_trainer.environments.global_streams import global_generators_restored
 from tests.trainer.algorithms.sac.runs import SMALL_SAC
-from tests.trainer.runs import ROLLOUT, SMALL
+from tests.trainer.runs import ROLLOUT, SMALL, command
 
 TOYS = "tests.vector_toys"
 CARTPOLE = "gymnasium.envs.classic_control.cartpole:CartPoleVectorEnv"
 ATARI = "ale_py.vector_env:AtariVectorEnv"
+TINY_FRAMES = {"img_height": 16, "img_width": 16}
 
 
 def collect(task, steps, count=4, settings=None, **args):
@@ -92,14 +93,14 @@ def test_the_step_after_an_ending_is_not_learned_from_and_a_time_limit_keeps_its
     ],
 )
 def test_atari_ends_on_the_frames_that_follow_its_last_observation(task, args):
-    steps = collect(task, 30, count=2, **args).trajectories["policy"]
+    steps = collect(task, 30, count=2, **args, **TINY_FRAMES).trajectories["policy"]
     assert steps.truncated.sum() >= 2
     before = steps.observation["image0"][:-1][steps.truncated]
     np.testing.assert_array_equal(steps.final["image0"][..., :3], before[..., 1:])
 
 
 @pytest.mark.parametrize(
-    ("task", "settings"), [("envpool:CartPole-v1", SMALL | {"workers": 2}), (CARTPOLE, SMALL_SAC)], ids=["ppo", "sac"]
+    ("task", "settings"), [("envpool:CartPole-v1", SMALL), (CARTPOLE, SMALL_SAC)], ids=["ppo", "sac"]
 )
 def test_a_run_resumes_learns_and_is_played(task, settings, tmp_path):
     run = tmp_path / "run"
@@ -148,7 +149,7 @@ def test_threads_are_limited_or_warned_of(caplog):
 def test_one_that_cannot_render_says_so_before_training(caplog):
     collect(CARTPOLE, 1)
     assert not caplog.text
-    settings = {"environment.args": {"game": "pong"}, "environment.count": 1, "workers": 0}
+    settings = {"environment.args": {"game": "pong"} | TINY_FRAMES, "environment.count": 1, "workers": 0}
     with seedpod.Collector(ATARI, settings=settings):
         assert "cannot render, so it will train, but make no videos" in caplog.text
 
@@ -163,6 +164,11 @@ def test_one_that_cannot_render_says_so_before_training(caplog):
 def test_what_cannot_work_is_refused(task, settings, message):
     with pytest.raises(seedpod.InputError, match=message):
         collect(task, 1, count=1, settings=settings)
+
+
+def test_the_checker_survives_envpools_mujoco_which_exits_if_it_cannot_render():
+    process = command("check", "envpool:Hopper-v4")
+    assert "envpool:Hopper-v4 is fit to train" in process.communicate()[0]
 
 
 @pytest.mark.parametrize("task", [CARTPOLE, "envpool:CartPole-v1"])

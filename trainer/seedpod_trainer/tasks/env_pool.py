@@ -1,7 +1,11 @@
 """The tasks `envpool:NAME`."""
 
 import difflib
+import subprocess
+import sys
+import tempfile
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -10,6 +14,12 @@ from gymnasium.vector.utils import batch_space
 from seedpod_core.errors import InputError
 
 _BOOKKEEPING = ("env_id", "players", "elapsed_step")  # keys of `info` that say nothing about the task
+_RENDER_ONE_FRAME = """
+import sys, envpool
+pool = envpool.make_gymnasium(sys.argv[1], render_mode="rgb_array")
+pool.reset()
+pool.render()
+"""
 
 
 class EnvPool(VectorEnv):
@@ -46,6 +56,9 @@ class EnvPool(VectorEnv):
             raise InputError(f"environment.args: envpool:{task_id} refused them: {error}") from None
         if pool_spec.config.max_num_players != 1:
             raise InputError(f"task: envpool:{task_id} has several players, and only one is supported.")
+        can_render = "mujoco" not in type(pool_spec).__module__ or _survives_rendering(task_id)
+        if render_mode and not can_render:
+            raise InputError(f"task: envpool:{task_id} cannot render here, as EnvPool's MuJoCo gets no OpenGL context.")
         self._make_pool = lambda seeds: envpool.make_gymnasium(task_id, seed=seeds, **args)
         self._pool: Any = None
         self.num_envs = num_envs
@@ -55,7 +68,7 @@ class EnvPool(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.render_mode = render_mode
-        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": ["rgb_array", "human"]}
+        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": ["rgb_array"] if can_render else []}
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
@@ -78,6 +91,14 @@ class EnvPool(VectorEnv):
         if self._pool is not None:
             self._pool.close()
         self._pool = None
+
+
+@cache
+def _survives_rendering(task_id: str) -> bool:
+    """Tried in another process, since MuJoCo ends the one in which it finds no OpenGL. It also writes a log there."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-c", _RENDER_ONE_FRAME, task_id]
+        return subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
 
 
 def _about_the_task(info: dict[str, Any]) -> dict[str, Any]:

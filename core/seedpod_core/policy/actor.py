@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from seedpod_core.policy.actions import ActionLayout
+from seedpod_core.policy.graph import RAW
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Network, forward
 from seedpod_core.policy.observations import Arrays, ObservationLayout
@@ -38,7 +39,7 @@ class PolicyDesign:
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The shape of each weight."""
-        shapes = {name: shape for layer in self.network.layers for name, shape in layer.shapes().items()}
+        shapes = self.network.shapes()
         dimensions = self.actions.box_dimensions
         if self.distribution == "gaussian":
             shapes[LOG_STD] = (dimensions,)
@@ -70,7 +71,10 @@ class Actor:
 
     def normalize(self, observation: Arrays) -> Arrays:
         normalizers = self.normalizers
-        return {part: normalizers[part].normalize(x) if part in normalizers else x for part, x in observation.items()}
+        inputs = {part: normalizers[part].normalize(x) if part in normalizers else x for part, x in observation.items()}
+        if self.design.network.custom:
+            inputs |= {RAW + part: x for part, x in observation.items() if part in normalizers}
+        return inputs
 
     def forward(
         self, observation: Arrays, state: np.ndarray, mask: np.ndarray | None

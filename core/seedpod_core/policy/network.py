@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seedpod_core.policy.graph import Graph, run_graph, sigmoid
 from seedpod_core.policy.observations import Arrays
 
 GATES = {"lstm": 4, "gru": 3}
@@ -43,6 +44,13 @@ class Network:
     memory: Layer | None
     hidden: list[Layer]
     head: Layer
+    custom: Graph | None = None
+    """A user's encoder of the whole observation. It takes the place of `encoders`, which is then empty."""
+
+    @property
+    def parts(self) -> list[str]:
+        """The parts of the observation that it reads."""
+        return self.custom.parts if self.custom else list(self.encoders)
 
     @property
     def layers(self) -> list[Layer]:
@@ -57,9 +65,10 @@ class Network:
             return 0
         return 2 * self.memory.outputs if self.memory.kind == "lstm" else self.memory.outputs
 
-
-def _sigmoid(x: np.ndarray) -> np.ndarray:
-    return 0.5 * np.tanh(0.5 * x) + 0.5  # unlike the form with exp, this cannot overflow
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each of its weights."""
+        shapes = {name: shape for layer in self.layers for name, shape in layer.shapes().items()}
+        return shapes | self.custom.shapes() if self.custom else shapes
 
 
 def apply_layer(layer: Layer, weights: Arrays, x: np.ndarray) -> np.ndarray:
@@ -84,14 +93,14 @@ def recurrent_step(layer: Layer, weights: Arrays, x: np.ndarray, state: np.ndarr
     from_input = x @ weights[f"{layer.name}.w"] + weights[f"{layer.name}.b"]
     from_state = state[:, :n] @ weights[f"{layer.name}.u"]
     if layer.kind == "gru":
-        gates = _sigmoid(from_input[:, : 2 * n] + from_state[:, : 2 * n])
+        gates = sigmoid(from_input[:, : 2 * n] + from_state[:, : 2 * n])
         update_gate = gates[:, :n]
         reset_gate = gates[:, n:]
         candidate = np.tanh(from_input[:, 2 * n :] + reset_gate * from_state[:, 2 * n :])
         return candidate + update_gate * (state - candidate)
     summed = from_input
     summed += from_state  # in place, to save an allocation
-    gates = _sigmoid(summed[:, : 3 * n])
+    gates = sigmoid(summed[:, : 3 * n])
     input_gate = gates[:, :n]
     forget_gate = gates[:, n : 2 * n]
     output_gate = gates[:, 2 * n :]
@@ -104,7 +113,7 @@ def forward(
     network: Network, weights: Arrays, inputs: Arrays, state: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One step over a batch of normalised inputs: the output, the last hidden layer, and the next state."""
-    encoded = []
+    encoded = [run_graph(network.custom, weights, inputs)] if network.custom else []
     for part, layers in network.encoders.items():
         x = inputs[part]
         if layers:  # only images have an encoder

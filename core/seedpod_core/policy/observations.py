@@ -6,7 +6,7 @@ An encoded observation maps the name of a *part* to an array with a leading batc
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -37,6 +37,8 @@ class Leaf:
     channels_first: bool = False
     low: list[int] | None = None
     high: list[int] | None = None
+    bounds: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False, repr=False)
+    """Of any other leaf's space, in its dtype. Only making a user's encoder needs them, so no snapshot has them."""
 
     @property
     def name(self) -> str:

@@ -6,16 +6,20 @@ from typing import Any
 from seedpod_core.policy.actions import ActionLayout
 from seedpod_core.policy.actor import Actor, PolicyDesign
 from seedpod_core.policy.archive import add_prefix, pack, strip_prefix, unpack
+from seedpod_core.policy.graph import Graph, Node
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Layer, Network
 from seedpod_core.policy.observations import Arrays, Leaf, ObservationLayout
 
 SNAPSHOT_FILE = "policy.npz"
-# Format 2 adds the bounds of images, and 3 adds Dict and Tuple actions. A snapshot gets the lowest that can hold it.
-SNAPSHOT_FORMAT = 3
+# Format 2 adds the bounds of images, 3 adds Dict and Tuple actions, and 4 adds a user's encoder.
+# A snapshot gets the lowest that can hold it.
+SNAPSHOT_FORMAT = 4
 
 
 def _lowest_format(design: PolicyDesign) -> int:
+    if design.network.custom:
+        return 4
     if design.actions.parts is not None:
         return 3
     return 2 if any(leaf.low for leaf in design.observations.leaves) else 1
@@ -25,7 +29,10 @@ def _design_to_json(design: PolicyDesign) -> dict[str, Any]:
     data = asdict(design) | {"actions": design.actions.to_json()}
     if not design.tanh_means:
         del data["tanh_means"]
+    if not design.network.custom:
+        del data["network"]["custom"]
     for leaf in data["observations"]["leaves"]:
+        del leaf["bounds"]
         if leaf["low"] is None:
             del leaf["low"], leaf["high"]
     return data
@@ -41,6 +48,7 @@ def _design_from_json(data: dict[str, Any]) -> PolicyDesign:
         memory=Layer(**stored["memory"]) if stored["memory"] else None,
         hidden=[Layer(**layer) for layer in stored["hidden"]],
         head=Layer(**stored["head"]),
+        custom=Graph([Node(**node) for node in stored["custom"]["nodes"]]) if "custom" in stored else None,
     )
     actions = ActionLayout.from_json(data["actions"])
     return PolicyDesign(observations, actions, network, data["distribution"], data.get("tanh_means", False))

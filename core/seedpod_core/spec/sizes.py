@@ -170,7 +170,7 @@ class MemoryEstimate:
 
     def _network_settings(self) -> str:
         network = self._spec.network
-        names = []
+        names = ["network.custom"] if network.custom else []
         if network.memory != "none":
             names.append("network.memorySize")
         if network.policy_layers:

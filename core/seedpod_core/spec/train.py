@@ -73,6 +73,20 @@ class NetworkSpec(Model):
     """Squash the mean of Box actions with tanh."""
     normalize_observations: bool = True
     """Standardise observations with running statistics, and clip them at 5."""
+    custom: Plugin | None = None
+    """Your own encoder: a function `(observation_space, **args)` that returns a Keras model. The layers follow it."""
+
+    @field_validator("custom")
+    @classmethod
+    def _names_a_function(cls, custom: Plugin | None) -> Plugin | None:
+        if custom and not all(custom.name.partition(":")):
+            raise ValueError(f"write its name as module:function, not {custom.name!r}")
+        return custom
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler) -> Any:
+        """Leave out `custom` unless it is used, since an older image could not read it."""
+        return {key: value for key, value in serialize(self).items() if key != "custom" or self.custom}
 
 
 class EvaluationSpec(Model):

@@ -29,7 +29,7 @@ class OnnxGraph:
 
     def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         """Apply an operator. An input that is not a name becomes a constant: int64 if whole, else float32."""
-        names = [each if isinstance(each, str) else self._constant(np.asarray(each)) for each in inputs]
+        names = [each if isinstance(each, str) else self.constant(np.asarray(each)) for each in inputs]
         output = f"{operator}_{len(self._nodes)}"
         self._nodes.append(onnx.helper.make_node(operator, names, [output], **attributes))
         return output
@@ -73,7 +73,7 @@ class OnnxGraph:
         onnx.checker.check_model(model, full_check=True)
         return model.SerializeToString()
 
-    def _constant(self, array: np.ndarray) -> str:
+    def constant(self, array: np.ndarray) -> str:
         name = f"constant_{len(self._constants)}"
         typed = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
         self._constants.append(onnx.numpy_helper.from_array(typed, name))

@@ -8,9 +8,11 @@ import math
 
 import numpy as np
 
+from seedpod.exports.onnx_encoder import add_encoder
 from seedpod.exports.onnx_graph import OnnxGraph
 from seedpod_core.policy.actions import ActionLayout
 from seedpod_core.policy.actor import FORBIDDEN, Actor, PolicyDesign
+from seedpod_core.policy.graph import RAW
 from seedpod_core.policy.moments import CLIP
 from seedpod_core.policy.network import Layer
 from seedpod_core.policy.observations import Arrays, Leaf, ObservationLayout, is_image
@@ -30,7 +32,7 @@ def as_onnx(actor: Actor, metadata: dict[str, str]) -> bytes:
     if stacked_size:
         parts, next_state = _stack_frames(graph, layout, parts, network.state_size)
 
-    x = graph.concat([_part_features(graph, actor, part, parts[part]) for part in network.encoders])
+    x = _features(graph, actor, parts)
     if network.memory:
         memory = graph.columns("state", 0, network.state_size)
         next_memory = _recurrent_step(graph, network.memory, actor.weights, x, memory)
@@ -103,11 +105,24 @@ def _stack_frames(
     return stacked, next_state
 
 
+def _features(graph: OnnxGraph, actor: Actor, parts: dict[str, str]) -> str:
+    network = actor.design.network
+    if not network.custom:
+        return graph.concat([_part_features(graph, actor, part, parts[part]) for part in network.encoders])
+    inputs = {part: _normalize(graph, actor, part, x) for part, x in parts.items()}
+    return add_encoder(graph, network.custom, actor.weights, inputs | {RAW + part: x for part, x in parts.items()})
+
+
+def _normalize(graph: OnnxGraph, actor: Actor, part: str, x: str) -> str:
+    if part not in actor.normalizers:
+        return x
+    shift, scale = actor.normalizers[part].affine
+    return graph.clip(graph("Mul", graph("Sub", x, shift), scale), -CLIP, CLIP)
+
+
 def _part_features(graph: OnnxGraph, actor: Actor, part: str, x: str) -> str:
     """One part of the observation, normalised and put through its encoder."""
-    if part in actor.normalizers:
-        shift, scale = actor.normalizers[part].affine
-        x = graph.clip(graph("Mul", graph("Sub", x, shift), scale), -CLIP, CLIP)
+    x = _normalize(graph, actor, part, x)
     layers = actor.design.network.encoders[part]
     if layers:  # only images have an encoder
         x = graph("Div", x, 255.0)

@@ -6,7 +6,7 @@ import inspect
 import zlib
 from types import ModuleType
 
-from seedpod_core.policy import actions, actor, archive, moments, network, observations, snapshot, trained_policy
+from seedpod_core.policy import actions, actor, archive, graph, moments, network, observations, snapshot, trained_policy
 
 FIRST_LINE = b'"""A policy exported by seedpod. It needs NumPy and nothing else.\n'
 _USAGE = '''
@@ -19,7 +19,7 @@ _LOADER = """def load_policy() -> Policy:
     return Policy(Snapshot.from_bytes(zlib.decompress(base64.b64decode(_SNAPSHOT))))"""
 _LINE_LENGTH = 120
 # Each module comes after those that it imports.
-_MODULES = (observations, actions, network, moments, actor, archive, snapshot, trained_policy)
+_MODULES = (observations, actions, graph, network, moments, actor, archive, snapshot, trained_policy)
 
 
 def as_script(policy: snapshot.Snapshot, task: str, wrappers: list[str]) -> str:

@@ -62,7 +62,8 @@ def _describe_leaf(number: int, path: _Path, space: spaces.Space[Any], prefix: s
     if space.dtype == np.uint8 and len(shape) in (2, 3) and min(sides) >= MIN_IMAGE_SIDE:
         image = Leaf(path, f"{prefix}image{number}", shape, channels_first=channels_first)
         return _with_channel_bounds(image, space) if isinstance(space, spaces.Box) else image
-    return Leaf(path, f"{prefix}vector", shape)
+    bounds = (space.low, space.high) if isinstance(space, spaces.Box) else (np.zeros((), bool), np.ones((), bool))
+    return Leaf(path, f"{prefix}vector", shape, bounds=bounds)
 
 
 def _with_channel_bounds(image: Leaf, space: spaces.Box) -> Leaf:

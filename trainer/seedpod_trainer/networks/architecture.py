@@ -43,12 +43,19 @@ def build_network(
     outputs: int,
     head_activation: str = "linear",
 ) -> Network:
-    """An encoder for each image, the memory if there is one, the hidden layers, and a head of `outputs` units."""
+    """The user's encoder or one for each image, any memory, the hidden layers, and a head of `outputs` units."""
     encoders: dict[str, list[Layer]] = {}
-    features = 0
-    for part, shape in observations.shapes().items():
-        encoders[part] = _image_encoder(part, shape) if is_image(part) else []
-        features += IMAGE_FEATURES if is_image(part) else shape[0]
+    custom = None
+    if spec.custom:
+        from seedpod_trainer.networks.custom.encoder import CustomEncoder  # imports Keras, which takes seconds
+
+        custom = CustomEncoder(spec, observations).graph()
+        features = custom.features
+    else:
+        features = 0
+        for part, shape in observations.shapes().items():
+            encoders[part] = _image_encoder(part, shape) if is_image(part) else []
+            features += IMAGE_FEATURES if is_image(part) else shape[0]
 
     memory = None
     width = features
@@ -60,7 +67,7 @@ def build_network(
     for index, size in enumerate(hidden_sizes or _default_hidden_sizes(features)):
         hidden.append(Layer("dense", f"hidden{index}", width, size, spec.activation))
         width = size
-    return Network(encoders, memory, hidden, Layer("dense", "head", width, outputs, head_activation))
+    return Network(encoders, memory, hidden, Layer("dense", "head", width, outputs, head_activation), custom)
 
 
 def _default_hidden_sizes(features: int) -> list[int]:

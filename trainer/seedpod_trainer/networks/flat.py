@@ -43,7 +43,7 @@ class AdamState(NamedTuple):
 
 
 def weight_shapes(network: Network) -> Shapes:
-    return {name: shape for layer in network.layers for name, shape in layer.shapes().items()}
+    return network.shapes()
 
 
 def weight_count(shapes: Shapes) -> int:

@@ -12,7 +12,7 @@ from seedpod_core.spec.train import NetworkSpec
 
 
 def initial_weights(network: Network, head_gain: float, rng: np.random.Generator) -> Arrays:
-    """Orthogonal matrices and zero biases."""
+    """Orthogonal matrices and zero biases. A user's encoder gets its own from `custom_weights`."""
     weights = {}
     for layer in network.layers:
         if layer is network.head:
@@ -29,9 +29,21 @@ def initial_weights(network: Network, head_gain: float, rng: np.random.Generator
     return weights
 
 
+def custom_weights(
+    spec: NetworkSpec, observations: ObservationLayout, network: Network, rng: np.random.Generator
+) -> Arrays:
+    """The first weights of the user's encoder, if the network, which sees `observations`, has one."""
+    if not network.custom:
+        return {}
+    from seedpod_trainer.networks.custom.encoder import CustomEncoder  # imports Keras, which takes seconds
+
+    return CustomEncoder(spec, observations).initial_weights(network.custom, int(rng.integers(2**31)))
+
+
 def initial_policy_weights(spec: NetworkSpec, design: PolicyDesign, rng: np.random.Generator) -> Arrays:
     """Weights whose actions start out near the middle of their range, or evenly spread over the options."""
     weights = initial_weights(design.network, 0.01, rng)
+    weights |= custom_weights(spec, design.observations.public(), design.network, rng)
     noise_shape = design.shapes().get(LOG_STD)
     if noise_shape:
         weights[LOG_STD] = np.full(noise_shape, _initial_log_std(spec, design), np.float32)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from seedpod_core.policy.network import Layer, Network
 from seedpod_trainer.networks.flat import Shapes
+from seedpod_trainer.networks.graph import apply_graph
 from seedpod_trainer.networks.runtime import tf
 
 Tensors = dict[str, tf.Tensor]
@@ -89,6 +90,8 @@ def unroll(layer: Layer, weights: Tensors, x: tf.Tensor, state: tf.Tensor, conti
 
 def encode(network: Network, weights: Tensors, inputs: Tensors) -> tf.Tensor:
     """The features [N, size] of all parts of the observation, side by side."""
+    if network.custom:
+        return apply_graph(network.custom, weights, inputs)
     features = []
     for part, encoder in network.encoders.items():
         x = inputs[part]

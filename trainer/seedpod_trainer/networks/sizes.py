@@ -9,6 +9,8 @@ from seedpod_core.spec.train import NetworkSpec
 from seedpod_trainer.environments.batch import Team
 from seedpod_trainer.networks.architecture import policy_design, value_network
 
+_NODES_PER_KEPT_VALUE = 8  # XLA fuses most of a graph's nodes, and the estimate must not be too high
+
 
 def policy_size(spec: NetworkSpec, team: Team) -> PolicySize:
     """This only describes the networks. It allocates none of their weights."""
@@ -25,7 +27,9 @@ def policy_size(spec: NetworkSpec, team: Team) -> PolicySize:
 
 
 def _network_size(network: Network) -> NetworkSize:
-    weights = sum(math.prod(shape) for layer in network.layers for shape in layer.shapes().values())
+    weights = sum(math.prod(shape) for shape in network.shapes().values())
     # The backward pass reads each layer's input. A convolution's `inputs` is only its channels, which is too few.
     activations = sum(layer.inputs for layer in network.layers if layer is not network.memory)
+    if network.custom:
+        activations += network.custom.activations // _NODES_PER_KEPT_VALUE
     return NetworkSize(weights, activations)

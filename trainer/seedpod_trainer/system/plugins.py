@@ -44,7 +44,8 @@ def environment_code(spec: TrainSpec) -> list[str]:
 
 def learner_code(spec: TrainSpec) -> list[str]:
     """Each `module:Name` that only training imports. Playing a stored policy needs none of them."""
-    return [spec.algorithm] if ":" in spec.algorithm else []
+    encoder = [spec.network.custom.name] if spec.network.custom else []
+    return [name for name in (spec.algorithm, *encoder) if ":" in name]
 
 
 def user_code(spec: TrainSpec) -> list[str]:

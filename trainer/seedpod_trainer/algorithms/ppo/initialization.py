@@ -11,13 +11,19 @@ from seedpod_trainer.algorithms.compatibility import describe_policy, matrix_sha
 from seedpod_trainer.algorithms.ppo.state import PpoState
 from seedpod_trainer.environments.batch import Team
 from seedpod_trainer.networks.architecture import policy_design, value_network
-from seedpod_trainer.networks.initializers import initial_normalizers, initial_policy_weights, initial_weights
+from seedpod_trainer.networks.initializers import (
+    custom_weights,
+    initial_normalizers,
+    initial_policy_weights,
+    initial_weights,
+)
 
 
 def initial_state(spec: TrainSpec, team: Team, rng: np.random.Generator) -> PpoState:
     design = policy_design(spec.network, team.observations, team.actions)
     policy_weights = initial_policy_weights(spec.network, design, rng)
-    value_weights = initial_weights(value_network(spec.network, team.observations), 1.0, rng)
+    critic = value_network(spec.network, team.observations)
+    value_weights = initial_weights(critic, 1.0, rng) | custom_weights(spec.network, team.observations, critic, rng)
     weight_count = sum(array.size for array in (*policy_weights.values(), *value_weights.values()))
     return PpoState(
         actor=Actor(design, policy_weights, initial_normalizers(spec.network, team.observations)),

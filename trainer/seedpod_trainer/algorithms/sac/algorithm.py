@@ -11,17 +11,22 @@ from seedpod_core.policy.archive import add_prefix
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.observations import Arrays
 from seedpod_trainer.algorithms.base import AlgorithmState, Metrics, StatefulAlgorithm
-from seedpod_trainer.algorithms.compatibility import describe_policy, require_same
+from seedpod_trainer.algorithms.compatibility import describe_encoder, describe_policy, require_same
 from seedpod_trainer.algorithms.replay.buffer import RowBuffer, Sampler
 from seedpod_trainer.algorithms.returns import running_returns
-from seedpod_trainer.algorithms.sac.networks import critic_network, initial_policy_weights, policy_design
+from seedpod_trainer.algorithms.sac.networks import (
+    critic_network,
+    initial_critic_weights,
+    initial_policy_weights,
+    policy_design,
+)
 from seedpod_trainer.algorithms.sac.state import CRITICS, SacState, SacWeights
 from seedpod_trainer.algorithms.setup import AlgorithmSetup
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.environments.batch import Heartbeat
 from seedpod_trainer.networks.flat import AdamState, flatten_weights, split_weights, weight_shapes
-from seedpod_trainer.networks.initializers import initial_normalizers, initial_weights
+from seedpod_trainer.networks.initializers import initial_normalizers
 
 STEPS_PER_UPDATE = 256  # over all environments: few enough to keep the data fresh, and enough to share a call's cost
 
@@ -103,13 +108,13 @@ class SAC(StatefulAlgorithm):
 
     def state(self) -> AlgorithmState:
         encoded = self._state.encode()
-        return replace(encoded, values=encoded.values | {"critic": self._critic_widths()})
+        return replace(encoded, values=encoded.values | {"critic": self._critic_outline()})
 
     def restore(self, policy: Actor, state: AlgorithmState, weights_only: bool) -> None:
         new = self._state
         require_same(
             describe_policy(policy) | {"value network": state.values["critic"]},
-            describe_policy(new.actor) | {"value network": self._critic_widths()},
+            describe_policy(new.actor) | {"value network": self._critic_outline()},
         )
         stored = SacState.decode(replace(policy, design=new.actor.design), state)
         if weights_only:
@@ -138,15 +143,20 @@ class SAC(StatefulAlgorithm):
             arrays |= add_prefix(f"critic{index}", split_weights(critic, weight_shapes(self._critic)))
         return arrays
 
-    def _critic_widths(self) -> list[int]:
-        return [layer.outputs for layer in self._critic.layers]
+    def _critic_outline(self) -> list[int | str]:
+        encoder = [describe_encoder(self._critic.custom)] if self._critic.custom else []
+        return [*encoder, *(layer.outputs for layer in self._critic.layers)]
 
     def _initial_state(self) -> SacState:
         network_spec, team, rng = self._spec.network, self._setup.team, self._setup.rng
         design = policy_design(network_spec, team)
-        actor = Actor(design, initial_policy_weights(design, rng), initial_normalizers(network_spec, team.observations))
+        policy_weights = initial_policy_weights(network_spec, design, rng)
+        actor = Actor(design, policy_weights, initial_normalizers(network_spec, team.observations))
         critic_shapes = weight_shapes(self._critic)
-        critics = [flatten_weights(initial_weights(self._critic, 0.1, rng), critic_shapes) for _ in range(CRITICS)]
+        critics = [
+            flatten_weights(initial_critic_weights(network_spec, team, self._critic, rng), critic_shapes)
+            for _ in range(CRITICS)
+        ]
         policy = flatten_weights(actor.weights, design.shapes())
         weights = SacWeights.untrained(policy, np.concatenate(critics), temperatures=2 if team.actions.is_mixed else 1)
         return SacState(actor, weights, RunningMoments.empty(), 0.0)

@@ -12,7 +12,7 @@ from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import NetworkSpec
 from seedpod_trainer.environments.batch import Team
 from seedpod_trainer.networks.architecture import build_network, build_policy
-from seedpod_trainer.networks.initializers import initial_weights
+from seedpod_trainer.networks.initializers import custom_weights, initial_weights
 
 _INITIAL_STD = 0.9  # after tanh, this is close to uniform over the bounds
 
@@ -37,9 +37,14 @@ def critic_network(spec: NetworkSpec, team: Team) -> Network:
     return replace(network, hidden=[first, *others])
 
 
-def initial_policy_weights(design: PolicyDesign, rng: np.random.Generator) -> Arrays:
+def initial_critic_weights(spec: NetworkSpec, team: Team, critic: Network, rng: np.random.Generator) -> Arrays:
+    return initial_weights(critic, 0.1, rng) | custom_weights(spec, team.observations, critic, rng)
+
+
+def initial_policy_weights(spec: NetworkSpec, design: PolicyDesign, rng: np.random.Generator) -> Arrays:
     """Weights whose actions are spread evenly, so that the warm-up needs no random policy of its own."""
     weights = initial_weights(design.network, 0.01, rng)
+    weights |= custom_weights(spec, design.observations.public(), design.network, rng)
     if design.distribution == "squashed":
         shapes = design.shapes()
         low, high = LOG_STD_RANGE

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from seedpod_core.policy.graph import RAW
 from seedpod_core.policy.moments import CLIP
 from seedpod_trainer.algorithms.replay.rows import Transitions
 from seedpod_trainer.algorithms.sac.demonstrations import cloning_term, policy_step_share
@@ -148,6 +149,7 @@ def _normalize(observation: Tensors, normalizers: dict[str, tuple[tf.Tensor, tf.
     normalized = dict(observation)
     for part, (shift, scale) in normalizers.items():
         normalized[part] = tf.clip_by_value((observation[part] - shift) * scale, -CLIP, CLIP)
+        normalized[RAW + part] = observation[part]
     return normalized
 
 

@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from seedpod_trainer.algorithms.user.checks import is_users_file
 from seedpod_trainer.algorithms.user.interface import Setup
 from seedpod_trainer.algorithms.user.networks import TrainableNetwork
 from seedpod_trainer.algorithms.user.plain_data import is_plain
 from seedpod_trainer.algorithms.user.replay import ReplayBuffer
 from seedpod_trainer.networks.runtime import tf
+from seedpod_trainer.system.user_errors import is_users_file
 
 Kind = Literal["data", "variable", "network", "optimizer", "generator", "buffer", "container", "code", "unknown"]
 _MODULE_BOOKKEEPING = ("_self_", "_name", "_scope_name", "_tf_api_names")

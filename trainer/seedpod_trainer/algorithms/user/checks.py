@@ -2,34 +2,21 @@
 
 import inspect
 import numbers
-import sysconfig
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import seedpod_core
-import seedpod_trainer
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.trained_policy import Policy
 from seedpod_core.spec.suggestions import closest
 from seedpod_trainer.environments.batch import Team
-from seedpod_trainer.system.plugins import load_plugin
+from seedpod_trainer.system.user_errors import import_plugin, is_users_file
 
 _METHODS = {"policy": ("self",), "update": ("self", "trajectories", "step")}
-_LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *seedpod_core.__path__, *seedpod_trainer.__path__)
-
-
-def is_users_file(file: str) -> bool:
-    """Whether a source file belongs neither to Python, nor to seedpod, nor to an installed package."""
-    path = Path(file)
-    is_library = "site-packages" in path.parts or any(path.is_relative_to(folder) for folder in _LIBRARY_FOLDERS)
-    is_generated = path.name.startswith("__autograph_generated")
-    return path.suffix == ".py" and not is_library and not is_generated
 
 
 class UserClass:
@@ -137,19 +124,7 @@ class UserClass:
 
 
 def _import_class(name: str) -> Any:
-    try:
-        cls = load_plugin(name, "algorithm")
-    except (Exception, SystemExit) as error:
-        cause = error.__context__ or error if isinstance(error, InputError) else error
-        frames = traceback.extract_tb(cause.__traceback__)
-        places = [(frame.filename, frame.lineno) for frame in frames if frame.name == "<module>"]
-        if isinstance(cause, SyntaxError):
-            places = [(str(cause.filename), cause.lineno)]
-        if not places:
-            raise
-        file, line = next((place for place in reversed(places) if is_users_file(place[0])), places[0])
-        problem = f"importing it raised {type(cause).__name__}: {cause}"
-        raise InputError(f"algorithm: {name} ({file}, line {line}): {problem}") from cause
+    cls = import_plugin(name, "algorithm")
     if not inspect.isclass(cls):
         raise InputError(f"algorithm: {name} ({_source_file(cls)}) is not a class. Name a seedpod.Algorithm.")
     return cls

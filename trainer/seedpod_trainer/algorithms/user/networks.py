@@ -13,22 +13,23 @@ import numpy as np
 from seedpod_core.errors import InputError
 from seedpod_core.policy.actor import EPSILON, FORBIDDEN, LOG_STD, Actor, PolicyDesign
 from seedpod_core.policy.network import Network
-from seedpod_core.policy.observations import Arrays
+from seedpod_core.policy.observations import Arrays, ObservationLayout
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.policy.trained_policy import Policy
 from seedpod_trainer.algorithms.user.interface import Setup
 from seedpod_trainer.environments.batch import SHARED_POLICY
 from seedpod_trainer.networks.architecture import build_network
-from seedpod_trainer.networks.initializers import initial_weights
+from seedpod_trainer.networks.initializers import custom_weights, initial_weights
 
 
 class TrainableNetwork:
     """What `PolicyNetwork` and `ValueNetwork` have in common."""
 
-    def __init__(self, setup: Setup, layers: Network, head_gain: float) -> None:
+    def __init__(self, setup: Setup, observations: ObservationLayout, layers: Network, head_gain: float) -> None:
         self._setup = setup
         self._layers = layers
-        self._make_variables(initial_weights(layers, head_gain, setup.rng))
+        weights = initial_weights(layers, head_gain, setup.rng)
+        self._make_variables(weights | custom_weights(setup._run.spec.network, observations, layers, setup.rng))
 
     @property
     def variables(self) -> list[Any]:
@@ -62,7 +63,7 @@ class TrainableNetwork:
 
     def _parts_of(self, observation: Mapping[str, Any]) -> dict[str, Any]:
         """The parts that this network reads. A wrong shape would otherwise be flattened without a word."""
-        shapes = {part: self._setup.observation_shapes[part] for part in self._layers.encoders}
+        shapes = {part: self._setup.observation_shapes[part] for part in self._layers.parts}
         for part, shape in shapes.items():
             given = observation.get(part) if isinstance(observation, Mapping) else None
             if given is None or tuple(given.shape[1:]) != shape:
@@ -84,7 +85,7 @@ class PolicyNetwork(TrainableNetwork):
         head_activation = "tanh" if is_bounded_box else "linear"
         observations = team.observations.public()
         layers = build_network(spec, observations, spec.policy_layers, team.actions.outputs, head_activation)
-        super().__init__(setup, layers, head_gain=0.01)
+        super().__init__(setup, observations, layers, head_gain=0.01)
 
     def __call__(self, observation: Mapping[str, Any], mask: Any = None) -> Any:
         """The outputs [N, outputs] for each part [N, ...], not normalised. An option that `mask` forbids gets -1e9."""
@@ -143,7 +144,7 @@ class ValueNetwork(TrainableNetwork):
             first = replace(first, inputs=first.inputs + setup.action_dimensions)
             layers = replace(layers, hidden=[first, *others])
         self._takes_action = takes_action
-        super().__init__(setup, layers, head_gain=1.0)
+        super().__init__(setup, team.observations, layers, head_gain=1.0)
 
     def __call__(self, observation: Mapping[str, Any], action: Any = None) -> Any:
         """The values [N, outputs] for each part [N, ...], not normalised, and `action` [N, dimensions]."""

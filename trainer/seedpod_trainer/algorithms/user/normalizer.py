@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from seedpod_core.policy.graph import RAW
 from seedpod_core.policy.moments import CLIP, RunningMoments
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.networks.runtime import tf
@@ -27,6 +28,7 @@ class SharedNormalizer:
     def normalize(self, observation: Mapping[str, Any]) -> dict[str, tf.Tensor]:
         normalized = {part: tf.cast(x, tf.float32) for part, x in observation.items()}
         for part in normalized.keys() & self._affine.keys():
+            normalized[RAW + part] = normalized[part]
             shift, scale = tf.unstack(self._affine[part])
             normalized[part] = tf.clip_by_value((normalized[part] - shift) * scale, -CLIP, CLIP)
         return normalized

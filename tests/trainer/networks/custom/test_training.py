@@ -1,0 +1,131 @@
+"""Runs with `network.custom`."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import seedpod
+from seedpod_core.errors import InputError
+from seedpod_core.planner import initial_state
+from seedpod_core.spec.presets import resolve
+from seedpod_core.spec.settings import with_settings
+from seedpod_core.spec.study import StudySpec
+from seedpod_trainer.algorithms import cloning
+from seedpod_trainer.algorithms.registry import make_algorithms
+from seedpod_trainer.environments.batch import Team
+from seedpod_trainer.environments.spaces import action_layout, observation_layout
+from tests.trainer.algorithms.sac.runs import SMALL_SAC, contents_of
+from tests.trainer.algorithms.user.driver import Driver
+from tests.trainer.demonstrations.datasets import demonstrate
+from tests.trainer.networks.custom import encoders
+from tests.trainer.runs import ROLLOUT, SMALL
+
+ROOT = Path(__file__).parents[4]
+LOOKUP = f"{encoders.__name__}:Lookup"
+CUSTOM = {"network.custom.name": f"{encoders.__name__}:small", "environment.valueOnly": ["secret"]}
+ALGORITHMS = {"ppo": SMALL | CUSTOM | {"network.memory": "gru", "network.memorySize": 4}, "sac": SMALL_SAC | CUSTOM}
+
+
+def weights_of(run):
+    return contents_of(run).snapshot.actors["policy"].weights
+
+
+def custom(weights, kind):
+    return [array for name, array in weights.items() if name.startswith("custom.") and name.endswith(kind)]
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_it_learns_resumes_and_hands_on_its_weights(algorithm, tmp_path):
+    settings, run = ALGORITHMS[algorithm], tmp_path / "run"
+    seedpod.train(LOOKUP, run, steps=ROLLOUT, settings=settings)
+    early = weights_of(run)
+    result = seedpod.train(LOOKUP, run, steps=12 * ROLLOUT, settings=settings)
+    assert (result.resumed_from, result.score > -0.15) == (ROLLOUT, True)
+    late = weights_of(run)
+    (frozen,) = (table for table in custom(late, "embeddings") if table.shape == (3, 1))
+    assert frozen.ravel().tolist() == [0, 1, 2]
+    assert not np.allclose(custom(early, "kernel"), custom(late, "kernel"))
+
+    child = settings | {"initFrom.run": str(run), f"{algorithm}.learningRate": 1e-9}
+    seedpod.train(LOOKUP, tmp_path / "child", steps=ROLLOUT, settings=child)
+    np.testing.assert_allclose(custom(weights_of(tmp_path / "child"), "kernel"), custom(late, "kernel"), atol=1e-6)
+    with pytest.raises(InputError, match=r"initFrom: the checkpoint's network\.custom is a model of"):
+        seedpod.train(LOOKUP, tmp_path / "other", settings=child | {"network.custom.args.activation": "relu"})
+
+
+def test_each_network_draws_its_own_weights_from_the_runs_seed():
+    team = Team(
+        ["agent"], observation_layout(encoders.Lookup.observation_space), action_layout(encoders.Lookup.action_space)
+    )
+
+    def kernels(seed):
+        spec = resolve(with_settings({"task": LOOKUP, "seed": seed}, ALGORITHMS["sac"]))
+        weights = make_algorithms(spec, {"policy": team})["policy"].histograms()["weights"]
+        return [array.tobytes() for name, array in weights.items() if name.endswith("kernel")]
+
+    state = np.random.get_state()[1].copy()
+    first = kernels(seed=1)
+    assert first == kernels(seed=1)
+    assert len({*first, *kernels(seed=2)}) == 6  # a policy and two critics for each seed
+    np.testing.assert_array_equal(np.random.get_state()[1], state)
+
+
+def test_cloning_fits_the_encoder(tmp_path, monkeypatch):
+    monkeypatch.setattr(cloning, "GRADIENT_STEPS_RANGE", (200, 200))
+    data = demonstrate(tmp_path / "lookup-v0", encoders.Lookup(), encoders.best_action, 30)
+    settings = SMALL | CUSTOM | {"demonstrations.data": data}
+    assert seedpod.train(LOOKUP, tmp_path / "run", steps=0, settings=settings).score > -0.1
+
+
+def test_a_users_algorithm_gets_it_in_both_networks():
+    settings = CUSTOM | {"task": LOOKUP}
+    driver = Driver(encoders.Regression, settings=settings)
+    before = driver.adapter.policy().weights
+    driver.update()
+    actor = driver.adapter.policy()
+    assert not np.allclose(custom(before, "kernel"), custom(actor.weights, "kernel"))
+    observation = {part: x[0] for part, x in driver.collect().observation.items()}
+    acted, _, _ = actor.forward(observation, actor.initial_state(4), None)
+    np.testing.assert_allclose(driver.instance.actor(observation), acted, atol=1e-5)
+
+
+def test_a_study_can_search_its_arguments():
+    train = {"task": "cartpole", "network": {"custom": {"name": "my_nets:encoder"}}}
+    search = {"parameters": {"network.custom.args.width": [8, 16]}}
+    ledger = initial_state(StudySpec.parse({"train": train, "search": search}))
+    specs = [ledger.train_blocks.checked(ledger.space.point(index)) for index in range(ledger.space.budget)]
+    assert [spec.network.custom.args for spec in specs] == [{"width": 8}, {"width": 16}]
+
+
+def test_the_attention_example_solves_its_task(tmp_path):
+    settings = SMALL | {"network.custom.name": "examples.object_attention:encoder", "evaluation.episodes": 100}
+    assert seedpod.train("examples.object_attention:Fetch", tmp_path, steps=30 * ROLLOUT, settings=settings).score > 0.9
+
+
+PLAY = """
+import sys, seedpod
+assert seedpod.evaluate("run", episodes=1).mean > 0
+assert seedpod.load_policy("run").act([0, 0, 0, 0]) in (0, 1)
+assert seedpod.render("run", to="run.mp4") and seedpod.export("run", "policy.onnx")
+assert not {"tensorflow", "keras", "residual_network"} & sys.modules.keys()
+"""
+
+
+def test_the_residual_example_trains_and_plays_without_its_code_or_tensorflow(tmp_path):
+    settings = {"network.custom": {"name": "examples.residual_network:encoder", "args": {"width": 8, "blocks": 1}}}
+    seedpod.train("cartpole", tmp_path / "run", steps=ROLLOUT, workers=1, settings=SMALL | settings)
+    assert all(kernel.any() for kernel in custom(weights_of(tmp_path / "run"), "kernel"))  # one began as zeros
+    played = subprocess.run([sys.executable, "-c", PLAY], cwd=tmp_path, capture_output=True, text=True)
+    assert played.returncode == 0, played.stderr
+
+
+def test_the_encoder_in_the_manual_passes_check(tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "networks.md").read_text()
+    (tmp_path / "my_nets.py").write_text(page.split("```python\n")[1].split("```")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    report = seedpod.check("cartpole", settings={"network.custom": {"name": "my_nets:encoder", "args": {"width": 32}}})
+    assert report.fit
+    assert report.findings[-1].detail in page

@@ -17,9 +17,8 @@ def encoder(observation_space, width=32, heads=2):
     objects = kinds(inputs["kind"]) + layers.Dense(width)(inputs["position"])  # [batch, slots, width]
     wanted = kinds(inputs["wanted"])[:, None]  # [batch, 1, width]
     attention = layers.MultiHeadAttention(heads, width // heads)
-    found = attention(
-        query=layers.LayerNormalization()(wanted), value=objects, attention_mask=inputs["present"][:, None]
-    )
+    present = inputs["present"][:, None]  # [batch, 1, slots]
+    found = attention(query=layers.LayerNormalization()(wanted), value=objects, attention_mask=present)
     return keras.Model(inputs, layers.Flatten()(found))
 
 

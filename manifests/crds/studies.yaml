@@ -228,6 +228,20 @@ spec:
                         type: boolean
                         description: 'Standardise observations with running statistics, and clip them at 5. Default:
                           true.'
+                      custom:
+                        type: object
+                        required: *id001
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            description: '`module:Callable`.'
+                          args:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: Keyword arguments, passed as written.
+                        description: 'Your own encoder: a function `(observation_space, **args)` that returns a
+                          Keras model. The layers follow it.'
                     description: The policy and value networks, which share no weights.
                   ppo:
                     type: object
@@ -892,9 +906,53 @@ spec:
                 == oldSelf.train.environment.policies : !(has(oldSelf.train) && has(oldSelf.train.environment) &&
                 has(oldSelf.train.environment.policies))'
               message: Changing train.environment.policies would mix results. Start a new study with another output.
-            - rule: 'has(self.train) && has(self.train.network) ? has(oldSelf.train) && has(oldSelf.train.network)
-                && self.train.network == oldSelf.train.network : !(has(oldSelf.train) && has(oldSelf.train.network))'
-              message: Changing train.network would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.network) && has(self.train.network.policyLayers) ? has(oldSelf.train)
+                && has(oldSelf.train.network) && has(oldSelf.train.network.policyLayers) && self.train.network.policyLayers
+                == oldSelf.train.network.policyLayers : !(has(oldSelf.train) && has(oldSelf.train.network) && has(oldSelf.train.network.policyLayers))'
+              message: Changing train.network.policyLayers would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.network) && has(self.train.network.valueLayers) ? has(oldSelf.train)
+                && has(oldSelf.train.network) && has(oldSelf.train.network.valueLayers) && self.train.network.valueLayers
+                == oldSelf.train.network.valueLayers : !(has(oldSelf.train) && has(oldSelf.train.network) && has(oldSelf.train.network.valueLayers))'
+              message: Changing train.network.valueLayers would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.network) && has(self.train.network.activation) ? has(oldSelf.train)
+                && has(oldSelf.train.network) && has(oldSelf.train.network.activation) && self.train.network.activation
+                == oldSelf.train.network.activation : !(has(oldSelf.train) && has(oldSelf.train.network) && has(oldSelf.train.network.activation))'
+              message: Changing train.network.activation would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.network) && has(self.train.network.memory) ? has(oldSelf.train)
+                && has(oldSelf.train.network) && has(oldSelf.train.network.memory) && self.train.network.memory
+                == oldSelf.train.network.memory : !(has(oldSelf.train) && has(oldSelf.train.network) && has(oldSelf.train.network.memory))'
+              message: Changing train.network.memory would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.network) && has(self.train.network.memorySize) ? has(oldSelf.train)
+                && has(oldSelf.train.network) && has(oldSelf.train.network.memorySize) && self.train.network.memorySize
+                == oldSelf.train.network.memorySize : !(has(oldSelf.train) && has(oldSelf.train.network) && has(oldSelf.train.network.memorySize))'
+              message: Changing train.network.memorySize would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.network) && has(self.train.network.noise) ? has(oldSelf.train)
+                && has(oldSelf.train.network) && has(oldSelf.train.network.noise) && self.train.network.noise ==
+                oldSelf.train.network.noise : !(has(oldSelf.train) && has(oldSelf.train.network) && has(oldSelf.train.network.noise))'
+              message: Changing train.network.noise would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.network) && has(self.train.network.initialLogStd) ? has(oldSelf.train)
+                && has(oldSelf.train.network) && has(oldSelf.train.network.initialLogStd) && self.train.network.initialLogStd
+                == oldSelf.train.network.initialLogStd : !(has(oldSelf.train) && has(oldSelf.train.network) && has(oldSelf.train.network.initialLogStd))'
+              message: Changing train.network.initialLogStd would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.network) && has(self.train.network.noiseInterval) ? has(oldSelf.train)
+                && has(oldSelf.train.network) && has(oldSelf.train.network.noiseInterval) && self.train.network.noiseInterval
+                == oldSelf.train.network.noiseInterval : !(has(oldSelf.train) && has(oldSelf.train.network) && has(oldSelf.train.network.noiseInterval))'
+              message: Changing train.network.noiseInterval would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.network) && has(self.train.network.tanhMean) ? has(oldSelf.train)
+                && has(oldSelf.train.network) && has(oldSelf.train.network.tanhMean) && self.train.network.tanhMean
+                == oldSelf.train.network.tanhMean : !(has(oldSelf.train) && has(oldSelf.train.network) && has(oldSelf.train.network.tanhMean))'
+              message: Changing train.network.tanhMean would mix results. Start a new study with another output.
+            - rule: 'has(self.train) && has(self.train.network) && has(self.train.network.normalizeObservations)
+                ? has(oldSelf.train) && has(oldSelf.train.network) && has(oldSelf.train.network.normalizeObservations)
+                && self.train.network.normalizeObservations == oldSelf.train.network.normalizeObservations : !(has(oldSelf.train)
+                && has(oldSelf.train.network) && has(oldSelf.train.network.normalizeObservations))'
+              message: Changing train.network.normalizeObservations would mix results. Start a new study with another
+                output.
+            - rule: 'has(self.train) && has(self.train.network) && has(self.train.network.custom) && has(self.train.network.custom.name)
+                ? has(oldSelf.train) && has(oldSelf.train.network) && has(oldSelf.train.network.custom) && has(oldSelf.train.network.custom.name)
+                && self.train.network.custom.name == oldSelf.train.network.custom.name : !(has(oldSelf.train) &&
+                has(oldSelf.train.network) && has(oldSelf.train.network.custom) && has(oldSelf.train.network.custom.name))'
+              message: Changing train.network.custom.name would mix results. Start a new study with another output.
             - rule: 'has(self.train) && has(self.train.ppo) ? has(oldSelf.train) && has(oldSelf.train.ppo) && self.train.ppo
                 == oldSelf.train.ppo : !(has(oldSelf.train) && has(oldSelf.train.ppo))'
               message: Changing train.ppo would mix results. Start a new study with another output.

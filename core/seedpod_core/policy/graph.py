@@ -76,6 +76,10 @@ def _erf(x: np.ndarray) -> np.ndarray:
     return np.copysign(1 - polynomial * np.exp(-np.square(x)), x)
 
 
+def _where(condition: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.where(condition != 0, x, y)
+
+
 def _softmax(x: np.ndarray) -> np.ndarray:
     exponentials = np.exp(x - x.max(-1, keepdims=True))
     return exponentials / exponentials.sum(-1, keepdims=True)
@@ -119,7 +123,7 @@ OPERATIONS: dict[str, Callable[..., np.ndarray]] = {
     "divide": np.divide,
     "maximum": np.maximum,
     "minimum": np.minimum,
-    "where": lambda condition, x, y: np.where(condition != 0, x, y),
+    "where": _where,
     "abs": np.abs,
     "elu": lambda x: np.maximum(x, 0) + np.expm1(np.minimum(x, 0)),
     "erf": _erf,

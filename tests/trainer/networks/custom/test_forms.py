@@ -14,7 +14,7 @@ from seedpod_trainer.networks.runtime import as_tensors, compile_with_xla, tf
 from tests.trainer.networks.custom.forms import onnx_features, read
 from tests.trainer.networks.custom.random_models import GROWERS, SPACE, RandomModel
 
-MODELS = int(os.environ.get("SEEDPOD_RANDOM_MODELS", 6))
+MODELS = int(os.environ.get("SEEDPOD_RANDOM_MODELS", 6))  # set it higher after a change to a converter
 
 
 def assert_close(found, expected):

@@ -34,7 +34,11 @@ CUSTOM = {"name": f"{encoders.__name__}:everything"}
 
 def actor_for(frames, **network):
     layout = observation_layout(SPACE, ["secret"], frames)
-    design = policy_design(NetworkSpec(custom=CUSTOM, **network), layout, action_layout(spaces.Box(-9, 9, (2,))))
+    design = policy_design(
+        NetworkSpec(custom=CUSTOM, policy_layers=[8], memory_size=4, **network),
+        layout,
+        action_layout(spaces.Box(-9, 9, (2,))),
+    )
     size = layout.shapes()["vector"]
     normalizers = {"vector": RunningMoments(9, np.full(size, 10.0), np.full(size, 100.0))}
     return Actor(design, initial_weights(design.network, 1.0, np.random.default_rng(0)), normalizers)

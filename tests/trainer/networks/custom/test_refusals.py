@@ -14,6 +14,7 @@ from seedpod_core.errors import InputError
 from seedpod_core.policy.graph import run_graph
 from seedpod_core.spec.train import NetworkSpec, TrainSpec
 from seedpod_trainer.environments.spaces import observation_layout
+from seedpod_trainer.evaluation import env_checker
 from seedpod_trainer.networks.custom.builder import UnsupportedError
 from seedpod_trainer.networks.custom.encoder import CustomEncoder
 from tests.trainer.networks.custom import encoders
@@ -69,7 +70,7 @@ def attention(**options):
         (lambda x: ops.sin(x), "Sin .*cannot run this operation"),
         (lambda x: x - ops.mean(x), "Mean .*batch axis"),
         (lambda x: x + x[:, 0], "broadcast along the batch axis"),
-        (lambda x: x[::-1], "indexes the batch axis"),
+        (lambda x: x[1:, :], "indexes the batch axis"),
         (lambda x: ops.cast(ops.cast(x, "int32"), "float32"), "casts to int32"),
         (lambda x: x / (x - x), "NaN or infinity"),
     ],
@@ -142,13 +143,15 @@ def test_errors_name_the_users_file_and_line(function, arguments, lines_down, me
         encoder.initial_weights(encoder.graph(), seed=1)
 
 
-def test_a_refused_model_fails_check_and_leaves_no_run(tmp_path):
+def test_a_refused_model_fails_check_and_leaves_no_run(tmp_path, monkeypatch):
     settings = {"network.custom.name": f"{encoders.__name__}:with_dropout", "workers": 0}
-    report = seedpod.check("tests.toys:Aim", settings=settings)
+    monkeypatch.setattr(env_checker, "_PLAY_SECONDS", 0)
+    report = seedpod.check("cartpole", settings=settings)
     assert not report.fit
-    assert (report.findings[-1].name, "Dropout 'thinning'" in report.findings[-1].detail) == ("network", True)
+    assert report.findings[-1].name == "network"
+    assert "Dropout 'thinning'" in report.findings[-1].detail
     with pytest.raises(InputError, match="Dropout 'thinning'"):
-        seedpod.train("tests.toys:Aim", tmp_path / "run", settings=settings)
+        seedpod.train("cartpole", tmp_path / "run", settings=settings)
     assert not (tmp_path / "run" / "run.json").exists()
 
 

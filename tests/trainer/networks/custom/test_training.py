@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import seedpod
+from seedpod_core.code import archive_name, pack, select
 from seedpod_core.errors import InputError
+from seedpod_core.orders import SegmentOrder
 from seedpod_core.planner import initial_state
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
@@ -17,6 +19,11 @@ from seedpod_trainer.algorithms import cloning
 from seedpod_trainer.algorithms.registry import make_algorithms
 from seedpod_trainer.environments.batch import Team
 from seedpod_trainer.environments.spaces import action_layout, observation_layout
+from seedpod_trainer.evaluation import env_checker
+from seedpod_trainer.reporting.display import Display
+from seedpod_trainer.run.segment import Segment
+from seedpod_trainer.system.stopping import StopRequest
+from tests.core.code.folders import folder_of
 from tests.trainer.algorithms.sac.runs import SMALL_SAC, contents_of
 from tests.trainer.algorithms.user.driver import Driver
 from tests.trainer.demonstrations.datasets import demonstrate
@@ -42,7 +49,7 @@ def test_it_learns_resumes_and_hands_on_its_weights(algorithm, tmp_path):
     settings, run = ALGORITHMS[algorithm], tmp_path / "run"
     seedpod.train(LOOKUP, run, steps=ROLLOUT, settings=settings)
     early = weights_of(run)
-    result = seedpod.train(LOOKUP, run, steps=12 * ROLLOUT, settings=settings)
+    result = seedpod.train(LOOKUP, run, steps=8 * ROLLOUT, settings=settings)
     assert (result.resumed_from, result.score > -0.15) == (ROLLOUT, True)
     late = weights_of(run)
     (frozen,) = (table for table in custom(late, "embeddings") if table.shape == (3, 1))
@@ -75,7 +82,9 @@ def test_each_network_draws_its_own_weights_from_the_runs_seed():
 
 def test_cloning_fits_the_encoder(tmp_path, monkeypatch):
     monkeypatch.setattr(cloning, "GRADIENT_STEPS_RANGE", (200, 200))
-    data = demonstrate(tmp_path / "lookup-v0", encoders.Lookup(), encoders.best_action, 30)
+    data = demonstrate(
+        tmp_path / "lookup-v0", encoders.Lookup(), lambda env, observation: encoders.best_action(observation), 30
+    )
     settings = SMALL | CUSTOM | {"demonstrations.data": data}
     assert seedpod.train(LOOKUP, tmp_path / "run", steps=0, settings=settings).score > -0.1
 
@@ -100,9 +109,17 @@ def test_a_study_can_search_its_arguments():
     assert [spec.network.custom.args for spec in specs] == [{"width": 8}, {"width": 16}]
 
 
-def test_the_attention_example_solves_its_task(tmp_path):
-    settings = SMALL | {"network.custom.name": "examples.object_attention:encoder", "evaluation.episodes": 100}
-    assert seedpod.train("examples.object_attention:Fetch", tmp_path, steps=30 * ROLLOUT, settings=settings).score > 0.9
+def test_the_attention_example_solves_its_task_as_shipped_code(tmp_path):
+    source = (ROOT / "examples" / "object_attention.py").read_text()
+    archive = pack(select(folder_of(tmp_path / "code", {"fetch_task.py": source, "fetch_nets.py": source})))
+    folder_of(tmp_path / "out", {archive_name(archive.digest): archive.data})
+    custom = {"name": "fetch_nets:encoder", "args": {"width": 16}}
+    settings = SMALL | {"network.custom": custom, "evaluation.episodes": 100, "steps": 16 * ROLLOUT}
+    spec = resolve(with_settings({"task": "fetch_task:Fetch"}, settings))
+    run = tmp_path / "out" / "runs" / "one"
+    order = SegmentOrder(output=str(run), train=spec, until=spec.steps, code={"digest": archive.digest})
+    assert Segment(order, StopRequest(), Display()).run().score > 0.9
+    assert list(run.glob("source/*/fetch_nets.py"))
 
 
 PLAY = """
@@ -126,6 +143,7 @@ def test_the_encoder_in_the_manual_passes_check(tmp_path, monkeypatch):
     page = (ROOT / "docs" / "networks.md").read_text()
     (tmp_path / "my_nets.py").write_text(page.split("```python\n")[1].split("```")[0])
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(env_checker, "_PLAY_SECONDS", 0)
     report = seedpod.check("cartpole", settings={"network.custom": {"name": "my_nets:encoder", "args": {"width": 32}}})
     assert report.fit
     assert report.findings[-1].detail in page

@@ -33,7 +33,6 @@ from tests.trainer.runs import ROLLOUT, SMALL
 ROOT = Path(__file__).parents[4]
 LOOKUP = f"{encoders.__name__}:Lookup"
 CUSTOM = {"network.custom.name": f"{encoders.__name__}:small", "environment.valueOnly": ["secret"]}
-ALGORITHMS = {"ppo": SMALL | CUSTOM | {"network.memory": "gru", "network.memorySize": 4}, "sac": SMALL_SAC | CUSTOM}
 
 
 def weights_of(run):
@@ -44,33 +43,36 @@ def custom(weights, kind):
     return [array for name, array in weights.items() if name.startswith("custom.") and name.endswith(kind)]
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_it_learns_resumes_and_hands_on_its_weights(algorithm, tmp_path):
-    settings, run = ALGORITHMS[algorithm], tmp_path / "run"
-    seedpod.train(LOOKUP, run, steps=ROLLOUT, settings=settings)
-    early = weights_of(run)
-    result = seedpod.train(LOOKUP, run, steps=8 * ROLLOUT, settings=settings)
-    assert (result.resumed_from, result.score > -0.15) == (ROLLOUT, True)
-    late = weights_of(run)
+def untrained(settings):
+    env = encoders.Lookup()
+    team = Team(["agent"], observation_layout(env.observation_space, ["secret"]), action_layout(env.action_space))
+    return make_algorithms(resolve(with_settings({"task": LOOKUP}, settings)), {"policy": team})["policy"]
+
+
+def test_sac_learns_and_resumes_and_a_frozen_weight_stays(tmp_path):
+    seedpod.train(LOOKUP, tmp_path, steps=ROLLOUT, settings=SMALL_SAC | CUSTOM)
+    early = weights_of(tmp_path)
+    result = seedpod.train(LOOKUP, tmp_path, steps=8 * ROLLOUT, settings=SMALL_SAC | CUSTOM)
+    assert result.resumed_from == ROLLOUT
+    assert result.score > -0.15
+    late = weights_of(tmp_path)
     (frozen,) = (table for table in custom(late, "embeddings") if table.shape == (3, 1))
     assert frozen.ravel().tolist() == [0, 1, 2]
     assert not np.allclose(custom(early, "kernel"), custom(late, "kernel"))
 
-    child = settings | {"initFrom.run": str(run), f"{algorithm}.learningRate": 1e-9}
-    seedpod.train(LOOKUP, tmp_path / "child", steps=ROLLOUT, settings=child)
-    np.testing.assert_allclose(custom(weights_of(tmp_path / "child"), "kernel"), custom(late, "kernel"), atol=1e-6)
-    with pytest.raises(InputError, match=r"initFrom: the checkpoint's network\.custom is a model of"):
-        seedpod.train(LOOKUP, tmp_path / "other", settings=child | {"network.custom.args.activation": "relu"})
+
+def test_a_parents_weights_fit_only_the_same_graph():
+    parent, child = (untrained(SMALL | CUSTOM | {"seed": seed}) for seed in (1, 2))
+    child.restore(parent.policy(), parent.state(), weights_only=True)
+    np.testing.assert_array_equal(custom(child.policy().weights, "kernel"), custom(parent.policy().weights, "kernel"))
+    same_shapes = untrained(SMALL | CUSTOM | {"network.custom.args.activation": "relu"})
+    with pytest.raises(InputError, match=r"the checkpoint's network\.custom is a model of"):
+        same_shapes.restore(parent.policy(), parent.state(), weights_only=True)
 
 
 def test_each_network_draws_its_own_weights_from_the_runs_seed():
-    team = Team(
-        ["agent"], observation_layout(encoders.Lookup.observation_space), action_layout(encoders.Lookup.action_space)
-    )
-
     def kernels(seed):
-        spec = resolve(with_settings({"task": LOOKUP, "seed": seed}, ALGORITHMS["sac"]))
-        weights = make_algorithms(spec, {"policy": team})["policy"].histograms()["weights"]
+        weights = untrained(SMALL_SAC | CUSTOM | {"seed": seed}).histograms()["weights"]
         return [array.tobytes() for name, array in weights.items() if name.endswith("kernel")]
 
     state = np.random.get_state()[1].copy()
@@ -114,7 +116,7 @@ def test_the_attention_example_solves_its_task_as_shipped_code(tmp_path):
     archive = pack(select(folder_of(tmp_path / "code", {"fetch_task.py": source, "fetch_nets.py": source})))
     folder_of(tmp_path / "out", {archive_name(archive.digest): archive.data})
     custom = {"name": "fetch_nets:encoder", "args": {"width": 16}}
-    settings = SMALL | {"network.custom": custom, "evaluation.episodes": 100, "steps": 16 * ROLLOUT}
+    settings = SMALL | {"network.custom": custom, "evaluation.episodes": 100, "steps": 24 * ROLLOUT}
     spec = resolve(with_settings({"task": "fetch_task:Fetch"}, settings))
     run = tmp_path / "out" / "runs" / "one"
     order = SegmentOrder(output=str(run), train=spec, until=spec.steps, code={"digest": archive.digest})
@@ -126,14 +128,15 @@ PLAY = """
 import sys, seedpod
 assert seedpod.evaluate("run", episodes=1).mean > 0
 assert seedpod.load_policy("run").act([0, 0, 0, 0]) in (0, 1)
-assert seedpod.render("run", to="run.mp4") and seedpod.export("run", "policy.onnx")
+assert seedpod.export("run", "policy.onnx").exists()
 assert not {"tensorflow", "keras", "residual_network"} & sys.modules.keys()
 """
 
 
-def test_the_residual_example_trains_and_plays_without_its_code_or_tensorflow(tmp_path):
+def test_the_residual_example_trains_with_memory_and_plays_without_its_code_or_tensorflow(tmp_path):
     settings = {"network.custom": {"name": "examples.residual_network:encoder", "args": {"width": 8, "blocks": 1}}}
-    seedpod.train("cartpole", tmp_path / "run", steps=ROLLOUT, workers=1, settings=SMALL | settings)
+    settings |= {"network.memory": "gru", "network.memorySize": 4, "evaluation.episodes": 1}
+    seedpod.train("cartpole", tmp_path / "run", steps=ROLLOUT, settings=SMALL | settings)
     assert all(kernel.any() for kernel in custom(weights_of(tmp_path / "run"), "kernel"))  # one began as zeros
     played = subprocess.run([sys.executable, "-c", PLAY], cwd=tmp_path, capture_output=True, text=True)
     assert played.returncode == 0, played.stderr

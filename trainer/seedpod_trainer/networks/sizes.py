@@ -13,7 +13,7 @@ _NODES_PER_KEPT_VALUE = 8  # XLA fuses most of a graph's nodes, and the estimate
 
 
 def policy_size(spec: NetworkSpec, team: Team) -> PolicySize:
-    """This only describes the networks. It allocates none of their weights."""
+    """This only describes the networks. It allocates none of their weights, except those of a user's encoder."""
     observation_bytes = 0
     for part, shape in team.observations.shapes().items():
         bytes_per_number = 1 if is_image(part) else 4

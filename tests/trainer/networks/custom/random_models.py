@@ -148,7 +148,7 @@ class RandomModel:
 
     def shared(self, x, pool):
         layer = layers.Dense(x.shape[-1], self.activation())
-        return layer(ops.tanh(layer(x))) + x
+        return layer(keras.activations.relu(layer(x), 0.1, 1.0)) + x
 
     def nested(self, x, pool):
         first, second = keras.Input(x.shape[1:], name="b"), keras.Input(x.shape[1:], name="a")

@@ -62,6 +62,7 @@ def attention(**options):
         (lambda x: layers.Softmax(0)(x), "batch axis"),
         (lambda x: layers.GlobalAveragePooling1D()(x, mask=x[:, 0]), "argument mask"),
         (lambda x: layers.Embedding(9, 2)(x), "Embedding .*whole numbers"),
+        (lambda x: attention(trainable=False)(x, x), "Set its `trainable` to False after"),
         (lambda x: attention(dropout=0.1)(x, x), "dropout=0.1"),
         (lambda x: attention()(x, x, value_mask=x[:, 0]), "argument value_mask"),
         (lambda x: attention()(x, x, return_attention_scores=True)[0], "argument return_attention_scores"),
@@ -72,6 +73,7 @@ def attention(**options):
         (lambda x: x + x[:, 0], "broadcast along the batch axis"),
         (lambda x: x[1:, :], "indexes the batch axis"),
         (lambda x: ops.cast(ops.cast(x, "int32"), "float32"), "casts to int32"),
+        (lambda x: layers.Add()([x, ops.ones((1, 4, 4))]), "Add .*cannot read this call"),
         (lambda x: x / (x - x), "NaN or infinity"),
     ],
 )

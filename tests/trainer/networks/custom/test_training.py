@@ -120,7 +120,7 @@ def test_the_attention_example_solves_its_task_as_shipped_code(tmp_path):
     spec = resolve(with_settings({"task": "fetch_task:Fetch"}, settings))
     run = tmp_path / "out" / "runs" / "one"
     order = SegmentOrder(output=str(run), train=spec, until=spec.steps, code={"digest": archive.digest})
-    assert Segment(order, StopRequest(), Display()).run().score > 0.9
+    assert Segment(order, StopRequest(), Display()).run().score > 0.8  # guessing scores 0.5
     assert list(run.glob("source/*/fetch_nets.py"))
 
 

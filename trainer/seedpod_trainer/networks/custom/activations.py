@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
-from seedpod_trainer.networks.custom.builder import GraphBuilder, Value
+from seedpod_trainer.networks.custom.builder import GraphBuilder, UnsupportedError, Value
 
 # From Klambauer et al. 2017.
 _SELU_ALPHA = 1.6732632423543772
@@ -15,6 +16,14 @@ def leaky_relu(graph: GraphBuilder, x: Value, negative_slope: float = 0.2) -> Va
     if not negative_slope:
         return positive
     return graph("add", positive, graph("multiply", graph("subtract", x, positive), negative_slope))
+
+
+def relu_with_options(graph: GraphBuilder, options: Any, x: Value) -> Value:
+    """The layer `ReLU`, or the operation that `keras.activations.relu` records, which has the same attributes."""
+    if options.threshold:
+        raise UnsupportedError(f"seedpod does not reproduce threshold={options.threshold}. Leave it at its default.")
+    y = leaky_relu(graph, x, options.negative_slope)
+    return y if options.max_value is None else graph("minimum", y, options.max_value)
 
 
 def elu(graph: GraphBuilder, x: Value, alpha: float = 1.0) -> Value:

@@ -46,7 +46,8 @@ class CustomEncoder:
         new_graph, weights = self._build(seed)
         if new_graph != graph:
             raise self._error(
-                "two calls gave different models. Only the weights may be random, not the layers or a constant."
+                "two calls gave different models. Only the weights may be random, not the layers or a constant. "
+                "A layer that is called on a constant, and not on an input, gives a constant."
             )
         return weights
 

@@ -166,11 +166,6 @@ def _repeat(graph: GraphBuilder, layer: Any, x: Value) -> Value:
     return graph("multiply", graph.reshape(x, [1, -1]), np.ones((layer.n, 1)))
 
 
-def _relu(graph: GraphBuilder, layer: Any, x: Value) -> Value:
-    y = activations.leaky_relu(graph, x, layer.negative_slope)
-    return y if layer.max_value is None else graph("minimum", y, layer.max_value)
-
-
 def _dropout(graph: GraphBuilder, layer: Any, x: Value) -> Value:
     if layer.rate:
         raise UnsupportedError(
@@ -221,7 +216,7 @@ _CONVERTERS = {
     _layers.Identity: _Converter(lambda graph, layer, x: x),
     _layers.Dropout: _Converter(_dropout, "rate noise_shape"),
     _layers.Activation: _Converter(lambda graph, layer, x: _activation_of(layer)(graph, x), "activation"),
-    _layers.ReLU: _Converter(_relu, "max_value negative_slope"),
+    _layers.ReLU: _Converter(activations.relu_with_options, "max_value negative_slope"),
     _layers.LeakyReLU: _Converter(
         lambda graph, layer, x: activations.leaky_relu(graph, x, layer.negative_slope), "negative_slope"
     ),

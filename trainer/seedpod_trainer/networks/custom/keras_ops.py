@@ -108,6 +108,7 @@ _CONVERTERS: dict[str, Callable[..., Value]] = {
     "Concatenate": _concatenate,
     "Cast": _cast,
     "Relu": _activation("relu"),
+    "ReLU": activations.relu_with_options,
     "Tanh": _activation("tanh"),
     "Sigmoid": _activation("sigmoid"),
     "Silu": _activation("silu"),

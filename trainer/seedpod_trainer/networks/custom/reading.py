@@ -118,8 +118,9 @@ def _add_model(graph: GraphBuilder, model: Any, inputs: list[Value]) -> list[Val
             arguments, keywords = call.arguments.fill_in(values)
             try:
                 results = _add_call(graph, call.operation, arguments, keywords)
-            except UnsupportedError as error:
-                raise UnsupportedError(f"{type(call.operation).__name__} {call.operation.name!r}: {error}") from None
+            except Exception as error:
+                problem = error if isinstance(error, UnsupportedError) else f"seedpod cannot read this call: {error!r}"
+                raise UnsupportedError(f"{type(call.operation).__name__} {call.operation.name!r}: {problem}") from error
             values |= {id(tensor): value for tensor, value in zip(call.outputs, results, strict=True)}
     return [values[id(tensor)] for tensor in model.outputs]
 
@@ -127,6 +128,10 @@ def _add_model(graph: GraphBuilder, model: Any, inputs: list[Value]) -> list[Val
 def _add_call(graph: GraphBuilder, operation: Any, arguments: Any, keywords: dict[str, Any]) -> list[Value]:
     if not isinstance(operation, keras.layers.Layer):
         return [convert_operation(graph, operation, *arguments, **keywords)]
+    if not operation.trainable and operation.weights and all(weight.trainable for weight in operation.weights):
+        raise UnsupportedError(
+            "Keras has not passed trainable=False on to its weights. Set its `trainable` to False after calling it."
+        )
     if not isinstance(operation, keras.Model):
         return [convert_layer(graph, operation, *arguments, **keywords)]
     nested = _functional(operation)
@@ -141,7 +146,10 @@ def _add_call(graph: GraphBuilder, operation: Any, arguments: Any, keywords: dic
 def _require_agreement(model: Any, inputs: list[Value], features: Value) -> None:
     """The last guard against behaviour that the converters do not know of, as in a later version of Keras."""
     observations = keras.tree.pack_sequence_as(model.input, [value.probe[RANDOM_ROWS] for value in inputs])
-    (expected,) = map(np.asarray, keras.tree.flatten(model(observations)))
+    try:
+        (expected,) = map(np.asarray, keras.tree.flatten(model(observations)))
+    except Exception as error:
+        raise UnsupportedError(f"Keras cannot run the model: {type(error).__name__}: {error}") from error
     if not np.isfinite(expected).all():
         raise UnsupportedError("the model gives NaN or infinity for a random observation from its space.")
     found = features.probe[RANDOM_ROWS]

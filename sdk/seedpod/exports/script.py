@@ -42,9 +42,14 @@ def _snapshot_literal(policy: snapshot.Snapshot) -> str:
 
 
 def _split_imports_from_body(module: ModuleType) -> tuple[set[str], str]:
-    """A module's imports from outside seedpod, and its source after the imports."""
+    """A module's imports from outside seedpod, and its source after the imports. Docstrings would add a quarter."""
     source = inspect.getsource(module)
-    statements = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
+    tree = ast.parse(source)
+    statements = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
     imports = {line for line in map(ast.unparse, statements) if "seedpod_core" not in line}
-    body_lines = source.splitlines()[statements[-1].end_lineno :]
+    left_out = set(range(1, (statements[-1].end_lineno or 0) + 1))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            left_out.update(range(node.lineno, (node.end_lineno or 0) + 1))
+    body_lines = [line for number, line in enumerate(source.splitlines(), 1) if number not in left_out]
     return imports, "\n".join(body_lines).strip()

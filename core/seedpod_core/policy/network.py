@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seedpod_core.policy.graph import Graph, run_graph, sigmoid
+from seedpod_core.policy.graph import Graph
+from seedpod_core.policy.graph_operations import run_graph
 from seedpod_core.policy.observations import Arrays
 
 GATES = {"lstm": 4, "gru": 3}
@@ -71,6 +72,10 @@ class Network:
         return shapes | self.custom.shapes() if self.custom else shapes
 
 
+def _sigmoid(x: np.ndarray) -> np.ndarray:
+    return 0.5 * np.tanh(0.5 * x) + 0.5  # unlike the form with exp, this cannot overflow
+
+
 def apply_layer(layer: Layer, weights: Arrays, x: np.ndarray) -> np.ndarray:
     """A dense layer, which flattens images, or a convolution without padding over [B, height, width, channels]."""
     w = weights[f"{layer.name}.w"]
@@ -93,14 +98,14 @@ def recurrent_step(layer: Layer, weights: Arrays, x: np.ndarray, state: np.ndarr
     from_input = x @ weights[f"{layer.name}.w"] + weights[f"{layer.name}.b"]
     from_state = state[:, :n] @ weights[f"{layer.name}.u"]
     if layer.kind == "gru":
-        gates = sigmoid(from_input[:, : 2 * n] + from_state[:, : 2 * n])
+        gates = _sigmoid(from_input[:, : 2 * n] + from_state[:, : 2 * n])
         update_gate = gates[:, :n]
         reset_gate = gates[:, n:]
         candidate = np.tanh(from_input[:, 2 * n :] + reset_gate * from_state[:, 2 * n :])
         return candidate + update_gate * (state - candidate)
     summed = from_input
     summed += from_state  # in place, to save an allocation
-    gates = sigmoid(summed[:, : 3 * n])
+    gates = _sigmoid(summed[:, : 3 * n])
     input_gate = gates[:, :n]
     forget_gate = gates[:, n : 2 * n]
     output_gate = gates[:, 2 * n :]

@@ -6,7 +6,18 @@ import inspect
 import zlib
 from types import ModuleType
 
-from seedpod_core.policy import actions, actor, archive, graph, moments, network, observations, snapshot, trained_policy
+from seedpod_core.policy import (
+    actions,
+    actor,
+    archive,
+    graph,
+    graph_operations,
+    moments,
+    network,
+    observations,
+    snapshot,
+    trained_policy,
+)
 
 FIRST_LINE = b'"""A policy exported by seedpod. It needs NumPy and nothing else.\n'
 _USAGE = '''
@@ -19,14 +30,17 @@ _LOADER = """def load_policy() -> Policy:
     return Policy(Snapshot.from_bytes(zlib.decompress(base64.b64decode(_SNAPSHOT))))"""
 _LINE_LENGTH = 120
 # Each module comes after those that it imports.
-_MODULES = (observations, actions, graph, network, moments, actor, archive, snapshot, trained_policy)
+_MODULES = (observations, actions, graph, graph_operations, network, moments, actor, archive, snapshot, trained_policy)
 
 
 def as_script(policy: snapshot.Snapshot, task: str, wrappers: list[str]) -> str:
     """The source of a module whose `load_policy()` returns the policy."""
     imports = {"import base64", "import zlib"}
     bodies = []
+    has_graph = any(each.design.network.custom for each in policy.actors.values())
     for module in _MODULES:
+        if module is graph_operations and not has_graph:
+            continue
         own_imports, body = _split_imports_from_body(module)
         imports |= own_imports
         bodies.append(body)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from seedpod.exports import onnx_encoder
-from seedpod_core.policy import graph as numpy_graph
+from seedpod_core.policy import graph_operations as numpy_graph
 from seedpod_trainer.environments.spaces import observation_layout
 from seedpod_trainer.networks import graph as tensorflow_graph
 from seedpod_trainer.networks.runtime import as_tensors, compile_with_xla, tf

@@ -10,7 +10,7 @@ from gymnasium import spaces
 import seedpod
 from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.archive import unpack
-from seedpod_core.policy.graph import run_graph
+from seedpod_core.policy.graph_operations import run_graph
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.policy.trained_policy import Policy

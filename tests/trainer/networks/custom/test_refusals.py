@@ -11,7 +11,7 @@ from keras import layers, ops
 
 import seedpod
 from seedpod_core.errors import InputError
-from seedpod_core.policy.graph import run_graph
+from seedpod_core.policy.graph_operations import run_graph
 from seedpod_core.spec.train import NetworkSpec, TrainSpec
 from seedpod_trainer.environments.spaces import observation_layout
 from seedpod_trainer.evaluation import env_checker

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from seedpod_core.policy.graph import CUSTOM, OPERATIONS, Graph, Node
+from seedpod_core.policy.graph import CUSTOM, Graph, Node
+from seedpod_core.policy.graph_operations import OPERATIONS
 from seedpod_core.policy.observations import Arrays
 
 PROBE_ROWS = 4

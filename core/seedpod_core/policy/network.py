@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seedpod_core.policy.graph import Graph
+from seedpod_core.policy.graph_operations import run_graph
 from seedpod_core.policy.observations import Arrays
 
 GATES = {"lstm": 4, "gru": 3}
@@ -43,6 +45,13 @@ class Network:
     memory: Layer | None
     hidden: list[Layer]
     head: Layer
+    custom: Graph | None = None
+    """A user's encoder of the whole observation. It takes the place of `encoders`, which is then empty."""
+
+    @property
+    def parts(self) -> list[str]:
+        """The parts of the observation that it reads."""
+        return self.custom.parts if self.custom else list(self.encoders)
 
     @property
     def layers(self) -> list[Layer]:
@@ -56,6 +65,11 @@ class Network:
         if self.memory is None:
             return 0
         return 2 * self.memory.outputs if self.memory.kind == "lstm" else self.memory.outputs
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each of its weights."""
+        shapes = {name: shape for layer in self.layers for name, shape in layer.shapes().items()}
+        return shapes | self.custom.shapes() if self.custom else shapes
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:
@@ -104,7 +118,7 @@ def forward(
     network: Network, weights: Arrays, inputs: Arrays, state: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One step over a batch of normalised inputs: the output, the last hidden layer, and the next state."""
-    encoded = []
+    encoded = [run_graph(network.custom, weights, inputs)] if network.custom else []
     for part, layers in network.encoders.items():
         x = inputs[part]
         if layers:  # only images have an encoder

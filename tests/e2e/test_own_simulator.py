@@ -1,14 +1,16 @@
-"""The user's own robot, vector environment and turn-based game in pods, and MuJoCo in its image."""
+"""The user's own network, robot, vector environment and turn-based game in pods, and MuJoCo in its image."""
 
 from pathlib import Path
 
 import pytest
 
 from seedpod import cluster as client
+from seedpod_core.runs import RunStore
+from seedpod_core.runs.policies import load_snapshot
 from seedpod_core.store import open_store
 from tests.core.code.folders import folder_of
 
-QUADRUPED = Path(__file__).parents[2] / "examples" / "quadruped.py"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 TASKS = [
     "quadruped:Quadruped",
     "gymnasium.envs.classic_control.cartpole:CartPoleVectorEnv",
@@ -21,12 +23,21 @@ def videos_in(bucket):
 
 
 def test_a_batch_a_vector_environment_and_a_game_train_in_pods(site, bucket, tmp_path):
-    code = folder_of(tmp_path / "code", {"quadruped.py": QUADRUPED.read_text()})
+    code = folder_of(tmp_path / "code", {"quadruped.py": (EXAMPLES / "quadruped.py").read_text()})
     study = site.study("sources", bucket, search={"parameters": {"task": TASKS}}, parallelism=3)
     client.submit(study, code=code)
     state = client.wait("sources")
     assert state.succeeded
     assert [run.step for run in state.runs] == [128] * 3
+
+
+def test_a_custom_network_trains_as_shipped_code(site, bucket, tmp_path):
+    code = folder_of(tmp_path / "code", {"nets.py": (EXAMPLES / "residual_network.py").read_text()})
+    network = {"custom": {"name": "nets:encoder", "args": {"width": 8, "blocks": 1}}}
+    client.submit(site.study("residual", bucket, {"network": network}), code=code)
+    state = client.wait("residual")
+    assert (state.succeeded, state.best.step) == (True, 128)
+    assert load_snapshot(RunStore(f"{bucket}/runs/{state.best.name}"), "latest").actors["policy"].design.network.custom
 
 
 @pytest.mark.full

@@ -53,7 +53,7 @@ build_python() {
   [[ -f $sources ]] || sources=/etc/apt/sources.list
   mkdir -p "$WORK/python"
   if [[ ! -f $WORK/python/rootfs.tar ]]; then
-    logged mmdebstrap --variant=essential --include=python3,python3-venv,ca-certificates,libstdc++6,passwd \
+    logged mmdebstrap --variant=apt --include=python3,python3-venv,ca-certificates,libstdc++6,passwd \
       --dpkgopt='path-exclude=/usr/share/'{doc,man,locale}'/*' bookworm "$WORK/python/partial.tar" "$sources"
     mv "$WORK/python/partial.tar" "$WORK/python/rootfs.tar"
   fi

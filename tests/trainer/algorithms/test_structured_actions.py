@@ -101,7 +101,7 @@ def test_samples_follow_the_distribution_that_is_reported(noise):
     actor, rows = untrained_actor(space, noise=noise), 2000
     mask = np.tile([True, False, True], (rows, 1))
     output, hidden, _ = actor.forward({"vector": np.ones((rows, 2), np.float32)}, actor.initial_state(rows), mask)
-    action, distribution = Exploration([np.random.SeedSequence(0)], rows, 1).sample(actor, output, hidden)
+    action, distribution = Exploration([np.random.SeedSequence(0)], rows, 1, fps=30).sample(actor, output, hidden)
     mean, std, *logits = distribution[0]
     numbers, choices = action[:, 0], action[:, 1].astype(int)
     assert stats.kstest(numbers, stats.norm(mean, std).cdf).pvalue > 0.01

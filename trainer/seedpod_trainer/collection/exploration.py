@@ -8,17 +8,22 @@ import numpy as np
 from seedpod_core.policy.actor import EPSILON, FORBIDDEN, LOG_STD, LOG_STD_RANGE, VARIANCE_FLOOR, Actor, PolicyDesign
 
 _NUMBERS_PER_BLOCK = 16_384
+# At this many steps a second, a robot's inertia averages independent noise away. So a squashed policy's is correlated.
+_FAST_CONTROL_FPS = 50
+_FAST_CONTROL_CORRELATION = 0.7
 
 
 class Exploration:
     """Samples one team's actions. `seeds` has one entry for each environment, which has `agents` of its slots."""
 
-    def __init__(self, seeds: Sequence[np.random.SeedSequence], agents: int, noise_interval: int) -> None:
+    def __init__(self, seeds: Sequence[np.random.SeedSequence], agents: int, noise_interval: int, fps: float) -> None:
         self._generators = [np.random.default_rng(seed) for seed in seeds]
         self._agents = agents
         self._noise_interval = noise_interval
         self._unused_noise: dict[bool, list[np.ndarray]] = {False: [], True: []}  # by whether it is Gumbel's
         self._noise_matrix = np.empty(0)
+        self._correlation = _FAST_CONTROL_CORRELATION if fps >= _FAST_CONTROL_FPS else 0.0
+        self._last_noise: np.ndarray | None = None
         self._steps = 0
 
     def _next_noise(self, shape: tuple[int, ...], gumbel: bool = False) -> np.ndarray:
@@ -76,8 +81,11 @@ class Exploration:
         low, high = LOG_STD_RANGE
         share_of_range = 0.5 + 0.5 * np.tanh(hidden @ weights[f"{LOG_STD}.w"] + weights[f"{LOG_STD}.b"])
         std = np.exp(low + (high - low) * share_of_range)
-        action = np.tanh(mean + std * self._next_noise(mean.shape[1:]))
-        return action, np.concatenate([mean, std], axis=1)
+        noise = self._next_noise(mean.shape[1:])
+        if self._correlation and self._last_noise is not None:  # the sum is standard normal again
+            noise = self._correlation * self._last_noise + math.sqrt(1 - self._correlation**2) * noise
+        self._last_noise = noise
+        return np.tanh(mean + std * noise), np.concatenate([mean, std], axis=1)
 
 
 def _epsilon_greedy_logits(actor: Actor, action_values: np.ndarray) -> np.ndarray:

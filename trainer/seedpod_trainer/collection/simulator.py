@@ -54,7 +54,7 @@ class Simulator:
         exploration = {}
         for name, team in batch.teams.items():
             noise_seeds = [seed.spawn(1)[0] for seed in seeds]
-            exploration[name] = Exploration(noise_seeds, len(team.agents), spec.network.noise_interval)
+            exploration[name] = Exploration(noise_seeds, len(team.agents), spec.network.noise_interval, batch.fps)
         self._collector = BatchCollector(batch, self._heartbeat, exploration)
         check_opponent(spec.task, spec.evaluation.opponent, batch.takes_turns)
         batch.set_progress(step, max(spec.steps, 1))  # a curriculum divides by it

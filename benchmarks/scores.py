@@ -89,7 +89,7 @@ CASES: dict[str, dict[str, Any]] = {
     "sac-halfcheetah": _sac("HalfCheetah-v5", 1_000_000, episodes=20),
     "sac-reach": _sac("panda_gym:PandaReach-v3", 30_000, episodes=100),
     "sac-push": _PUSH,
-    "sac-push-no-hindsight": _PUSH | {"sac.hindsight": False},
+    "sac-push-no-hindsight": _PUSH | {"sac.hindsight": False, "steps": 300_000},
 }
 
 

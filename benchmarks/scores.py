@@ -87,6 +87,7 @@ CASES: dict[str, dict[str, Any]] = {
     "sac-lander": _sac("LunarLanderContinuous-v3", 300_000, episodes=50),
     "sac-ant": _sac("ant", 1_000_000, episodes=20),
     "sac-halfcheetah": _sac("HalfCheetah-v5", 1_000_000, episodes=20),
+    "sac-halfcheetah-0.99": _sac("HalfCheetah-v5", 1_000_000, episodes=20) | {"sac.discount": 0.99},
     "sac-reach": _sac("panda_gym:PandaReach-v3", 30_000, episodes=100),
     "sac-push": _PUSH,
     "sac-push-no-hindsight": _PUSH | {"sac.hindsight": False, "steps": 300_000},

@@ -56,7 +56,8 @@ class EnvPool(VectorEnv):
             raise InputError(f"environment.args: envpool:{task_id} refused them: {error}") from None
         if pool_spec.config.max_num_players != 1:
             raise InputError(f"task: envpool:{task_id} has several players, and only one is supported.")
-        can_render = "mujoco" not in type(pool_spec).__module__ or _survives_rendering(task_id)
+        is_mujoco = any("mujoco" in base.__module__ for base in type(pool_spec).__mro__)
+        can_render = not is_mujoco or _survives_rendering(task_id)
         if render_mode and not can_render:
             raise InputError(f"task: envpool:{task_id} cannot render here, as EnvPool's MuJoCo gets no OpenGL context.")
         self._make_pool = lambda seeds: envpool.make_gymnasium(task_id, seed=seeds, **args)

@@ -52,7 +52,7 @@ class Evaluation:
 
 
 def _check_task(spec: TrainSpec) -> None:
-    from seedpod_trainer.tasks import check_task
+    from seedpod_trainer.tasks.catalog import check_task
 
     check_task(spec.task)
 

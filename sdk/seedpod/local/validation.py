@@ -82,7 +82,7 @@ def _check_task(task: str) -> None:
     is_preset = task in PRESETS or any(preset["task"] == task for preset in PRESETS.values())
     if is_user_code or is_preset:
         return
-    from seedpod_trainer.tasks import check_task  # brings in Gymnasium, which a preset can do without
+    from seedpod_trainer.tasks.catalog import check_task  # brings in Gymnasium, which a preset can do without
 
     check_task(task)
 

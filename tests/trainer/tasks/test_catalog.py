@@ -5,7 +5,7 @@ import pytest
 from seedpod import make_environment
 from seedpod_core.errors import InputError
 from seedpod_core.spec.presets import PRESETS
-from seedpod_trainer.tasks import check_task
+from seedpod_trainer.tasks.catalog import check_task
 
 OWN_MODULE = """
 import gymnasium

@@ -11,7 +11,7 @@ import pytest
 
 from seedpod import make_environment
 from seedpod_core.errors import SeedpodError
-from seedpod_trainer.tasks import make_batched_task
+from seedpod_trainer.tasks.catalog import make_batched_task
 from seedpod_trainer.tasks.walkers import batch as walkers
 from seedpod_trainer.tasks.walkers import simulation
 from seedpod_trainer.tasks.walkers.robots import ROBOTS
@@ -146,7 +146,7 @@ def test_a_simulator_with_13_walkers_is_quiet_and_its_memory_is_bounded():
     script = """
 import sys, numpy, psutil
 from seedpod import make_environment
-from seedpod_trainer.tasks import make_batched_task
+from seedpod_trainer.tasks.catalog import make_batched_task
 make_environment("ReacherBulletEnv-v0").reset()
 batch = make_batched_task("ant", 13)
 for index in range(13):

@@ -9,7 +9,7 @@ from seedpod_core.spec.train import EnvironmentSpec
 from seedpod_trainer.environments.batch import SOLE_AGENT, Episode, PolicyInput, StepResult, Team, select_rows
 from seedpod_trainer.environments.spaces import action_layout, observation_layout
 from seedpod_trainer.environments.teams import policy_name_for
-from seedpod_trainer.tasks import BatchedTask
+from seedpod_trainer.tasks.batched import BatchedTask
 
 
 class BuiltInBatch:

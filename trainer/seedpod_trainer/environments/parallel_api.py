@@ -63,9 +63,9 @@ def has_time_limit(env: Any) -> bool:
     return bool(time_limit_wrappers(env)) or any(getattr(layer, "max_episode_steps", None) for layer in vector_envs)
 
 
-def make_environment(task: str, args: Mapping[str, Any] | None = None, render_mode: str | None = None) -> Any:
-    """A Gymnasium or PettingZoo environment, by any name that a `task` may have. Of a vector environment, one copy."""
-    env = make_task(task, args or {}, Request(render_mode))
+def make_single(task: str, args: Mapping[str, Any], render_mode: str | None) -> Any:
+    """The task as it is or, of a vector environment, one copy."""
+    env = make_task(task, args, Request(render_mode))
     return SingleCopy(env) if isinstance(env, VectorEnv) else env
 
 

@@ -23,20 +23,6 @@ from seedpod_trainer.tasks.env_pool import EnvPool
 from seedpod_trainer.tasks.factories import Request, accepts, call_factory, check_arguments
 from seedpod_trainer.tasks.walkers.robots import ROBOTS
 
-_OWN_TASKS = {
-    "KukaBulletEnv-v0": "seedpod_trainer.tasks.kuka.grasp:KukaGrasp",
-    "RacecarBulletEnv-v0": "seedpod_trainer.tasks.old_bullet:Racecar",
-    "MinitaurBulletEnv-v0": "seedpod_trainer.tasks.old_bullet:Minitaur",
-}
-
-
-def register_tasks() -> None:
-    """Make PyBullet's tasks and seedpod's own known to `gymnasium.make`."""
-    importlib.import_module("pybullet_envs_gymnasium")
-    for name, entry_point in _OWN_TASKS.items():
-        if name not in gymnasium.registry:
-            gymnasium.register(name, entry_point, max_episode_steps=1000)
-
 
 def check_task(task: str) -> None:
     """Refuse a misspelt preset or id, making nothing. `module:...` passes, since only running it would tell."""

@@ -20,6 +20,9 @@ rules:
   - apiGroups: [kubeflow.org]
     resources: [tfjobs]
     verbs: [list, watch, create, delete]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [list, watch, create, delete]
   - apiGroups: [apps] # TensorBoard
     resources: [deployments]
     verbs: [list, watch, create, delete]

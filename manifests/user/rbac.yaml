@@ -30,6 +30,9 @@ rules:
   - apiGroups: [kubeflow.org]
     resources: [tfjobs]
     verbs: [get, list]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

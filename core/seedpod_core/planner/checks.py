@@ -12,6 +12,7 @@ from seedpod_core.planner.state import LedgerState
 from seedpod_core.planner.train_blocks import TrainBlocks, algorithms_of, freeze_presets
 from seedpod_core.planner.unused_settings import check_algorithms, check_search_has_effect
 from seedpod_core.spec.algorithm_checks import check_sharing
+from seedpod_core.spec.gpus import gpu_warnings
 from seedpod_core.spec.nesting import MAX_STORED_DEPTH, check_study_depth
 from seedpod_core.spec.search import MAX_RUNS, SearchSpec
 from seedpod_core.spec.study import StudySpec
@@ -147,7 +148,7 @@ def _may_change_scoring_reward(key: str, spec: StudySpec) -> bool:
 def study_warnings(spec: StudySpec) -> list[str]:
     """What is allowed but probably not meant."""
     objective = spec.train.evaluation.objective
-    warnings = []
+    warnings = gpu_warnings(spec)
     for key in searched_settings(spec.search):
         fact = f"{key} is searched, and configurations are ranked by their {objective}."
         if objective == "return" and _may_change_scoring_reward(key, spec):

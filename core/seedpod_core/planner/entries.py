@@ -86,6 +86,8 @@ class Started(Model):
     number: int
     """Counts from 1 over all of the run's segments and retries."""
     until: int
+    pack: int | None = None
+    """Segments with the same value share one job. It is the position in the ledger of the first of them."""
 
 
 class Ended(Model):

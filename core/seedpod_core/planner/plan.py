@@ -11,6 +11,7 @@ from seedpod_core.planner.decision_steps import next_decision_step
 from seedpod_core.planner.edits import check_edit
 from seedpod_core.planner.entries import Edited, Entry, Finished, Opened, RenderStarted, Started
 from seedpod_core.planner.halving import halve
+from seedpod_core.planner.packing import Packer
 from seedpod_core.planner.population import evolve
 from seedpod_core.planner.proposals import propose
 from seedpod_core.planner.state import LedgerState, fold
@@ -87,15 +88,14 @@ def _finish(state: LedgerState, now: float) -> Sequence[Entry]:
     return [Finished(at=round(now, 1))]
 
 
-def _next_entries(spec: StudySpec, state: LedgerState, now: float) -> Sequence[Entry]:
+def _next_entries(spec: StudySpec, state: LedgerState, packer: Packer, now: float) -> Sequence[Entry]:
     """One decision: the first in order of priority that has anything to do."""
-    running_jobs = len(state.segments) + len(state.render_jobs)
-    capacity = (spec.parallelism or DEFAULT_PARALLELISM) - running_jobs
+    capacity = packer.capacity(spec.parallelism or DEFAULT_PARALLELISM)
     if spec.suspend or state.finished or capacity <= 0:
         return []
     return (
         _render_progress_videos(state)
-        or _start_segments(state, capacity, now)
+        or packer.place(_start_segments(state, capacity, now))
         or propose(state)
         or _promote_or_stop(state)
         or _finish(state, now)
@@ -120,13 +120,14 @@ def initial_state(spec: StudySpec) -> LedgerState:
     return fold([Opened(spec=recorded_spec(spec), presets=freeze_presets(spec))])
 
 
-def advance(spec: StudySpec, state: LedgerState, now: float = 0.0) -> list[Entry]:
+def advance(spec: StudySpec, state: LedgerState, now: float = 0.0, runs_per_job: int = 1) -> list[Entry]:
     """The next entries, which are also applied to `state`. If they cannot be stored, fold the ledger again.
 
     A wrong study or a refused edit raises an InputError and leaves `state` as it was.
     """
     entries = state.record(_open_or_edit(spec, state, now))
-    while decided := _next_entries(spec, state, now):
+    packer = Packer(state, runs_per_job)
+    while decided := _next_entries(spec, state, packer, now):
         entries += state.record(decided)
     return entries
 

@@ -6,7 +6,7 @@ from seedpod.cluster.connection import Connection, connect
 from seedpod.cluster.outputs import output_of
 from seedpod_core.spec.study import StudyResource
 from seedpod_core.store import Store
-from seedpod_operator.client import BACKENDS, STUDY, names
+from seedpod_operator.client import BACKENDS, STUDY, ApiError, names
 
 
 def get(name: str, *, namespace: str | None = None, context: str | None = None) -> StudyResource:
@@ -25,9 +25,18 @@ def output(name: str, *, namespace: str | None = None, context: str | None = Non
 def workloads(name: str, *, namespace: str | None = None, context: str | None = None) -> list[dict[str, Any]]:
     """The workloads, of any backend, that are training the study's runs now."""
     connection = connect(namespace, context)
-    labels = {names.OWNER: connection.study(name)["metadata"]["uid"], names.ROLE: names.Role.TRAIN}
-    kinds = [backend.kind for backend in BACKENDS.values() if connection.api.serves(backend.kind)]
-    return [workload for kind in kinds for workload in connection.api.list(kind, connection.namespace, labels)]
+    study = connection.study(name)
+    labels = {names.OWNER: study["metadata"]["uid"], names.ROLE: names.Role.TRAIN}
+    found = []
+    for backend in BACKENDS.values():
+        try:
+            found += connection.api.list(backend.kind, connection.namespace, labels)
+        except ApiError as error:
+            # The cluster may lack a kind, and a Role from an earlier release may not cover it.
+            is_in_use = backend.name == study.get("status", {}).get("backend")
+            if is_in_use or error.status not in (403, 404):
+                raise
+    return found
 
 
 def _set_suspended(connection: Connection, name: str, suspended: bool) -> None:

@@ -18,12 +18,14 @@ from seedpod_operator.kube.api import ApiError
 from seedpod_operator.kube.kinds import EVENT, POD, STUDY
 from seedpod_operator.ledger.config_maps import read_entries
 from seedpod_operator.workloads.pod_state import container_state
+from tests.e2e import jobset_stand_in, tfjob_stand_in
 from tests.e2e.clusters import BUCKET, eventually
 from tests.e2e.operators import install_crds, installed
-from tests.e2e.tfjob_stand_in import tfjobs_served
+from tests.e2e.stand_ins import served
 
 MOUNTED = Path(__file__).parent / "mounted"
-BACKENDS = ["job", "tfjob"]  # those whose controller, or a stand-in for it, `open_lab` can provide
+STAND_INS = {"tfjob": tfjob_stand_in.reconcile_all, "jobset": jobset_stand_in.reconcile_all}
+BACKENDS = ["job", *STAND_INS]
 TINY = {"workers": 0, "environment": {"count": 2}, "evaluation": {"episodes": 1}}
 TINY |= {"ppo": {"rolloutSteps": 16, "epochs": 1, "minibatchSize": 32}}
 TINY |= {"network": {"policyLayers": [8], "valueLayers": [8]}}
@@ -38,6 +40,11 @@ def condition(resource, kind):
 
 def exit_code(pod):
     return (container_state(pod, "terminated") or {}).get("exitCode")
+
+
+def backend_of(pod):
+    is_in_jobset = f"{jobset_stand_in.PREFIX}/jobset-name" in pod["metadata"]["labels"]
+    return "jobset" if is_in_jobset else pod["metadata"]["ownerReferences"][0]["kind"].lower()
 
 
 class Lab:
@@ -180,6 +187,12 @@ class Lab:
     def delete(self, item):
         self.kubectl("delete", item["kind"].lower(), item["metadata"]["name"], "--wait=false")
 
+    def hold(self, workload, held=True):
+        """Suspend a workload, or admit it, as Kueue does."""
+        spec = {"runPolicy": {"suspend": held}} if "runPolicy" in workload["spec"] else {"suspend": held}
+        kind = registry.BACKENDS_BY_KIND[workload["kind"]].kind
+        self.api.patch(kind, self.namespace, workload["metadata"]["name"], {"spec": spec})
+
     def evict(self, pod):
         metadata = {"name": pod["metadata"]["name"], "namespace": self.namespace}
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata}
@@ -188,14 +201,14 @@ class Lab:
 
 @contextmanager
 def open_lab(cluster, pod_env, backend="job", operator=True, **settings):
-    """With the backend `tfjob` the operator is left to find that out, as it would be on a cluster with Kubeflow."""
+    """With the backend `jobset` the operator is left to find that out, as it would be on a cluster that has them."""
     with ExitStack() as stack:
         namespace = stack.enter_context(cluster.namespace())
         install_crds(cluster)
-        if backend == "tfjob":
-            stack.enter_context(tfjobs_served(cluster, namespace))
+        if backend in STAND_INS:
+            stack.enter_context(served(cluster, namespace, registry.BACKENDS[backend].kind, STAND_INS[backend]))
         if operator:
-            stack.enter_context(installed(cluster, namespace, "auto" if backend == "tfjob" else backend, **settings))
+            stack.enter_context(installed(cluster, namespace, "auto" if backend == "jobset" else backend, **settings))
         lab = Lab(cluster, namespace, pod_env)
         lab.backend = backend
         stack.callback(lab.close)

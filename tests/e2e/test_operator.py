@@ -11,7 +11,7 @@ from seedpod_operator.builders import names
 from seedpod_operator.kube.api import ApiError
 from seedpod_operator.kube.kinds import CONFIG_MAP, POD
 from tests.e2e.clusters import eventually
-from tests.e2e.labs import BACKENDS, TINY, condition, exit_code, open_lab
+from tests.e2e.labs import BACKENDS, TINY, backend_of, condition, exit_code, open_lab
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -30,7 +30,7 @@ def test_a_pybullet_study_leaves_checkpoints_events_and_videos_in_the_bucket(clu
         status = lab.wait("hop", seconds=500)
         pods = lab.all_pods_seen("hop")
     assert (status["backend"], status["progress"]) == (backend, "2/2")
-    assert [pod["metadata"]["ownerReferences"][0]["kind"].lower() for pod in pods] == [backend] * 2
+    assert [backend_of(pod) for pod in pods] == [backend] * 2
     assert [exit_code(pod) for pod in pods] == [0, 0]
     output = StudyOutput(bucket)
     assert output.load()[-1].kind == "finished"

@@ -5,10 +5,10 @@ import time
 import pytest
 
 from seedpod_core.runs import RunStore
-from seedpod_operator.backends.tfjob import TFJOB
 from seedpod_operator.builders import names
+from seedpod_operator.kube.kinds import POD
 from seedpod_operator.kube.objects import parse_timestamp
-from seedpod_operator.workloads.pod_state import outcome_of
+from seedpod_operator.workloads.pod_state import finished_at, outcome_of
 from tests.e2e.clusters import eventually
 from tests.e2e.labs import BACKENDS, condition, exit_code, open_lab
 
@@ -98,7 +98,32 @@ def test_running_out_of_memory_is_named_and_a_lost_result_is_asked_for_a_few_tim
     assert [ending.status for ending in lab.ended_entries("no-outcome")] == ["lost"] * 4
 
 
-def test_a_workload_that_a_queue_holds_is_not_late(lab):
+def test_a_pod_that_overfills_its_disk_uses_up_retries_and_the_cause_is_named(lab):
+    lab.scripted_study("full", {"*": "fill-disk"}, pods={"ephemeralStorage": "32Mi"}, retries={"failures": 0})
+    status = lab.wait("full", "Failed", "RunsFailed")
+    assert "EphemeralStorageExceeded" in status["message"]
+    assert "Raise pods.ephemeralStorage" in status["message"]
+    assert (status["runs"][0]["failures"], status["runs"][0]["disruptions"]) == (1, 0)
+
+
+def test_a_group_starts_again_for_free_when_the_kubelet_refuses_one_pod(lab):
+    """No node matches, so the pods wait. One is then bound to the node all the same, whose kubelet refuses it."""
+    lab.scripted_study("refused", suspend=True, retries={"failures": 0})
+    lab.wait("refused", "Suspended")
+    fix = resume_with(lab, "refused", {"count": 2, "nodeSelector": {"pool": "absent"}})
+    eventually(lambda: len(lab.all_pods_seen("refused")) == 2, "both pods")
+    name = lab.all_pods_seen("refused")[1]["metadata"]["name"]
+    node = lab.api.request("GET", "/api/v1/nodes")["items"][0]["metadata"]["name"]
+    binding = {"metadata": {"name": name}, "target": {"kind": "Node", "name": node}}
+    lab.api.request("POST", f"{POD.path(lab.namespace, name)}/binding", binding)
+    (ended,) = eventually(lambda: lab.ended_entries("refused"), "the group to end")
+    assert ended.status == "interrupted"
+    assert "NodeAffinity" in ended.error
+    lab.edit("refused", pods=fix)
+    assert lab.wait("refused")["runs"][0]["failures"] == 0
+
+
+def test_a_workload_that_a_queue_holds_is_waiting_and_not_late(lab):
     """The test plays Kueue's part: it suspends a workload that has its label."""
     pods = {"labels": {names.KUEUE_QUEUE: "team"}, "cpu": 5000, "startDeadlineSeconds": 20}
     lab.scripted_study("queued", suspend=True)
@@ -106,19 +131,38 @@ def test_a_workload_that_a_queue_holds_is_not_late(lab):
     resume_with(lab, "queued", pods)
     (workload,) = eventually(lambda: lab.workloads("queued"))
     assert workload["metadata"]["labels"][names.KUEUE_QUEUE] == "team"
-    held = (
-        '{"spec": {"runPolicy": {"suspend": true}}}'
-        if workload["kind"] == TFJOB.name
-        else '{"spec": {"suspend": true}}'
-    )
-    lab.kubectl("patch", workload["kind"], workload["metadata"]["name"], "--type=merge", "-p", held)
+    lab.hold(workload)
     time.sleep(30)
-    assert lab.run("queued")["message"] == "The workload waits in its queue."
+    status = lab.study("queued")["status"]
+    assert (status["phase"], status["counts"]["waiting"], status["counts"]["running"]) == ("Pending", 1, 0)
+    run = status["runs"][0]
+    assert (run["state"], run["message"]) == ("Waiting", "The workload waits in the queue team.")
     assert not lab.ended_entries("queued")
     lab.kubectl("delete", "study", "queued")
 
 
-def test_the_real_trainer_loses_nothing_to_deletion_eviction_or_suspension_and_survives_a_kill(lab):
+def test_a_preempted_workload_keeps_its_place_and_its_next_pod_waits_for_the_checkpoint(lab):
+    """The queue admits it again while its pod still saves."""
+    pods = {"labels": {names.KUEUE_QUEUE: "team"}, "env": {"SAVE_SECONDS": 6}}
+    lab.scripted_study("preempted", {"*": "hold"}, pods=pods, retries={"failures": 0})
+    (first,) = lab.running("preempted")
+    eventually(lambda: lab.log(first), "the program to be ready for signals")
+    (workload,) = lab.workloads("preempted")
+    lab.hold(workload)
+    eventually(lambda: "deletionTimestamp" in lab.all_pods_seen("preempted")[0]["metadata"], pause=0.1)
+    time.sleep(1)
+    lab.hold(workload, held=False)
+    (second,) = lab.running("preempted", other_than=[first])
+    saved_at = finished_at(lab.all_pods_seen("preempted")[0])
+    assert parse_timestamp(second["metadata"]["creationTimestamp"]) >= saved_at
+    if lab.backend != "tfjob":  # Kubeflow fails the job if it sees the old pod exit once the job is admitted
+        assert [each["metadata"]["uid"] for each in lab.workloads("preempted")] == [workload["metadata"]["uid"]]
+        assert not lab.ended_entries("preempted")
+    lab.signal(second, "USR1")
+    assert lab.wait("preempted")["runs"][0]["failures"] == 0
+
+
+def test_the_real_trainer_loses_nothing_to_deletion_eviction_suspension_or_preemption_and_survives_a_kill(lab):
     output = lab.slow_study("disrupted", delay=0.1, retries={"failures": 0})["spec"]["output"]
     store, pods = RunStore(f"{output}/runs/seed0"), lab.running("disrupted")
 
@@ -128,8 +172,14 @@ def test_the_real_trainer_loses_nothing_to_deletion_eviction_or_suspension_and_s
         assert not lab.workloads("disrupted")
         lab.edit("disrupted", suspend=False)
 
+    def preempt(pod):
+        (workload,) = lab.workloads("disrupted")
+        lab.hold(workload)
+        eventually(lambda: not lab.api.get(POD, lab.namespace, pod["metadata"]["name"]), "the pod to go")
+        lab.hold(workload, held=False)
+
     saved = 0
-    for disrupt in (lab.delete, lab.evict, suspend):
+    for disrupt in (lab.delete, lab.evict, suspend, preempt):
         seen = lab.step(pods[-1], beyond=saved)
         disrupt(pods[-1])
         pods += lab.running("disrupted", other_than=pods)

@@ -2,39 +2,21 @@
 
 It follows Kubeflow's training-operator 1.9 for `restartPolicy: Never` and `cleanPodPolicy: None`:
 a pod and a headless Service for each replica, TF_CONFIG only where there are several, a deleted pod started again, one
-failed pod fails the job, and the chief decides success.
+failed pod fails the job, the chief decides success, and a suspended job has no pods.
 """
 
 import copy
 import json
-import os
-import threading
 import time
-from contextlib import contextmanager, suppress
-
-import pytest
+from contextlib import suppress
 
 from seedpod_operator.backends.tfjob import TFJOB
 from seedpod_operator.kube.api import ApiError
 from seedpod_operator.kube.kinds import POD
 from seedpod_operator.kube.objects import condition, format_timestamp
+from tests.e2e.stand_ins import owned_by, owner_reference, set_condition, warn
 
-CRD = "crd/tfjobs.kubeflow.org"
-STAND_IN_LABEL = "seedpod-e2e=stand-in"
 JOB_NAME = "training.kubeflow.org/job-name"
-
-
-def install_crd(cluster):
-    """Install Kubeflow's real CRD if the cluster lacks it. Returns whether the stand-in is needed."""
-    if cluster.kubectl("get", CRD, check=False).returncode:
-        path = os.environ.get("SEEDPOD_TFJOB_CRD")
-        if not path:
-            fail_or_skip = pytest.fail if os.environ.get("CI") else pytest.skip
-            fail_or_skip("set SEEDPOD_TFJOB_CRD to the path of Kubeflow's TFJob CRD")
-        cluster.kubectl("apply", "--server-side", "-f", path)
-        cluster.kubectl("label", CRD, STAND_IN_LABEL)
-        cluster.kubectl("wait", "--for=condition=Established", CRD)
-    return bool(cluster.kubectl("get", "crd", "-l", STAND_IN_LABEL, "-o", "name").stdout)
 
 
 def children(job):
@@ -45,13 +27,13 @@ def children(job):
     cluster = {}
     for kind, index in replicas:
         cluster.setdefault(kind, []).append(f"{name}-{kind}-{index}.{namespace}.svc:2222")
-    owner = {"apiVersion": job["apiVersion"], "kind": "TFJob", "name": name, "uid": job["metadata"]["uid"]}
     for kind, index in replicas:
         pod = copy.deepcopy(specs[kind]["template"])
+        pod["spec"]["restartPolicy"] = specs[kind]["restartPolicy"]
         labels = {JOB_NAME: name, "training.kubeflow.org/replica-type": kind}
         labels["training.kubeflow.org/replica-index"] = str(index)
         metadata = {"name": f"{name}-{kind}-{index}", "namespace": namespace}
-        metadata["ownerReferences"] = [owner | {"controller": True}]
+        metadata["ownerReferences"] = [owner_reference(job)]
         pod["metadata"] |= metadata | {"labels": pod["metadata"]["labels"] | labels}
         (trainer,) = [container for container in pod["spec"]["containers"] if container["name"] == "tensorflow"]
         (port,) = [port["containerPort"] for port in trainer["ports"] if port["name"] == "tfjob-port"]
@@ -62,28 +44,24 @@ def children(job):
         yield {"kind": "Pod", **pod}, {"kind": "Service", "metadata": metadata, "spec": service}
 
 
-def set_condition(api, job, kind):
-    now = format_timestamp(time.time())
-    status = {"startTime": now, "replicaStatuses": {}, **job.get("status", {})}
-    status["conditions"] = [*status.get("conditions", []), {"type": kind, "status": "True", "lastTransitionTime": now}]
-    path = TFJOB.path(job["metadata"]["namespace"], job["metadata"]["name"])
-    api.request("PUT", f"{path}/status", {**job, "status": status})
-
-
-def report_refused_pod(api, job, error):
-    metadata = job["metadata"]
-    involved = {"kind": "TFJob"} | {key: metadata[key] for key in ("name", "namespace", "uid")}
-    event = {"kind": "Event", "involvedObject": involved, "type": "Warning", "reason": "FailedCreatePod"}
-    event["metadata"] = {"name": f"{metadata['name']}.refused", "namespace": metadata["namespace"]}
-    api.create(event | {"message": f"Error creating: {error}"})
+def mark(api, job, name, holds=True):
+    earlier = job.get("status", {}).get("startTime") if holds else None  # resuming starts the clock anew
+    start = earlier or format_timestamp(time.time())
+    set_condition(api, TFJOB, job, name, holds, startTime=start, replicaStatuses={})
 
 
 def reconcile(api, job, pods):
     phases = {pod["metadata"]["name"]: pod["status"]["phase"] for pod in pods}
+    if job["spec"]["runPolicy"].get("suspend"):
+        for name in phases:
+            api.delete(POD, job["metadata"]["namespace"], name)
+        return mark(api, job, "Suspended")
+    if condition(job, "Suspended"):
+        return mark(api, job, "Suspended", holds=False)
     if phases.get(f"{job['metadata']['name']}-chief-0") == "Succeeded":
-        return set_condition(api, job, "Succeeded")
+        return mark(api, job, "Succeeded")
     if "Failed" in phases.values():
-        return set_condition(api, job, "Failed")
+        return mark(api, job, "Failed")
     for pod, service in children(job):
         if pod["metadata"]["name"] not in phases:
             with suppress(ApiError):
@@ -92,9 +70,8 @@ def reconcile(api, job, pods):
                 api.create(pod)
             except ApiError as error:
                 if error.status != 409:
-                    report_refused_pod(api, job, error)
-    if not condition(job, "Created"):
-        set_condition(api, job, "Created")
+                    warn(api, job, "FailedCreatePod", f"Error creating: {error}")
+    mark(api, job, "Created")
 
 
 def reconcile_all(api, namespace):
@@ -102,24 +79,5 @@ def reconcile_all(api, namespace):
     pods = api.list(POD, namespace, JOB_NAME) if jobs else []
     for job in jobs:
         if not (condition(job, "Succeeded") or condition(job, "Failed") or "deletionTimestamp" in job["metadata"]):
-            own = [pod for pod in pods if pod["metadata"]["ownerReferences"][0]["uid"] == job["metadata"]["uid"]]
             with suppress(ApiError):
-                reconcile(api, job, own)
-
-
-@contextmanager
-def tfjobs_served(cluster, namespace):
-    """While this lasts, TFJobs in `namespace` get pods: from Kubeflow if it is there, else from the stand-in."""
-    stop = threading.Event()
-
-    def serve():
-        while not stop.wait(0.5):
-            with suppress(ApiError):
-                reconcile_all(cluster.api, namespace)
-
-    if install_crd(cluster):
-        threading.Thread(target=serve, daemon=True).start()
-    try:
-        yield
-    finally:
-        stop.set()
+                reconcile(api, job, owned_by(job, pods))

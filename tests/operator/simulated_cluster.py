@@ -6,8 +6,10 @@ from contextlib import redirect_stdout, suppress
 
 import pytest
 
+from seedpod_core.spec.settings import merge
 from seedpod_operator import ledger_job
 from seedpod_operator.backends.job import JOB
+from seedpod_operator.backends.registry import BACKENDS_BY_KIND
 from seedpod_operator.builders import names
 from seedpod_operator.builders.settings import Settings
 from seedpod_operator.builders.templating import Templates
@@ -26,32 +28,63 @@ TEMPLATES = Templates()
 class SimulatedCluster:
     """One Study, a node on which every job ends at once, and the real ledger job working on a folder."""
 
-    def __init__(self, folder, **spec):
+    def __init__(self, folder, name="s", **spec):
         self.api = FailingApi()
-        self.context = ReconcilerContext(self.api, Settings(), TEMPLATES, is_served=lambda _: False, all_studies=list)
+        self.served_kinds = {"Job"}
+        self.context = ReconcilerContext(
+            self.api, Settings(), TEMPLATES, is_served=lambda kind: kind.name in self.served_kinds, all_studies=list
+        )
         self.broken_videos = {}
         """The fields of a `VideoFailure`, for each run whose video is to fail."""
         self.render_orders = []
         """The runs that each render job was given."""
+        self.name = name
         self.folder = folder
         folder.mkdir(exist_ok=True)
         spec = {"output": "pvc://claim/out", "train": {"task": "cartpole"}, "seeds": 2, "parallelism": 1, **spec}
-        metadata = {"name": "s", "namespace": "n"}
+        metadata = {"name": name, "namespace": "n"}
         self.api.put({"apiVersion": STUDY.api_version, "kind": "Study", "metadata": metadata, "spec": spec})
 
     @property
     def study(self):
-        return self.api.get(STUDY, "n", "s")
+        return self.api.get(STUDY, "n", self.name)
 
     def new_operator(self):
         return StudyReconciler(self.context, "n")
 
     def cached_children(self):
-        children = [item for item in self.api.objects.values() if item["kind"] in ("Job", "Pod")]
+        children = [item for item in self.api.objects.values() if item["kind"] in ("Pod", *BACKENDS_BY_KIND)]
         return CachedChildren([trimmed(item) for item in children])
 
     def reconcile(self, operator, cached=None):
         return operator.reconcile(self.study, cached or self.cached_children(), self.api.now)
+
+    def edit(self, **spec):
+        study = self.study
+        study["spec"] = merge(study["spec"], spec)
+        study["metadata"]["generation"] += 1
+        self.api.put(study)
+
+    def start_training(self):
+        """Let the ledger job claim the output. Returns the operator, which has created the first workloads."""
+        operator = self.new_operator()
+        self.reconcile(operator)
+        self.run_jobs()
+        self.reconcile(operator)
+        return operator
+
+    def training_workloads(self):
+        """The stored objects themselves, for a test to change."""
+        workloads = [item for item in self.api.objects.values() if item["kind"] in BACKENDS_BY_KIND]
+        return [item for item in workloads if item["metadata"]["labels"][names.ROLE] == names.Role.TRAIN]
+
+    def add_pod(self, job, state, **status):
+        """Give a Job its pod, in place of any that it has. Returns the stored object."""
+        name = job["metadata"]["name"]
+        identity = {"name": name, "namespace": "n", "ownerReferences": [{"uid": job["metadata"]["uid"]}]}
+        status["containerStatuses"] = [{"name": names.CONTAINER, "state": state}]
+        self.api.put({"kind": "Pod", "metadata": job["spec"]["template"]["metadata"] | identity, "status": status})
+        return self.api.objects["Pod", name]
 
     def run_jobs(self, fail=False):
         """Give each Job that has no pod one that has ended."""
@@ -61,9 +94,7 @@ class SimulatedCluster:
             if ("Pod", name) in self.api.objects:
                 continue
             state = exited(1, status="failed", error="boom") if fail else self._run_pod(name, pod)
-            identity = {"name": name, "namespace": "n", "ownerReferences": [{"uid": job["metadata"]["uid"]}]}
-            status = {"containerStatuses": [{"name": names.CONTAINER, "state": state}]}
-            self.api.put({"kind": "Pod", "metadata": pod["metadata"] | identity, "status": status})
+            self.add_pod(job, state)
 
     def _run_pod(self, name, pod):
         command = pod["spec"]["containers"][0]["command"]

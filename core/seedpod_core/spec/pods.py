@@ -149,7 +149,7 @@ class PodsSpec(Model):
     sharing: Sharing = DEFAULT_SHARING
     """With several pods: gather their experience on the chief, or add up their gradients."""
     backend: BackendName | None = None
-    """The kind of workload. By default a TFJob where the cluster has that resource, else an Indexed Job."""
+    """The kind of workload. By default a JobSet where the cluster has that resource, else an Indexed Job."""
     image: str | None = Field(None, pattern=r"^\S+$", max_length=512)
     """The trainer image. By default, the operator's setting."""
     image_pull_policy: Literal["Always", "IfNotPresent", "Never"] | None = None
@@ -162,8 +162,10 @@ class PodsSpec(Model):
     """A hard limit on cores, for namespaces whose quota needs one."""
     memory: Quantity = "2Gi"
     """Memory of each pod, as both request and limit."""
+    ephemeral_storage: Quantity | None = None
+    """Disk of each pod for `/tmp`, scratch volumes and its log, as both request and limit. By default the cluster's."""
     gpu: Integer = Field(0, ge=0, le=64)
-    """GPUs for each training pod. Set `train.device: gpu` too."""
+    """GPUs for each training pod. Set `train.device: gpu` too. seedpod itself uses only the first."""
     gpu_resource: str = Field("nvidia.com/gpu", min_length=1)
     """The name of the GPU resource."""
     node_selector: Labels = {}
@@ -202,12 +204,12 @@ class PodsSpec(Model):
         """`cpu` as a number."""
         return float(parse_quantity(self.cpu))
 
-    @field_validator("memory")
+    @field_validator("memory", "ephemeral_storage")
     @classmethod
-    def _check_memory(cls, memory: str) -> str:
-        if parse_quantity(memory) < 16 * 2**20:
-            raise ValueError(f"{memory} is under 16Mi. Give a unit, as in 3Gi")
-        return memory
+    def _check_size(cls, size: str | None) -> str | None:
+        if size and parse_quantity(size) < 16 * 2**20:
+            raise ValueError(f"{size} is under 16Mi. Give a unit, as in 3Gi")
+        return size
 
     @field_validator("env")
     @classmethod

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from seedpod_core.spec.backend_names import BackendName
+from seedpod_operator.builders import names
 from seedpod_operator.builders.templating import Templates
 from seedpod_operator.kube.kinds import Kind
 from seedpod_operator.kube.objects import Object
@@ -33,6 +34,8 @@ class Backend(ABC):
     """Whether every cluster serves this kind. The operator goes on without a kind that is not built in."""
     needs_service: ClassVar[bool] = False
     """Whether several pods need a headless Service from the operator to find each other."""
+    longest_name: ClassVar[int] = names.LONGEST_CHILD_NAME
+    """The most characters in a workload's name, so that the names which its controller derives are legal."""
     spec_fields: ClassVar[tuple[str, ...]] = ()
     """The fields of a workload's spec that the methods below read. The operator's cache drops the rest."""
     pod_annotations: ClassVar[tuple[str, ...]] = ()
@@ -46,8 +49,7 @@ class Backend(ABC):
         """A workload of `count` copies of the pod template `pod`, which get TF_CONFIG if there are several.
 
         `service` is the name of the headless Service that the pods' host names are under. It is None unless there are
-        several pods and `needs_service` is set. `name` has up to 52 characters, so the names that a controller derives
-        from it may add 11.
+        several pods and `needs_service` is set.
 
         The caller sets the workload's name and labels. An object between the workload and its pods must not carry
         those labels, or the operator would take it for a child of its own, and remove it.
@@ -69,3 +71,7 @@ class Backend(ABC):
         """
         uid = workload["metadata"]["uid"]
         return any(owner["uid"] == uid for owner in pod["metadata"]["ownerReferences"])
+
+    def pod_creators(self, workload: Object) -> list[Object]:
+        """The objects whose events say why pods were not created. One that is not at hand needs only kind and name."""
+        return [workload]

@@ -32,6 +32,11 @@ def with_tf_config(pod: Object, hosts: list[str], service: str | None) -> Object
     return pod
 
 
+def is_indexed_worker(pod: Object) -> bool:
+    """Whether this is an Indexed Job's pod other than the first."""
+    return pod["metadata"].get("annotations", {}).get(INDEX_ANNOTATION, "0") != "0"
+
+
 class JobBackend(Backend):
     """The pod of index 0 is the chief. The operator gives the pods their Service and their TF_CONFIG."""
 
@@ -55,7 +60,7 @@ class JobBackend(Backend):
         return bool(workload.get("spec", {}).get("suspend"))
 
     def is_worker(self, pod: Object) -> bool:
-        return pod["metadata"].get("annotations", {}).get(INDEX_ANNOTATION, "0") != "0"
+        return is_indexed_worker(pod)
 
 
 BACKEND = JobBackend()

@@ -19,7 +19,7 @@ BUILT_IN_BACKEND: Backend = job.BACKEND
 """It works on any cluster, so it runs all that is not training: renders and the ledger job."""
 
 
-def preferred_backend(is_served: Callable[[Kind], bool] = lambda kind: True) -> Backend:
+def preferred_backend(is_served: Callable[[Kind], bool]) -> Backend:
     """The backend that `auto` means, on a cluster that serves those kinds."""
     usable = [backend for backend in BACKENDS.values() if backend.is_built_in or is_served(backend.kind)]
     return max(usable, key=lambda backend: backend.preference)

@@ -14,6 +14,7 @@ REPLICA_LABEL = "seedpod.dev/replica"  # chief or worker. Kubeflow's own labels 
 def _as_replica(pod: Object, replica: str) -> Object:
     pod = copy.deepcopy(pod)
     pod["metadata"]["labels"][REPLICA_LABEL] = replica
+    pod["spec"].pop("restartPolicy", None)  # the replica has it, and Kubeflow warns of one in the pod too
     return pod
 
 
@@ -23,7 +24,7 @@ class TfJobBackend(Backend):
     name = "tfjob"
     kind = TFJOB
     controller = "Kubeflow's training operator"
-    preference = 100
+    preference = -100  # Kubeflow Trainer 2 has no TFJob, and Kueue has deprecated its support
     success_condition = "Succeeded"
     spec_fields = ("runPolicy",)
     no_pods_advice = "Check that its controller runs. For a TFJob that is Kubeflow's; or set pods.backend: job."

@@ -10,6 +10,7 @@ from enum import StrEnum
 CONTAINER = "tensorflow"  # TFJob's controller insists on this name, so every pod uses it
 COLLECTIVE_PORT = 2222
 TENSORBOARD_PORT = 6006
+LONGEST_CHILD_NAME = 52  # leaves room in 63 characters for a pod's suffix, such as "-worker-255"
 
 # Whole labels
 MANAGED = {"app.kubernetes.io/managed-by": "seedpod"}
@@ -30,7 +31,6 @@ SETTINGS_DIGEST = "seedpod.dev/settings"  # a hash of the pod settings that it w
 
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _DIGEST_LENGTH = 10
-_LONGEST_CHILD_NAME = 52  # leaves room in 63 characters for a pod's suffix, such as "-worker-255"
 _SHORTEST_OWNER_PART = 16
 
 
@@ -61,7 +61,7 @@ def _dns_label(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
 
 
-def child_name(owner: str, uid: str, purpose: str, *identity: object) -> str:
+def child_name(owner: str, uid: str, purpose: str, *identity: object, longest: int = LONGEST_CHILD_NAME) -> str:
     """`OWNER-PURPOSE-HASH`, cut so that it is legal for a Service, a workload and a host, whatever it is made of.
 
     `identity` goes only into the hash. So does the owner's uid: a Study that is deleted and made again never meets the
@@ -71,10 +71,15 @@ def child_name(owner: str, uid: str, purpose: str, *identity: object) -> str:
     if not owner_part[:1].isalpha():  # a Service's name starts with a letter
         owner_part = f"s{owner_part}"
 
-    room = _LONGEST_CHILD_NAME - _DIGEST_LENGTH - len("--")
+    room = longest - _DIGEST_LENGTH - len("--")
     purpose_room = room - min(len(owner_part), _SHORTEST_OWNER_PART)
     purpose_part = _dns_label(purpose)[-purpose_room:].strip("-")  # the end has the seed and the segment's number
     owner_part = owner_part[: room - len(purpose_part)].strip("-")
 
     parts = (owner_part, purpose_part, digest(owner, uid, purpose, *identity))
     return "-".join(part for part in parts if part)
+
+
+def hash_in(child_name: str) -> str:
+    """The part of a child's name that is the same however far the name was cut."""
+    return child_name[-_DIGEST_LENGTH:]

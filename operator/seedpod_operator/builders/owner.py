@@ -27,8 +27,8 @@ class Owner:
     def uid(self) -> str:
         return self.resource["metadata"].get("uid", "")
 
-    def child_name(self, purpose: str, *identity: object) -> str:
-        return names.child_name(self.name, self.uid, purpose, *identity)
+    def child_name(self, purpose: str, *identity: object, longest: int = names.LONGEST_CHILD_NAME) -> str:
+        return names.child_name(self.name, self.uid, purpose, *identity, longest=longest)
 
     def labels(self, role: Role, run: str | None = None) -> dict[str, str]:
         """The labels that select the children in that role, or only those of one run."""

@@ -55,7 +55,7 @@ class PodBuilder:
 
     def render_spec(self, order: RenderOrder, stores: Sequence[str]) -> Object:
         at_most_one_core = self.pods.cpu if self.pods.cores < 1 else "1"
-        pods = small_pod_settings(self.pods, at_most_one_core, self.pods.memory)
+        pods = small_pod_settings(self.pods, at_most_one_core, self.pods.memory, self.pods.ephemeral_storage)
         return self._order_spec(pods, order, stores)
 
     def ledger_spec(self, output: str, arguments: Sequence[str], pages: Sequence[str]) -> Object:
@@ -71,7 +71,8 @@ class PodBuilder:
     def tensorboard_spec(self, output: str) -> Object:
         address = ["--host", "0.0.0.0", "--port", str(names.TENSORBOARD_PORT)]
         command = ["python", "-m", "seedpod", "tensorboard", url_in_pod(output), *address, "--wait"]
-        spec = self._spec(small_pod_settings(self.pods, "100m", "2Gi"), command, [output], {})
+        pods = small_pod_settings(self.pods, "100m", "2Gi", self.pods.ephemeral_storage)
+        spec = self._spec(pods, command, [output], {})
         spec["restartPolicy"] = "Always"
         container = spec["containers"][0]
         container["ports"] = [{"containerPort": names.TENSORBOARD_PORT}]

@@ -1,19 +1,36 @@
 """The spec of a pod that passes the `restricted` Pod Security level and reaches a study's stores."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from seedpod_core.spec.pods import PodsSpec, Volume
+from seedpod_core.spec.pods import PodsSpec, Toleration, Volume
 from seedpod_core.store.schemes import Mount, pod_access
 from seedpod_operator.builders.names import CONTAINER
 from seedpod_operator.kube.objects import Object
 
 DEFAULT_USER = 65532
+# Such as cloud.google.com/gke-accelerator, nvidia.com/gpu.product and karpenter.k8s.aws/instance-gpu-name.
+_GPU_LABEL = re.compile("gpu|accelerator|nvidia", re.IGNORECASE)
 
 
-def small_pod_settings(pods: PodsSpec, cpu: str = "50m", memory: str = "512Mi") -> PodsSpec:
-    """The same placement and credentials, for one pod that does not train."""
-    return pods.model_copy(update={"count": 1, "gpu": 0, "cpu": cpu, "memory": memory})
+def small_pod_settings(pods: PodsSpec, cpu: str = "50m", memory: str = "512Mi", disk: str | None = None) -> PodsSpec:
+    """The same placement and credentials, for one pod that does not train, and so has no GPU."""
+    sizes = {"count": 1, "gpu": 0, "cpu": cpu, "memory": memory, "ephemeral_storage": disk}
+    return pods.model_copy(update=sizes | (_placement_without_gpu(pods) if pods.gpu else {}))
+
+
+def _placement_without_gpu(pods: PodsSpec) -> Object:
+    """GKE may never schedule a pod that selects a GPU and asks for none, so those labels go, and the others stay."""
+    selector = {
+        key: value
+        for key, value in pods.node_selector.items()
+        if not _GPU_LABEL.search(key) and (key, value) != ("cloud.google.com/compute-class", "Accelerator")
+    }
+    tolerations = list(pods.tolerations)
+    if selector:  # it may match only GPU nodes, whose taint a cluster tolerates for just the pods that ask for a GPU
+        tolerations.append(Toleration(key=pods.gpu_resource, operator="Exists", effect="NoSchedule"))
+    return {"node_selector": selector, "tolerations": tolerations}
 
 
 def pod_spec(
@@ -79,9 +96,10 @@ def _without_empty(fields: Object) -> Object:
 
 
 def _resources(pods: PodsSpec) -> Object:
-    requests = {"cpu": pods.cpu, "memory": pods.memory}
-    limits = {"memory": pods.memory, "cpu": pods.cpu_limit, pods.gpu_resource: pods.gpu}
-    return {"requests": requests, "limits": _without_empty(limits)}
+    sizes = {"memory": pods.memory, "ephemeral-storage": pods.ephemeral_storage}
+    requests = {"cpu": pods.cpu, **sizes}
+    limits = {**sizes, "cpu": pods.cpu_limit, pods.gpu_resource: pods.gpu}
+    return {"requests": _without_empty(requests), "limits": _without_empty(limits)}
 
 
 def _security_context(user: int | None) -> Object:

@@ -26,8 +26,13 @@ class ReconcilerContext:
     all_studies: Callable[[], list[Object]]
     """The metadata and output of every Study."""
 
-    def child_builder(self, resource: Object, pods: PodsSpec) -> ChildBuilder:
-        """The builder of a Study's or a Render's children, with the backend that it or the administrator chose."""
-        choice = pods.backend or self.settings.backend
+    def child_builder(self, resource: Object, pods: PodsSpec, began_with: str | None = None) -> ChildBuilder:
+        """The builder of a Study's or a Render's children, with the backend that it or the administrator chose.
+
+        Where neither chose, a study keeps the backend that it `began_with` for as long as the cluster serves that.
+        """
+        choice: str = pods.backend or self.settings.backend
+        if choice == "auto" and began_with and self.is_served(BACKENDS[began_with].kind):
+            choice = began_with
         backend = preferred_backend(self.is_served) if choice == "auto" else BACKENDS[choice]
         return ChildBuilder(Owner(resource), pods, self.settings, self.templates, backend)

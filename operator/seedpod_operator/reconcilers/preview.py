@@ -5,15 +5,16 @@ import os
 
 from seedpod_core.errors import InputError
 from seedpod_core.planner import LedgerState, advance
+from seedpod_core.spec.backend_names import DEFAULT_BACKEND
 from seedpod_core.spec.search import MAX_RUNS
 from seedpod_core.spec.study import StudyResource, StudySpec
-from seedpod_operator.backends.registry import BACKENDS, preferred_backend
+from seedpod_operator.backends.registry import BACKENDS
 from seedpod_operator.builders.owner import Owner
 from seedpod_operator.builders.settings import Settings
 from seedpod_operator.builders.templating import Templates
 from seedpod_operator.kube.objects import Object
 from seedpod_operator.reconcilers.checks import cluster_output
-from seedpod_operator.reconcilers.study_children import desired_children
+from seedpod_operator.reconcilers.study_children import desired_children, purpose_of
 from seedpod_operator.workloads.child_builder import ChildBuilder
 
 
@@ -23,7 +24,7 @@ def manifests(resource: StudyResource, backend: str | None = None, image: str | 
     The operator's own `SEEDPOD_` variables apply, so an administrator can try out templates.
     """
     spec = resource.spec.model_copy(update={"parallelism": MAX_RUNS, "suspend": False})
-    backend = backend or spec.pods.backend or preferred_backend().name
+    backend = backend or spec.pods.backend or DEFAULT_BACKEND
     if backend not in BACKENDS:
         raise InputError(f"backend: {backend!r} is not one of {', '.join(BACKENDS)}.")
     output = _output_with_warning(spec)
@@ -38,7 +39,10 @@ def manifests(resource: StudyResource, backend: str | None = None, image: str | 
 
     state = LedgerState()
     advance(spec, state)
-    return [child.build() for child in desired_children(builder, state, spec, output)]
+    children = desired_children(
+        builder, state, spec, output, lambda segment: builder.training_workload_name(purpose_of(segment))
+    )
+    return [child.build() for child in children]
 
 
 def _output_with_warning(spec: StudySpec) -> str:

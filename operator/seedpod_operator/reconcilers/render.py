@@ -90,7 +90,7 @@ class RenderReconciler:
             raise _CannotRender(PhaseReport.invalid(Reason.INVALID_SPEC, str(error))) from None
         except RunsNotReady as cause:
             waited = now - parse_timestamp(render["metadata"]["creationTimestamp"])
-            may_wait = waited < (spec.pods or PodsSpec()).start_deadline_seconds
+            may_wait = cause.is_queued or waited < (spec.pods or PodsSpec()).start_deadline_seconds
             report = PhaseReport("Stalled" if may_wait else "Failed", Reason.NOTHING_TO_RENDER, str(cause))
             raise _CannotRender(report, recheck_at=now + POLL_SECONDS) from None
         builder = self._context.child_builder(render, targets.pods)
@@ -151,6 +151,8 @@ def _render_phase(current: RenderPass, status: RenderStatus) -> PhaseReport:
     if status.jobs.given_up:
         return PhaseReport("Failed", Reason.RENDER_FAILED, f"{progress} {status.jobs.error}")
     problem = current.children.start_problem(current.job_name(status))
+    if problem and problem.reason == Reason.QUEUED:
+        return PhaseReport("Pending", problem.reason, f"{progress} {problem.message}")
     if problem and problem.is_fault:
         return PhaseReport("Stalled", problem.reason, f"The render job cannot start: {problem.message}")
     return PhaseReport("Running", Reason.PROGRESSING, f"{progress} {status.jobs.error or ''}".strip())

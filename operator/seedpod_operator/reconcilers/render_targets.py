@@ -8,15 +8,22 @@ from seedpod_core.spec.pods import PodsSpec
 from seedpod_core.spec.render import RenderSpec
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.store.schemes import url_in_pod
+from seedpod_operator.builders import names
 from seedpod_operator.kube.api import Api
 from seedpod_operator.kube.kinds import STUDY
-from seedpod_operator.kube.objects import Object
+from seedpod_operator.kube.objects import Object, condition
 from seedpod_operator.ledger.config_maps import read_entries
 from seedpod_operator.reconcilers.checks import cluster_output
+from seedpod_operator.status.models import Condition
 
 
 class RunsNotReady(Exception):
     """The Study or its runs do not exist yet. A Render may be applied together with its Study, so they still may."""
+
+    def __init__(self, message: str, is_queued: bool = False) -> None:
+        super().__init__(message)
+        self.is_queued = is_queued
+        """Whether the Study goes through a queue, and so may take any time to get there."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,8 @@ def _choose_runs(api: Api, study: Object, requested: list[str]) -> list[str]:
         return requested or trained
     if state.finished:
         raise InputError(f"runs: {cause} Its runs are in its status.")
-    raise RunsNotReady(cause)
+    has_queue = names.KUEUE_QUEUE in study["spec"].get("pods", {}).get("labels", {})
+    raise RunsNotReady(cause, is_queued=has_queue and not condition(study, Condition.FAILED))
 
 
 def _has_trained(run: Run) -> bool:

@@ -4,7 +4,7 @@ from seedpod_core.orders import Outcome
 from seedpod_core.planner import Ended, Entry, RenderEnded, RenderStarted, Started
 from seedpod_operator.backends.registry import is_chief
 from seedpod_operator.builders import names
-from seedpod_operator.reconcilers.study_children import render_workload_name, segment_workload_name
+from seedpod_operator.reconcilers.study_children import render_workload_name
 from seedpod_operator.reconcilers.study_pass import StudyPass
 from seedpod_operator.workloads.children import Children
 from seedpod_operator.workloads.pod_state import outcome_of
@@ -22,7 +22,7 @@ def collect_results(current: StudyPass) -> list[Entry]:
 
 def _segment_result(current: StudyPass, segment: Started) -> Ended | None:
     children = current.children
-    name = segment_workload_name(current.study, segment)
+    name = current.workload_name(segment)
     if termination := children.termination(name):
         # With no outcome, the planner repeats the segment, which then only reports its stored result.
         outcome = None if termination.reason == Reason.RESULT_LOST else termination.outcome

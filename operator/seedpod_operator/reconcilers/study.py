@@ -93,7 +93,7 @@ class StudyReconciler:
                 raise _InvalidStudy(Reason.OUTPUT_REFUSED, conflict, recheck_at=now + _RECHECK_SECONDS)
 
         api = self._context.api
-        builder = self._context.child_builder(study, spec.pods)
+        builder = self._context.child_builder(study, spec.pods, began_with=status.backend)
         children = Children(api, builder, cached, self._start_history, now)
         ledger_jobs = status.ledger_jobs
         if spec_was_edited(study, status):
@@ -142,7 +142,10 @@ class StudyReconciler:
         ledger_jobs = current.output_copy.desired_children(current.output, current.now)
         if not update.output_is_claimed:
             return ledger_jobs
-        return desired_children(current.builder, self._ledger.state, current.spec, current.output) + ledger_jobs
+        state = self._ledger.state
+        return (
+            desired_children(current.builder, state, current.spec, current.output, current.workload_name) + ledger_jobs
+        )
 
     def _update_status(self, current: StudyPass, update: LedgerUpdate) -> None:
         seen = observe(current, update, self._summaries.get(self._ledger.state))

@@ -1,5 +1,6 @@
 """The children that a study's ledger calls for."""
 
+from collections.abc import Callable
 from functools import partial
 
 from seedpod_core.planner import LedgerState, RenderStarted, Started, render_order, segment_order
@@ -12,15 +13,18 @@ from seedpod_operator.kube.objects import Object
 from seedpod_operator.workloads.child_builder import ChildBuilder, DesiredChild
 
 
-def segment_workload_name(study: Owner, segment: Started) -> str:
-    return study.child_name(f"{segment.run}-{segment.number}")
+def purpose_of(segment: Started) -> str:
+    """What the name of a segment's workload is made from."""
+    return f"{segment.run}-{segment.number}"
 
 
 def render_workload_name(study: Owner, render: RenderStarted) -> str:
     return study.child_name(f"render-{render.number}")
 
 
-def desired_children(builder: ChildBuilder, state: LedgerState, spec: StudySpec, output: str) -> list[DesiredChild]:
+def desired_children(
+    builder: ChildBuilder, state: LedgerState, spec: StudySpec, output: str, name_of: Callable[[Started], str]
+) -> list[DesiredChild]:
     """A workload for each segment and render that is started and not ended, and TensorBoard, in order of creation.
 
     A suspended study has no workloads. Each run keeps its network while its pods save their checkpoint.
@@ -40,7 +44,7 @@ def desired_children(builder: ChildBuilder, state: LedgerState, spec: StudySpec,
         network = builder.network(segment.run)
         desired += network
         if not spec.suspend:
-            name = segment_workload_name(study, segment)
+            name = name_of(segment)
             workload = DesiredChild(
                 name,
                 partial(build_training, name, segment),

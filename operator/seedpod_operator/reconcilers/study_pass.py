@@ -4,12 +4,13 @@ import json
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from seedpod_core.planner import Entry
+from seedpod_core.planner import Entry, Started
 from seedpod_core.spec.study import StudySpec
 from seedpod_operator.builders import names
 from seedpod_operator.builders.owner import Owner
 from seedpod_operator.ledger.config_maps import ConfigMapLedger
 from seedpod_operator.ledger.output_copy import OutputCopy
+from seedpod_operator.reconcilers.study_children import purpose_of
 from seedpod_operator.status.models import StudyStatus
 from seedpod_operator.workloads.child_builder import ChildBuilder
 from seedpod_operator.workloads.children import Children
@@ -29,6 +30,9 @@ class StudyPass:
     builder: ChildBuilder
     children: Children
     now: float
+
+    def workload_name(self, segment: Started) -> str:
+        return self.children.training_workload_name(purpose_of(segment))
 
     @cached_property
     def retry_settings_digest(self) -> str:

@@ -2,7 +2,7 @@
 
 from seedpod_operator.builders import names
 from seedpod_operator.builders.names import Role
-from seedpod_operator.reconcilers.study_children import render_workload_name, segment_workload_name
+from seedpod_operator.reconcilers.study_children import render_workload_name
 from seedpod_operator.reconcilers.study_pass import LedgerUpdate, StudyPass
 from seedpod_operator.status.models import StudyStatus
 from seedpod_operator.status.study_phase import StudyObservation
@@ -32,7 +32,7 @@ def study_status(current: StudyPass, seen: StudyObservation) -> StudyStatus:
     if summary:
         workloads = _training_workload_names(current)
         progress = summary.progress
-        counts = summary.counts
+        counts = seen.counts
         best = run_status(summary.best) if summary.best else None
         runs = [
             run_status(run, workloads.get(run.name), seen.start_problems.get(run.name), current.spec.suspend)
@@ -61,7 +61,7 @@ def study_status(current: StudyPass, seen: StudyObservation) -> StudyStatus:
 def _training_workload_names(current: StudyPass) -> dict[str, str]:
     """By run."""
     segments = current.ledger.state.segments
-    return {run: segment_workload_name(current.study, segment) for run, segment in segments.items()}
+    return {run: current.workload_name(segment) for run, segment in segments.items()}
 
 
 def _start_problems(current: StudyPass) -> dict[str, Problem]:

@@ -45,9 +45,9 @@ class RunCounts(Model):
     total: int = 0
     """Runs planned so far."""
     waiting: int = 0
-    """Runs that wait for a turn."""
+    """Runs that wait for a turn, or for a queue to admit them."""
     running: int = 0
-    """Runs that have a workload, or are between tries."""
+    """Runs whose workload is admitted, or that are between tries."""
     succeeded: int = 0
     """Runs that trained to the end."""
     stopped: int = 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from seedpod_core.planner import LedgerState
 from seedpod_core.video_failures import describe_failed_videos
 from seedpod_operator.status.conditions import PhaseReport
+from seedpod_operator.status.models import RunCounts
 from seedpod_operator.status.summary import RunsSummary, last_error_of
 from seedpod_operator.workloads.diagnosis import Problem
 from seedpod_operator.workloads.reasons import Reason
@@ -28,6 +29,18 @@ class StudyObservation:
     ledger_job_failure: Problem | None
     ledger_jobs_given_up: bool
     refused_edit: Problem | None
+
+    @property
+    def queued(self) -> dict[str, Problem]:
+        """Those of `start_problems` that wait for a queue to admit them."""
+        return {name: problem for name, problem in self.start_problems.items() if problem.reason == Reason.QUEUED}
+
+    @property
+    def counts(self) -> RunCounts:
+        """The ledger's counts, in which a run that is queued has started, with such runs as waiting."""
+        counts = self.summary.counts if self.summary else RunCounts()
+        queued = len(self.queued.keys() & self.state.segments.keys())
+        return counts.model_copy(update={"waiting": counts.waiting + queued, "running": counts.running - queued})
 
 
 def study_phase(seen: StudyObservation) -> PhaseReport:
@@ -58,6 +71,8 @@ def _phase_of_work(seen: StudyObservation) -> PhaseReport:
     stall = _start_fault(seen.start_problems) or failure or _error_awaiting_retry(seen)
     if stall:
         return PhaseReport("Stalled", stall.reason, stall.message)
+    if seen.queued and not seen.counts.running and not seen.has_working_pods:
+        return _waiting_for_queue(seen)
     if summary is None:
         return PhaseReport("Pending", Reason.STARTING, "Claiming the output.")
     if state.finished:
@@ -79,14 +94,23 @@ def _finished(state: LedgerState, summary: RunsSummary) -> PhaseReport:
     return PhaseReport("Succeeded", Reason.SUCCEEDED, message)
 
 
+def _waiting_for_queue(seen: StudyObservation) -> PhaseReport:
+    progress = f"{seen.summary.progress} runs ended. " if seen.summary else ""
+    subjects = list(seen.queued)
+    return PhaseReport("Pending", Reason.QUEUED, f"{progress}{_first_of(subjects)}: {seen.queued[subjects[0]].message}")
+
+
+def _first_of(subjects: list[str]) -> str:
+    return f"{subjects[0]} and {len(subjects) - 1} more" if len(subjects) > 1 else subjects[0]
+
+
 def _start_fault(problems: Mapping[str, Problem]) -> Problem | None:
     """The first child that cannot start, with a count of the others."""
     subjects = [subject for subject, problem in problems.items() if problem.is_fault]
     if not subjects:
         return None
     first = problems[subjects[0]]
-    others = f" and {len(subjects) - 1} more" if len(subjects) > 1 else ""
-    return Problem(first.reason, f"{subjects[0]}{others} cannot start: {first.message}")
+    return Problem(first.reason, f"{_first_of(subjects)} cannot start: {first.message}")
 
 
 def _error_awaiting_retry(seen: StudyObservation) -> Problem | None:
@@ -103,10 +127,9 @@ def _progress_message(seen: StudyObservation, summary: RunsSummary) -> str:
     if seen.state.render_jobs and not seen.state.segments:
         sentences.append("Rendering videos.")
     else:
-        sentences.append(f"{summary.counts.running} running.")
-    queued = [problem for problem in seen.start_problems.values() if problem.reason == Reason.QUEUED]
-    if queued:
-        sentences.append(f"{len(queued)} queued.")
+        sentences.append(f"{seen.counts.running} running.")
+    if seen.queued:
+        sentences.append(f"{len(seen.queued)} queued.")
     run_with_error = summary.first_struggling or summary.first_failed
     if run_with_error:
         sentences.append(last_error_of(run_with_error).message)

@@ -97,7 +97,7 @@ def run_status(
     if suspended and run.phase == "retrying":
         state = "Suspended"
     elif start_problem and not suspended:
-        state = "Starting"
+        state = "Waiting" if start_problem.reason == Reason.QUEUED else "Starting"
     else:
         state = _STATE_NAMES.get(run.phase, run.phase.title())
 

@@ -52,6 +52,9 @@ class ChildBuilder:
     def tensorboard_service_name(self) -> str:
         return self.owner.child_name("tensorboard")
 
+    def training_workload_name(self, purpose: str) -> str:
+        return self.owner.child_name(purpose, longest=self.backend.longest_name)
+
     def training_workload(self, name: str, run: str, order: SegmentOrder, output: str) -> Object:
         spec = self._pod_builder.training_spec(order, output, self.backend.port_name)
         labels = self.owner.labels(Role.TRAIN, run) | {names.WORKLOAD: name}

@@ -107,6 +107,15 @@ class Children:
         """The pods of a workload that may be gone itself, the deleted ones included."""
         return self._pods[name] + self._deleted_pods[name]
 
+    def training_workload_name(self, purpose: str) -> str:
+        """How far a name is cut depends on the backend, so a workload that exists keeps its own after an edit."""
+        name = self._builder.training_workload_name(purpose)
+        return self._workload_names_by_hash.get(names.hash_in(name), name)
+
+    @cached_property
+    def _workload_names_by_hash(self) -> dict[str, str]:
+        return {names.hash_in(name): name for name, item in self._existing.items() if item["kind"] in BACKENDS_BY_KIND}
+
     def names_not_created(self) -> list[str]:
         return list(self._history.failed_creations)
 
@@ -129,7 +138,7 @@ class Children:
     def _termination_from_api(self, name: str, cached: Workload) -> Termination | None:
         """The cache may lag, so a failure is confirmed with the pods and events that the API server has."""
         pods = [trimmed(pod) for pod in self._api.list(POD, self._namespace, {names.WORKLOAD: name})]
-        workload = Workload.with_own_pods(cached.item, pods, cached.deleted_pods)
+        workload = Workload.with_own_pods(cached.item, pods, self._deleted_pods[name])
         return termination_of(workload, self._now, lambda pod: events_about(self._api, pod))
 
     @cached_property

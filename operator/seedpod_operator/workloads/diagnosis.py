@@ -16,6 +16,7 @@ _NO_CONTROLLER_SECONDS = 20
 _LONGEST_DETAIL = 500
 _IMAGE_REASONS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
 _VOLUME_EVENTS = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
+_CREATION_EVENTS = ("FailedCreate", "JobCreationFailed")
 _UNBOUND_CLAIM = "unbound immediate"  # the scheduler's words for a claim that exists and has no volume yet
 _ADVICE = {
     Reason.IMAGE_PULL: "Check pods.image and pods.imagePullSecrets.",
@@ -54,7 +55,8 @@ STARTING = Problem(Reason.STARTING, "The pod is starting.")
 def diagnose(workload: Workload, now: float, events: EventLookup) -> Problem | None:
     """What holds a workload up, or None if all its pods have started."""
     if workload.is_held:
-        return Problem(Reason.QUEUED, "The workload waits in its queue.")
+        queue = f"the queue {workload.queue}" if workload.queue else "its queue"
+        return Problem(Reason.QUEUED, f"The workload waits in {queue}.")
     if workload.all_pods_started:
         return None
     for pod in workload.pods:
@@ -65,12 +67,19 @@ def diagnose(workload: Workload, now: float, events: EventLookup) -> Problem | N
 
     waited = now - waiting_since(workload)
     if len(workload.pods) < workload.pod_count and waited > _NORMAL_START_SECONDS:
-        if warning := _latest_warning(events(workload.item), ("FailedCreate",)):
+        if warning := _latest_warning(_creation_events(workload, events), _CREATION_EVENTS):
             return _problem(Reason.POD_REFUSED, warning)
         if not workload.pods and waited > _NO_CONTROLLER_SECONDS:
             backend = workload.backend
             return Problem(Reason.NO_CONTROLLER, f"The {backend.kind.name} has no pods. {backend.no_pods_advice}")
     return STARTING
+
+
+def _creation_events(workload: Workload, events: EventLookup) -> list[Object]:
+    """Those found by name may be about the namesake of an earlier workload, and are then older than this one."""
+    created = workload.item["metadata"]["creationTimestamp"]
+    found = [event for creator in workload.backend.pod_creators(workload.item) for event in events(creator)]
+    return [event for event in found if (event.get("lastTimestamp") or created) >= created]
 
 
 def diagnose_pod(pod: Object, now: float, events: EventLookup) -> Problem:
@@ -102,9 +111,10 @@ def diagnose_refusal(kind: str, error: ApiError) -> Problem:
 
 
 def waiting_since(workload: Workload) -> float:
-    """When it could first have started. Controllers set `startTime` anew when a queue lets a workload go."""
+    """When it could first have started. The wait begins anew each time that a queue lets it go."""
     timestamps = [item["metadata"]["creationTimestamp"] for item in (workload.item, *workload.pods)]
-    timestamps.append(workload.item["status"].get("startTime"))
+    timestamps += [pod["metadata"].get("deletionTimestamp") for pod in workload.preempted_pods]
+    timestamps += [workload.item["status"].get("startTime"), workload.resumed_at]
     return max(parse_timestamp(timestamp) for timestamp in timestamps if timestamp)
 
 
@@ -129,6 +139,7 @@ def _more_exact_reason(detail: str) -> Reason | None:
 def _without_changing_parts(detail: str) -> str:
     """Drop what differs each time Kubernetes retries, such as a pod's name, so that the status is not rewritten."""
     detail = re.sub(r'^Error creating: (pods "\S+" is forbidden: )?', "", detail)
+    detail = re.sub(r'^job "\S+" creation failed with error: ', "", detail)
     detail = re.sub(r'^Back-off pulling image "\S+": ErrImagePull: ', "", detail)
     return re.split(r" no new claims to deallocate| preemption: ", detail)[0]
 

@@ -21,9 +21,14 @@ def has_started(pod: Object) -> bool:
     return container_state(pod, "running") is not None or container_state(pod, "terminated") is not None
 
 
+def has_exited(pod: Object) -> bool:
+    """Whether the kubelet has said that the program is over, or will never start."""
+    return container_state(pod, "terminated") is not None or pod["status"].get("phase") in ("Succeeded", "Failed")
+
+
 def has_ended(pod: Object, now: float) -> bool:
     """A pod on a lost node never reports its end, so one that is long past its grace period counts too."""
-    if container_state(pod, "terminated") or pod["status"].get("phase") in ("Succeeded", "Failed"):
+    if has_exited(pod):
         return True
     grace_ends = pod["metadata"].get("deletionTimestamp")
     return grace_ends is not None and now > parse_timestamp(grace_ends) + _LOST_NODE_SECONDS

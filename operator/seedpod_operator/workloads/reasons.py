@@ -40,6 +40,7 @@ class Reason(StrEnum):
     DISRUPTED = "Disrupted"
     CRASHED = "Crashed"
     OUT_OF_MEMORY = "OOMKilled"
+    OUT_OF_DISK = "EphemeralStorageExceeded"
     NO_PROGRESS = "NoProgress"
     BAD_SETTINGS = "BadSettings"
     RESULT_LOST = "ResultLost"

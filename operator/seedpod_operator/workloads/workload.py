@@ -7,8 +7,10 @@ from typing import Self
 from seedpod_operator.backends.base import Backend
 from seedpod_operator.backends.registry import BACKENDS_BY_KIND
 from seedpod_operator.builders import names
-from seedpod_operator.kube.objects import Object, condition
-from seedpod_operator.workloads.pod_state import has_started
+from seedpod_operator.kube.objects import Object, condition, is_being_deleted
+from seedpod_operator.workloads.pod_state import has_exited, has_started
+
+_SUSPENDED = "Suspended"  # the controller of every kind sets this condition, and turns it False when it resumes
 
 
 @dataclass(frozen=True)
@@ -19,16 +21,22 @@ class Workload:
     pods: list[Object] = field(default_factory=list)
     deleted_pods: list[Object] = field(default_factory=list)
     """The last state of its pods that no longer exist."""
+    preempted_pods: list[Object] = field(default_factory=list)
+    """Pods that its queue took back, and that are in neither list above. Its controller will replace them."""
 
     @classmethod
     def with_own_pods(cls, item: Object, pods: Iterable[Object], deleted_pods: Iterable[Object]) -> Self:
         """Takes pods that are labelled with the workload's name, and keeps those that it owns."""
         backend = BACKENDS_BY_KIND[item["kind"]]
-        return cls(
-            item,
-            [pod for pod in pods if backend.owns(item, pod)],
-            [pod for pod in deleted_pods if backend.owns(item, pod)],
-        )
+        present = [pod for pod in pods if backend.owns(item, pod)]
+        gone = [pod for pod in deleted_pods if backend.owns(item, pod)]
+        workload = cls(item, present, gone)
+        if workload.is_marked_ended or not workload.is_in_queue:
+            return workload
+        # A queue can suspend and admit it between two passes, which leaves only the deleted pods to show for it. If
+        # anybody else deleted them, the controller either replaces them too, or marks the workload as failed.
+        leaving = [pod for pod in present if is_being_deleted(pod) and has_exited(pod)]
+        return cls(item, [pod for pod in present if pod not in leaving], preempted_pods=leaving + gone)
 
     @property
     def backend(self) -> Backend:
@@ -45,9 +53,24 @@ class Workload:
         return self._annotation(names.SETTINGS_DIGEST)
 
     @property
+    def queue(self) -> str | None:
+        """The name of its Kueue queue."""
+        return self.item["metadata"]["labels"].get(names.KUEUE_QUEUE)
+
+    @property
+    def is_in_queue(self) -> bool:
+        """Whether a queueing system decides when it runs."""
+        return bool(self.queue or self.is_held or self.resumed_at)
+
+    @property
     def is_held(self) -> bool:
-        """Whether a queueing system keeps it suspended."""
-        return self.backend.is_held(self.item)
+        """Whether a queueing system keeps it suspended, or its controller has yet to see that it was admitted."""
+        return self.backend.is_held(self.item) or condition(self.item, _SUSPENDED) is not None
+
+    @property
+    def resumed_at(self) -> str | None:
+        """When its controller last let it go on after a suspension."""
+        return (condition(self.item, _SUSPENDED, "False") or {}).get("lastTransitionTime")
 
     @property
     def all_pods_started(self) -> bool:

@@ -1,6 +1,7 @@
 """What every backend's manifest must do, whatever its kind."""
 
 import json
+import re
 
 import pytest
 
@@ -37,9 +38,9 @@ def test_its_pods_can_be_found_and_are_left_to_the_operator_to_restart(backend, 
     assert not backend.is_held(made)
     templates = pod_templates(made)
     assert templates
+    assert re.findall(r'"restartPolicy": "(\w+)"', json.dumps(made)) == ["Never"] * len(templates)
     for template in templates:
         assert template["metadata"]["labels"][names.WORKLOAD] == made["metadata"]["name"]
-        assert template["spec"]["restartPolicy"] == "Never"
         assert "SEEDPOD_ORDER" in variables(template)
 
 
@@ -66,5 +67,6 @@ def test_it_does_not_own_the_pod_of_an_earlier_workload(backend):
     made = workload(backend, 1)
     (pod,) = pod_templates(made)
     made["metadata"]["uid"] = "new"
-    pod["metadata"]["ownerReferences"] = [{"uid": "old"}]
+    made["metadata"]["creationTimestamp"] = "2030-01-01T00:00:01Z"
+    pod["metadata"] |= {"ownerReferences": [{"uid": "old"}], "creationTimestamp": "2030-01-01T00:00:00Z"}
     assert not backend.owns(made, pod)

@@ -57,8 +57,9 @@ def test_the_roles_cover_exactly_the_backends(file, role, verbs):
     assert workload_permissions(file, role) == expected
 
 
-def test_auto_prefers_a_tfjob_and_falls_back_to_a_job():
-    assert preferred_backend(lambda kind: True).name == "tfjob"
+def test_auto_prefers_a_jobset_and_falls_back_to_a_job_even_where_tfjobs_are_served():
+    assert preferred_backend(lambda kind: True).name == "jobset"
+    assert preferred_backend(lambda kind: kind.name == "TFJob").name == "job"
     assert preferred_backend(lambda kind: False).name == "job"
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from seedpod_operator.kube.objects import format_timestamp
 from seedpod_operator.workloads.diagnosis import diagnose
 from seedpod_operator.workloads.reasons import Reason
 from tests.operator.objects import NOW, RUNNING, events, pod, waiting, workload
@@ -17,6 +18,8 @@ CASES = {
     "pulling": (workload(pod(waiting("ContainerCreating"), age=99)), (), Reason.STARTING),
     "held Job": (workload(spec={"suspend": True}, age=99), (), Reason.QUEUED),
     "held TFJob": (workload(kind="TFJob", spec={"runPolicy": {"suspend": True}}, age=99), (), Reason.QUEUED),
+    "held JobSet": (workload(kind="JobSet", spec={"suspend": True}, age=99), (), Reason.QUEUED),
+    "admitted, as its controller has yet to see": (workload(ending="Suspended", age=99), (), Reason.QUEUED),
     "gated": (unscheduled("", "SchedulingGated"), (), Reason.QUEUED),
     "image": (workload(pod(waiting("ErrImagePull", PULL))), (), Reason.IMAGE_PULL),
     "room": (unscheduled("0/1 nodes are available: 1 Insufficient cpu."), (), Reason.UNSCHEDULABLE),
@@ -42,6 +45,16 @@ CASES = {
 @pytest.mark.parametrize(("case", "seen", "reason"), CASES.values(), ids=CASES)
 def test_why_a_workload_has_not_started(case, seen, reason):
     assert diagnose(case, NOW, events(*seen)).reason == reason
+
+
+def test_a_jobset_is_held_up_by_what_its_own_job_reports():
+    def refused(ago):
+        event = {"reason": "FailedCreate", "message": QUOTA.format("a"), "lastTimestamp": format_timestamp(NOW - ago)}
+        return lambda item: [event] if (item["kind"], item["metadata"]["name"]) == ("Job", "w-run-0") else []
+
+    jobset = workload(kind="JobSet", age=9)
+    assert diagnose(jobset, NOW, refused(ago=5)).reason == Reason.QUOTA
+    assert diagnose(jobset, NOW, refused(ago=10)).reason == Reason.STARTING
 
 
 def test_a_running_workload_has_no_problem():

@@ -8,6 +8,9 @@ DONE = exited(0, status="complete", step=64, score=1.5)
 STOPPED = exited(143, status="interrupted", step=32)
 CRASHED = exited(1, status="failed", error="boom")
 PREEMPTED = [{"type": "DisruptionTarget", "status": "True", "message": "preempted"}]
+REFUSED = {"phase": "Failed", "reason": "OutOfcpu", "message": "Pod was rejected: Node didn't have enough resource"}
+OVER_LIMIT = "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi. "
+FULL_NODE = "The node was low on resource: ephemeral-storage. "
 BAD_INIT = [{"name": "fetch", "state": {"terminated": {"exitCode": 1}}}]
 
 CASES = {
@@ -26,6 +29,8 @@ CASES = {
     "failed to save when preempted": (workload(pod(CRASHED, conditions=PREEMPTED)), Reason.DISRUPTED),
     "failed to save when deleted": (workload(deleted_pods=[pod(CRASHED, deleted=0)]), Reason.DISRUPTED),
     "refused by the kubelet": (workload(pod(phase="Failed", message="OutOfcpu")), Reason.DISRUPTED),
+    "over its disk limit": (workload(pod(STOPPED, reason="Evicted", message=OVER_LIMIT)), Reason.OUT_OF_DISK),
+    "on a full node": (workload(pod(STOPPED, reason="Evicted", message=FULL_NODE)), Reason.DISRUPTED),
     "on a lost node": (workload(pod(RUNNING, deleted=31)), Reason.DISRUPTED),
     "vanished unseen": (workload(ending="Failed"), Reason.DISRUPTED),
     "no message": (workload(pod(exited(0))), Reason.RESULT_LOST),
@@ -38,6 +43,12 @@ CASES = {
     "worker about to exit": (workload(pod(DONE), pod(RUNNING, 1), count=2), None),
     "chief still uploading": (workload(pod(RUNNING), pod(exited(0, ago=99), 1), count=2), None),
     "peer may yet report a failure": (workload(pod(STOPPED), pod(RUNNING, 1), count=2), None),
+    "peer refused by the kubelet": (workload(pod(RUNNING), pod(None, 1, 21, **REFUSED), count=2), Reason.DISRUPTED),
+    "peer lost before it ran": (workload(pod(RUNNING), pod(None, 1, deleted=31), count=2), Reason.DISRUPTED),
+    "peer's init container": (
+        workload(pod(RUNNING), pod(None, 1, 21, phase="Failed", initContainerStatuses=BAD_INIT), count=2),
+        Reason.CRASHED,
+    ),
     "frozen peer": (workload(pod(exited(143, ago=21)), pod(RUNNING, 1), count=2), Reason.DISRUPTED),
     "a worker's crash": (workload(pod(STOPPED), pod(CRASHED, 1), count=2), Reason.CRASHED),
     "a crash seen late": (workload(pod(STOPPED, 1), deleted_pods=[pod(CRASHED, deleted=0)], count=2), Reason.CRASHED),
@@ -72,6 +83,11 @@ def test_a_kill_by_the_liveness_probe_is_the_programs_fault():
     assert termination_of(workload(pod(STOPPED, deleted=0)), NOW, killing).reason == Reason.DISRUPTED
     termination = termination_of(workload(pod(exited(137))), NOW, killing)
     assert (termination.reason, termination.outcome.status) == (Reason.NO_PROGRESS, "failed")
+
+
+def test_an_eviction_for_disk_is_known_from_its_event_before_the_status_shows_it():
+    termination = termination_of(workload(pod(exited(137))), NOW, events(("Evicted", OVER_LIMIT)))
+    assert termination.outcome.error == f"EphemeralStorageExceeded: {OVER_LIMIT}Raise pods.ephemeralStorage."
 
 
 def test_a_long_error_keeps_both_ends():

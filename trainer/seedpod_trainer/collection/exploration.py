@@ -63,15 +63,13 @@ class Exploration:
         scale = actor.noise_scale
         if actor.design.distribution == "gaussian":
             noise = scale * self._next_noise(scale.shape)
-            std = np.broadcast_to(scale, mean.shape)
         else:
             # gSDE (Raffin et al. 2021): a random linear function of the last hidden layer, kept for a few steps.
             if self._steps % self._noise_interval == 0:
                 self._noise_matrix = self._next_noise(scale.shape)
             self._steps += 1
             noise = (hidden[:, None] @ (self._noise_matrix * scale))[:, 0]
-            std = np.sqrt(np.square(hidden) @ np.square(scale) + VARIANCE_FLOOR)
-        return mean + noise, np.concatenate([mean, std], axis=1)
+        return mean + noise, np.concatenate([mean, noise_std(actor, hidden)], axis=1)
 
     def _sample_squashed(self, actor: Actor, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weights = actor.weights
@@ -86,6 +84,14 @@ class Exploration:
             noise = self._correlation * self._last_noise + math.sqrt(1 - self._correlation**2) * noise
         self._last_noise = noise
         return np.tanh(mean + std * noise), np.concatenate([mean, std], axis=1)
+
+
+def noise_std(actor: Actor, hidden: np.ndarray) -> np.ndarray:
+    """The standard deviation [B, dimensions] of Gaussian or state-dependent noise, given the last hidden layer."""
+    scale = actor.noise_scale
+    if actor.design.distribution == "gaussian":
+        return scale[None].repeat(len(hidden), axis=0)
+    return np.sqrt(np.square(hidden) @ np.square(scale) + VARIANCE_FLOOR)
 
 
 def _epsilon_greedy_logits(actor: Actor, action_values: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Network, forward
 from seedpod_core.policy.observations import Arrays
 
-_ROWS_PER_PASS = 2048  # bounds the memory that images take on their way through NumPy
+ROWS_PER_PASS = 2048  # bounds the memory that images take on their way through NumPy
 
 
 def reward_scale(returns: RunningMoments) -> float:
@@ -62,7 +62,7 @@ def estimate_values(
     value = np.empty((steps + 1, slots))
     memory_before = np.empty((steps + 1, *memory.shape), np.float32)
     memory_after = np.empty_like(memory_before)
-    steps_per_pass = 1 if network.memory else max(1, _ROWS_PER_PASS // slots)
+    steps_per_pass = 1 if network.memory else max(1, ROWS_PER_PASS // slots)
     for t in range(0, steps + 1, steps_per_pass):
         window = slice(t, t + steps_per_pass)
         rows = {part: array[window].reshape(-1, *array.shape[2:]) for part, array in inputs.items()}

@@ -1,5 +1,7 @@
 """One PPO update of one policy, from a rollout to the next state."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from seedpod_core.errors import SeedpodError
@@ -38,7 +40,11 @@ class PpoLearner:
     def learn(self, state: PpoState, rollout: Trajectories, step: int) -> tuple[PpoState, Metrics]:
         ppo = self._spec.ppo
         progress = step / self._spec.steps
-        samples = self._samples.build(state, rollout, schedules.discount(ppo, progress))
+        # Without this, the first update would learn from raw inputs, and the next rollout act on standardised ones.
+        starts_cold = any(not moments.count for moments in state.actor.normalizers.values())
+        if starts_cold:
+            state = replace(state, actor=self._with_normalizers_updated(state.actor, rollout))
+        samples = self._samples.build(state, rollout, schedules.discount(ppo, progress), ppo.overlap or starts_cold)
         if samples.returns.count == state.returns.count:  # none of this policy's agents took part in the rollout
             return state, {}
 
@@ -73,13 +79,11 @@ class PpoLearner:
         if LOG_STD in policy_weights:
             share_of_run = self._spec.environment.count * ppo.rollout_steps / self._spec.steps
             policy_weights[LOG_STD] = policy_weights[LOG_STD] - schedules.log_std_drop(ppo, share_of_run)
-        # The normalisers move only now, so that the update saw its inputs just as the collector did.
-        normalizers = {
-            part: moments.updated(rollout.observation[part][:-1][rollout.valid], self._group.sum)
-            for part, moments in state.actor.normalizers.items()
-        }
+        actor = replace(state.actor, weights=policy_weights)
+        if not starts_cold:  # only now, so that the update saw its inputs just as the collector did
+            actor = self._with_normalizers_updated(actor, rollout)
         new_state = PpoState(
-            actor=Actor(state.actor.design, policy_weights, normalizers),
+            actor=actor,
             value_weights=value_weights,
             first_moment=adam.first_moment,
             second_moment=adam.second_moment,
@@ -88,6 +92,13 @@ class PpoLearner:
             kl_penalty=kl_penalty,
         )
         return new_state, metrics
+
+    def _with_normalizers_updated(self, actor: Actor, rollout: Trajectories) -> Actor:
+        normalizers = {
+            part: moments.updated(rollout.observation[part][:-1][rollout.valid], self._group.sum)
+            for part, moments in actor.normalizers.items()
+        }
+        return replace(actor, normalizers=normalizers)
 
     def _minibatches(self, valid: np.ndarray, step: int) -> Minibatches:
         """Every epoch's minibatches of the sequences whose valid steps are `valid` [N, L]."""

@@ -8,10 +8,11 @@ from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Network
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.algorithms.ppo import advantages
+from seedpod_trainer.algorithms.ppo import advantages, proximal
 from seedpod_trainer.algorithms.ppo.minibatches import as_sequences
 from seedpod_trainer.algorithms.ppo.state import PpoState
 from seedpod_trainer.algorithms.returns import running_returns
+from seedpod_trainer.collection.exploration import log_probability
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
 
@@ -38,7 +39,8 @@ class SampleBuilder:
         self._running_return = np.zeros(slots)
         self._value_memory = np.zeros((slots, value_network.state_size), np.float32)
 
-    def build(self, state: PpoState, rollout: Trajectories, discount: float) -> Samples:
+    def build(self, state: PpoState, rollout: Trajectories, discount: float, is_stale: bool) -> Samples:
+        """`is_stale` says that the policy, or its normalisers, have changed since they collected `rollout`."""
         continues = rollout.continues
         reward, returns = self._learning_rewards(state.returns, rollout, discount)
 
@@ -77,6 +79,11 @@ class SampleBuilder:
             "continues": continues,
             "valid": rollout.valid,
         }
+        if is_stale:
+            distribution = proximal.current_distributions(state.actor, rollout, self._sequence_length)
+            current = log_probability(state.actor.design, distribution, rollout.action)
+            weighted_advantage = standardized_advantage * proximal.importance_weights(current, rollout.log_probability)
+            floats |= {"advantage": weighted_advantage, "logProbability": current, "distribution": distribution}
         steps = {name: array.astype(np.float32) for name, array in floats.items()}
         steps |= {"action": rollout.action, "mask": rollout.mask}
         steps |= {part: array[:-1] for part, array in inputs.items()}

@@ -8,6 +8,7 @@ import json
 import logging
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -22,10 +23,10 @@ class StoredMetrics:
     """
 
     def __init__(self, resume_steps: Collection[int], having: str | None) -> None:
-        self._resume_steps = resume_steps
+        self.resume_steps = sorted(set(resume_steps))
         self._required_text = b"" if having is None else json.dumps(having).encode() + b":"
         self._rows: dict[int, dict[str, Any]] = {}
-        self._steps: set[int] = set()
+        self._lines: dict[int, bytes] = {}  # the first line of each step, whether or not it was parsed
 
     def add_chunk(self, url: str, data: bytes, last_step: float) -> None:
         """Take in the rows up to `last_step`. A damaged chunk gets a warning."""
@@ -36,11 +37,11 @@ class StoredMetrics:
                     row = json.loads(line)
                     if row["step"] <= last_step:
                         self._rows.setdefault(row["step"], {}).update(row)
-                        self._steps.add(row["step"])
+                        self._lines.setdefault(row["step"], line)
                 elif line.endswith(b"}"):
                     match = _ROW_STEP.match(line)
                     if match and int(match[1]) <= last_step:
-                        self._steps.add(int(match[1]))
+                        self._lines.setdefault(int(match[1]), line)
         except (ValueError, KeyError, TypeError, RecursionError):
             is_whole = False
         if not is_whole:
@@ -51,10 +52,18 @@ class StoredMetrics:
         """One for each step, in order."""
         return [self._rows[step] for step in sorted(self._rows)]
 
+    def rows_from(self, step: int, count: int) -> list[dict[str, Any]]:
+        """The first `count` rows from `step` on, even those that `having` leaves out."""
+        rows = []
+        for own_step in sorted(each for each in self._lines if each >= step)[:count]:
+            with suppress(ValueError, RecursionError):
+                rows.append(json.loads(self._lines[own_step]))
+        return rows
+
     def gaps(self) -> list[tuple[int, int]]:
         """The steps on either side of each stretch whose rows are lost. A loss after the last row does not show."""
-        known_steps = sorted({*self._steps, *self._resume_steps})
+        known_steps = sorted({*self._lines, *self.resume_steps})
         steps_per_update = min((after - before for before, after in pairwise(known_steps)), default=0)
         start = known_steps[:1]
-        steps = sorted({*start, *self._steps})
+        steps = sorted({*start, *self._lines})
         return [(before, after) for before, after in pairwise(steps) if after - before >= 2 * steps_per_update]

@@ -1,12 +1,12 @@
 """Requests for videos: a study's `render` block, and the Render resource."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from seedpod_core.spec.base import Integer, Model
 from seedpod_core.spec.pods import Name, PodsSpec
-from seedpod_core.spec.train import CheckpointChoice
+from seedpod_core.spec.train import CheckpointChoice, Seed
 from seedpod_core.store.schemes import is_remote, remote_prefixes
 
 
@@ -32,6 +32,10 @@ class RenderSpec(Model):
     """`latest`, `best` or a step."""
     episodes: Integer = Field(1, ge=1, le=100)
     """Episodes in each video."""
+    seed: Seed | None = None
+    """The seed of the first episode. By default, that of the evaluation's first."""
+    settings: dict[str, Any] = {}
+    """Dotted keys of the task, the environment or the evaluation, with values that replace the run's own."""
     trust_code: bool = False
     """Run the code that the runs name or carry. `study` implies it."""
     pods: PodsSpec | None = None

@@ -10,7 +10,7 @@ from typing import Any
 from seedpod_core.errors import InputError
 from seedpod_core.planner.train_blocks import TrainBlocks, reads_setting
 from seedpod_core.spec.search import Range, SearchSpec
-from seedpod_core.spec.settings import flatten, with_settings
+from seedpod_core.spec.settings import flatten, setting_at, with_settings
 
 
 def _round_to_six_digits(value: float) -> float:
@@ -89,9 +89,7 @@ def _validated_value(train_blocks: TrainBlocks, key: str, value: Any) -> Any:
         raise InputError(f"search.parameters.{key}: {value!r} does not fit. {error}") from None
     if key in ("task", "algorithm") or isinstance(value, Mapping):
         return value
-    for part in key.split("."):
-        setting = setting[part]
-    return setting
+    return setting_at(setting, key)
 
 
 def _range_dimension(train_blocks: TrainBlocks, key: str, given: Range) -> Dimension:

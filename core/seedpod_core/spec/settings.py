@@ -1,5 +1,6 @@
 """Single settings of a `train` block, by dotted keys such as `ppo.learningRate`: merging and comparing them."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, Literal, get_args
@@ -22,7 +23,16 @@ _STRUCTURAL = (
     "environment.policies",
     "demonstrations",
 )
-_OPERATIONAL = ("workers", "device", "checkpoints", "logging", "evaluation.every", "environment.timeoutSeconds")
+_OPERATIONAL = (
+    "workers",
+    "device",
+    "checkpoints",
+    "logging",
+    "evaluation.every",
+    "environment.timeoutSeconds",
+    "environment.infoMetrics",
+)
+_WRAPPER_LISTS = (["environment", "wrappers"], ["evaluation", "wrappers"])
 
 
 def _is_under(key: str, prefixes: tuple[str, ...]) -> bool:
@@ -59,7 +69,7 @@ def _canonical_path(key: str) -> tuple[list[str], bool]:
     """The parts of a dotted key in camelCase, and whether it names a whole block of settings."""
     block: type[BaseModel] | None = TrainSpec
     path = []
-    for part in key.split("."):
+    for part in re.sub(r"(?<=wrappers)\[(\d+)\]", r".\1", key).split("."):  # errors write a position as wrappers[0]
         if block is not None:
             fields = _block_types_by_key(block)
             if "_" in part and to_camel(part) in fields:
@@ -105,10 +115,60 @@ def with_settings(block: Mapping[str, Any], settings: Mapping[str, Any], prefix:
         if is_block and isinstance(value, Mapping) and value:
             result = with_settings(result, value, f"{prefix}{key}.")
             continue
-        for part in reversed(path):
-            value = {part: value}
-        result = merge(result, value)
+        if (wrappers := _wrappers_reached_by(path, result)) is not None:
+            path, value = path[:2], _with_wrapper_setting(wrappers, path, value)
+        result = merge(result, _nested(path, value))
     return result
+
+
+def setting_at(block: Mapping[str, Any], key: str) -> Any:
+    """The value of a dotted camelCase key. Raises KeyError if the block has none."""
+    path = key.split(".")
+    value: Any = block
+    if (wrappers := _wrappers_reached_by(path, block)) is not None:
+        value = wrappers[_wrapper_position(wrappers, path)]
+        path = path[3:]
+    for part in path:
+        if not isinstance(value, Mapping):
+            raise KeyError(key)
+        value = value[part]
+    return value
+
+
+def _nested(path: list[str], value: Any) -> Any:
+    for part in reversed(path):
+        value = {part: value}
+    return value
+
+
+def _wrappers_reached_by(path: list[str], block: Mapping[str, Any]) -> list[Any] | None:
+    """The list of wrappers that `path` leads into, if it does."""
+    if len(path) < 3 or path[:2] not in _WRAPPER_LISTS or not isinstance(block.get(path[0]), Mapping):
+        return None
+    wrappers = block[path[0]].get("wrappers")
+    is_list = isinstance(wrappers, list | tuple) and all(isinstance(wrapper, Mapping) for wrapper in wrappers)
+    return list(wrappers) if is_list else None
+
+
+def _wrapper_position(wrappers: list[Any], path: list[str]) -> int:
+    """A key picks a wrapper by its position, or by its name without the module."""
+    names = [str(wrapper.get("name")).rpartition(":")[2] for wrapper in wrappers]
+    matches = [position for position, name in enumerate(names) if path[2] in (name, str(position))]
+    if len(matches) == 1:
+        return matches[0]
+    problem = f"{len(matches)} wrappers are named {path[2]}" if matches else f"there is no wrapper {path[2]}"
+    choices = ", ".join(f"{position} ({name})" for position, name in enumerate(names))
+    advice = f"Choose from {choices}" if names else f"List it in {path[0]}.wrappers"
+    raise InputError(f"{'.'.join(path)}: {problem}. {advice}.")
+
+
+def _with_wrapper_setting(wrappers: list[Any], path: list[str], value: Any) -> list[Any]:
+    position = _wrapper_position(wrappers, path)
+    change = _nested(path[3:], value)
+    if not isinstance(change, Mapping) or change.keys() - {"name", "args"}:
+        example = ".".join([*path[:3], "args", *(path[3:] or ["NAME"])])
+        raise InputError(f"{'.'.join(path)}: a wrapper's arguments are under `args`, as in {example}.")
+    return [*wrappers[:position], merge(wrappers[position], change), *wrappers[position + 1 :]]
 
 
 def differences(old: TrainSpec, new: TrainSpec) -> dict[str, tuple[Any, Any]]:

@@ -1,5 +1,6 @@
 """The `train` block: everything that describes one run."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, SerializationInfo, SerializerFunctionWrapHandler, field_validator, model_serializer
@@ -18,6 +19,7 @@ Seed = Annotated[Integer, Field(ge=0, lt=2**31)]
 CheckpointChoice = Literal["latest", "best"] | Annotated[Integer, Field(ge=0)]
 RANDOM_OPPONENT = "random"
 SELF_OPPONENT = "self"
+_INFO_METRIC = re.compile(r".+/(sum|mean|max|min)")
 _PPO_DEFAULTS = PpoSpec().plain()
 _SAC_DEFAULTS = SacSpec().plain()
 
@@ -29,6 +31,19 @@ class Plugin(Model):
     """`module:Callable`."""
     args: dict[str, Any] = {}
     """Keyword arguments, passed as written."""
+
+
+def _require_list_of_wrappers(given: Any) -> Any:
+    if isinstance(given, dict) and given and "name" not in given:  # what a dotted key leaves where there is no list
+        raise ValueError("give a list of wrappers. A dotted key can only change a wrapper that is listed")
+    return given
+
+
+def _without_defaults(block: dict[str, Any], info: SerializationInfo, **defaults: Any) -> dict[str, Any]:
+    """An older image could not read these keys, so they are left out unless they are used."""
+    if info.exclude_unset:
+        return block
+    return {key: value for key, value in block.items() if key not in defaults or value != defaults[key]}
 
 
 class EnvironmentSpec(Model):
@@ -50,6 +65,22 @@ class EnvironmentSpec(Model):
     """Agent names or patterns such as `red_*`, each to the name of a policy. By default all agents share one."""
     timeout_seconds: Number = Field(120, ge=1)
     """How long an environment may take to be made, reset or stepped before it counts as hung."""
+    info_metrics: list[str] = []
+    """Numbers in `info` to sum up over each episode: `KEY/sum`, `KEY/mean`, `KEY/max` or `KEY/min`."""
+
+    _wrappers_are_listed = field_validator("wrappers", mode="before")(_require_list_of_wrappers)
+
+    @field_validator("info_metrics")
+    @classmethod
+    def _name_summaries(cls, metrics: list[str]) -> list[str]:
+        for metric in metrics:
+            if not _INFO_METRIC.fullmatch(metric):
+                raise ValueError(f"{metric!r} must be a key of `info`, and then /sum, /mean, /max or /min")
+        return metrics
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        return _without_defaults(serialize(self), info, infoMetrics=[])
 
 
 class NetworkSpec(Model):
@@ -99,13 +130,17 @@ class EvaluationSpec(Model):
     episodes: Integer = Field(10, ge=1, le=100_000)
     """Episodes in each evaluation."""
     objective: str = Field("return", min_length=1)
-    """What is scored: `return`, `length`, or the name of a number in the `info` of an episode's last step."""
+    """What is scored: `return`, `length`, a number in the `info` of an episode's last step, or such as `KEY/sum`."""
     goal: Literal["maximize", "minimize"] = "maximize"
     """Whether a higher or a lower score is better."""
     args: dict[str, Any] = {}
     """Environment arguments that replace those of training during evaluation."""
+    wrappers: list[Plugin] | None = None
+    """Wrappers that replace all those of training during evaluation: `[]` is none. By default, the same."""
     opponent: str = Field(RANDOM_OPPONENT, max_length=256)
     """Who plays the other sides of a turn-based game: `random` legal moves, `self`, or `module:Callable`."""
+
+    _wrappers_are_listed = field_validator("wrappers", mode="before")(_require_list_of_wrappers)
 
     @field_validator("opponent")
     @classmethod
@@ -115,12 +150,8 @@ class EvaluationSpec(Model):
         return name
 
     @model_serializer(mode="wrap")
-    def _without_default_opponent(self, serialize: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
-        """An older image could not read the key."""
-        block = serialize(self)
-        if self.opponent == RANDOM_OPPONENT and not info.exclude_unset:
-            block.pop("opponent", None)
-        return block
+    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        return _without_defaults(serialize(self), info, opponent=RANDOM_OPPONENT, wrappers=None)
 
 
 class CheckpointSpec(Model):
@@ -147,11 +178,17 @@ class InitFrom(Model):
     """The checkpoint that a new run starts from."""
 
     run: str = Field(min_length=1)
-    """The parent run's folder or URL."""
+    """The parent's folder or URL. If that is a study's, seed k starts from seed k of its best configuration."""
     checkpoint: CheckpointChoice = "latest"
     """`latest`, `best` or a step."""
     keep: Literal["weights", "everything"] = "weights"
     """`weights` takes the networks and the normaliser. `everything` also takes the optimiser and the step."""
+    inherit: bool = False
+    """Take the parent's settings in place of the preset's and the defaults. Those given here still win."""
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        return _without_defaults(serialize(self), info, inherit=False)
 
 
 class DemonstrationsSpec(Model):
@@ -205,6 +242,12 @@ class TrainSpec(Model):
         defaults["demonstrations"] = None
         del defaults[settings_key(self.algorithm)]
         return {key: value for key, value in block.items() if key not in defaults or value != defaults[key]}
+
+    @property
+    def info_metrics(self) -> list[str]:
+        """`environment.infoMetrics`, and the objective if it is one. `info/` may stand before each."""
+        named = (*self.environment.info_metrics, self.evaluation.objective)
+        return list(dict.fromkeys(name.removeprefix("info/") for name in named if _INFO_METRIC.fullmatch(name)))
 
     @property
     def sequence_length(self) -> int:

@@ -6,6 +6,7 @@ import pytest
 
 import seedpod
 from seedpod_core.spec.train import EnvironmentSpec
+from seedpod_trainer.environments.curriculum import Curriculum
 from seedpod_trainer.environments.factory import make_training_batch
 from seedpod_trainer.environments.global_streams import global_generators_restored
 from tests.trainer.algorithms.sac.runs import SMALL_SAC
@@ -27,7 +28,7 @@ def collect(task, steps, count=4, settings=None, **args):
 def transitions(task, steps, **environment):
     """Each of four environments' first transitions and episodes, under actions that depend on the mask alone."""
     batch = make_training_batch(task, EnvironmentSpec.parse(environment), [11, 5, 8, 2], lambda: None)
-    batch.set_progress(0, 77)
+    Curriculum(batch.curriculum_layers(), 0).tell(0, 77)
     batch.start([11, 5, 8, 2], auto_reset=True)
     by_slot = [[] for _ in range(4)]
     while min(map(len, by_slot)) < steps:

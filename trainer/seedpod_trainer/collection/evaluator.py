@@ -36,9 +36,17 @@ class _Reference(NamedTuple):
     digest: bytes
 
 
+def training_environment(spec: TrainSpec) -> EnvironmentSpec:
+    """The run's environment, which also works out the objective if that is such as `hit/sum`."""
+    return spec.environment.model_copy(update={"info_metrics": spec.info_metrics})
+
+
 def evaluation_environment(spec: TrainSpec) -> EnvironmentSpec:
-    """The run's environment, with the evaluation's arguments."""
-    return spec.environment.model_copy(update={"args": merge(spec.environment.args, spec.evaluation.args)})
+    """The run's environment, with the evaluation's arguments and wrappers."""
+    changes: dict[str, Any] = {"args": merge(spec.environment.args, spec.evaluation.args)}
+    if spec.evaluation.wrappers is not None:
+        changes["wrappers"] = spec.evaluation.wrappers
+    return training_environment(spec).model_copy(update=changes)
 
 
 class Evaluator:

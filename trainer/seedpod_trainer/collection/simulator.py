@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,11 +11,17 @@ from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.collector import BatchCollector
 from seedpod_trainer.collection.evaluation_plans import EvaluationPlan, Refusal
-from seedpod_trainer.collection.evaluator import Evaluator, InstanceRefusedError, evaluation_environment
+from seedpod_trainer.collection.evaluator import (
+    Evaluator,
+    InstanceRefusedError,
+    evaluation_environment,
+    training_environment,
+)
 from seedpod_trainer.collection.exploration import Exploration
 from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.collection.video_steps import RenderedStep, rendered_steps
 from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
+from seedpod_trainer.environments.curriculum import Curriculum, SavedStates, Score
 from seedpod_trainer.environments.errors import environment_error
 from seedpod_trainer.environments.factory import (
     check_opponent,
@@ -38,38 +45,54 @@ class Simulator:
         self._heartbeat = heartbeat
         self._indices = range(0)
         self._collector: BatchCollector | None = None
+        self._curriculum = Curriculum([], 0)
+        self._saved: SavedStates | None = None
         self._evaluator: Evaluator | None = None
         self._video: Iterator[RenderedStep] = iter(())
 
     @global_generators_restored()
     def start(
-        self, indices: range, step: int, trained: Snapshot | None = None, copies_in_pod: int = 0
+        self,
+        indices: range,
+        step: int,
+        trained: Snapshot | None = None,
+        copies_in_pod: int = 0,
+        saved: SavedStates | None = None,
     ) -> dict[str, Team]:
-        """Make the run's environments `indices`, seeded for a start at `step`, for new policies or `trained` ones."""
+        """Make the run's environments `indices`, seeded for a start at `step`, for new policies or `trained` ones.
+
+        `saved` is given when a run goes on, and holds what its environments saved.
+        """
         spec = self._spec
         self._indices = indices
         seeds = [np.random.SeedSequence([spec.seed, index, step]) for index in indices]
         reset_seeds = [int(seed.generate_state(1)[0]) for seed in seeds]
-        batch = make_training_batch(spec.task, spec.environment, reset_seeds, self._heartbeat, trained, copies_in_pod)
+        environment = training_environment(spec)
+        batch = make_training_batch(spec.task, environment, reset_seeds, self._heartbeat, trained, copies_in_pod)
         exploration = {}
         for name, team in batch.teams.items():
             noise_seeds = [seed.spawn(1)[0] for seed in seeds]
             exploration[name] = Exploration(noise_seeds, len(team.agents), spec.network.noise_interval, batch.fps)
         self._collector = BatchCollector(batch, self._heartbeat, exploration)
         check_opponent(spec.task, spec.evaluation.opponent, batch.takes_turns)
-        batch.set_progress(step, max(spec.steps, 1))  # a curriculum divides by it
+        self._curriculum = Curriculum(batch.curriculum_layers(), indices.start)
+        if saved is not None:
+            self._curriculum.load(saved)
+        self._curriculum.tell(step, max(spec.steps, 1))  # a curriculum divides by it
         batch.start(reset_seeds, auto_reset=True)
         return batch.teams
 
     @global_generators_restored()
-    def collect(self, snapshot: Snapshot, step: int, steps: int) -> Rollout:
-        """`steps` steps of each environment, which is first told that the run is at `step`."""
+    def collect(self, snapshot: Snapshot, step: int, steps: int, score: Score | None = None) -> Rollout:
+        """`steps` steps of each environment, which is first told the run's `step` and its latest `score`."""
         assert self._indices, "start() comes first"
         if self._collector is None:  # an evaluation has closed the environments, to take their place
-            self.start(self._indices, step, snapshot)
+            self.start(self._indices, step, snapshot, saved=self._saved)
         assert self._collector
-        self._collector.batch.set_progress(step, self._spec.steps)
-        return self._collector.collect(snapshot, steps, self._spec.sequence_length)
+        self._curriculum.tell(step, self._spec.steps, score)
+        rollout = self._collector.collect(snapshot, steps, self._spec.sequence_length)
+        self._saved = self._curriculum.save()
+        return replace(rollout, curriculum=self._saved)
 
     @contextmanager
     def evaluation_collector(

@@ -8,6 +8,7 @@ import numpy as np
 from seedpod_core.policy.archive import add_prefix, pack, strip_prefix, unpack
 from seedpod_core.policy.observations import Arrays
 from seedpod_trainer.environments.batch import Episode
+from seedpod_trainer.environments.curriculum import SavedStates
 
 # The fields of `Trajectories` that are single arrays, with slots along axis 1.
 _ARRAY_FIELDS = (
@@ -104,6 +105,8 @@ class Rollout:
     """Those that finished during the rollout."""
     seconds: dict[str, float] = field(default_factory=dict)
     """The time spent to `simulate` and to `act`. Once joined, the mean over the pieces."""
+    curriculum: SavedStates | None = None
+    """What the environments saved at its end, if they have a curriculum. `to_bytes` leaves it out."""
 
     @classmethod
     def join(cls, pieces: Sequence["Rollout"]) -> "Rollout":
@@ -116,7 +119,8 @@ class Rollout:
         }
         episodes = [episode for piece in pieces for episode in piece.episodes]
         seconds = {part: sum(piece.seconds[part] for piece in pieces) / len(pieces) for part in first.seconds}
-        return cls(first.version, trajectories, episodes, seconds)
+        states = {index: layers for piece in pieces for index, layers in (piece.curriculum or {}).items()}
+        return cls(first.version, trajectories, episodes, seconds, None if first.curriculum is None else states)
 
     def to_bytes(self) -> bytes:
         arrays: Arrays = {}

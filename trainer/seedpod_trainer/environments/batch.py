@@ -4,7 +4,7 @@ The agents that share a policy form a *team*. A team's arrays have one row, call
 each environment, ordered by environment and then by agent. A single-agent task has one team of one agent.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -12,9 +12,9 @@ import numpy as np
 
 from seedpod_core.policy.actions import ActionLayout
 from seedpod_core.policy.observations import Arrays, ObservationLayout
+from seedpod_trainer.environments.curriculum import Layer
 
 SOLE_AGENT = "agent"  # the name of the agent in a single-agent task
-PROGRESS_HOOK = "on_training_progress"  # the method of an environment that has a curriculum
 SHARED_POLICY = "policy"  # the name of the policy when `environment.policies` is not set
 
 
@@ -63,7 +63,7 @@ class Episode:
     totals: dict[str, float] = field(default_factory=dict)
     """Its `return` and `length`, and with several policies, each one's `return/POLICY`."""
     info: dict[str, float] = field(default_factory=dict)
-    """The last value of each number in the environment's `info`."""
+    """The last value of each number in the environment's `info`, and those of `environment.infoMetrics`."""
     opponent: str | None = None
     """Who played the other sides, if it was a turn-based game that the policies did not play alone."""
 
@@ -91,8 +91,8 @@ class TeamBatch(Protocol):
     def step(self, actions: Arrays) -> dict[str, StepResult]:
         """Apply each team's actions, which have one row for each slot."""
 
-    def set_progress(self, step: int, steps: int) -> None:
-        """Tell environments with a curriculum that training is at `step` of `steps`."""
+    def curriculum_layers(self) -> Iterable[Layer]:
+        """The environments and wrappers that have a curriculum's hooks."""
 
     def render(self) -> list[np.ndarray]:
         """Frames of the first environment: any that it recorded inside its last step, then the current one."""

@@ -7,6 +7,7 @@ import numpy as np
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import EnvironmentSpec
 from seedpod_trainer.environments.batch import SOLE_AGENT, Episode, PolicyInput, StepResult, Team, select_rows
+from seedpod_trainer.environments.curriculum import Layer
 from seedpod_trainer.environments.spaces import action_layout, observation_layout
 from seedpod_trainer.environments.teams import policy_name_for
 from seedpod_trainer.tasks.batched import BatchedTask
@@ -76,8 +77,9 @@ class BuiltInBatch:
         self._returns[index] = 0
         self._lengths[index] = 0
 
-    def set_progress(self, step: int, steps: int) -> None:
+    def curriculum_layers(self) -> list[Layer]:
         """The built-in tasks have no curriculum."""
+        return []
 
     def render(self) -> list[np.ndarray]:
         return [self._task.render(0)]

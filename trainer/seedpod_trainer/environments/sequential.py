@@ -2,9 +2,9 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,10 @@ import numpy as np
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import EnvironmentSpec
-from seedpod_trainer.environments.batch import PROGRESS_HOOK, Episode, Heartbeat, PolicyInput, StepResult
+from seedpod_trainer.environments.batch import Episode, Heartbeat, PolicyInput, StepResult
+from seedpod_trainer.environments.curriculum import Layer, layers_of
 from seedpod_trainer.environments.encoding_loss import WATCHED_STEPS, EncodingLossDetector
-from seedpod_trainer.environments.episode_numbers import checked_reward, info_numbers, means
+from seedpod_trainer.environments.episode_numbers import EpisodeInfo, checked_reward, info_numbers, means
 from seedpod_trainer.environments.global_streams import GlobalStream
 from seedpod_trainer.environments.parallel_api import has_time_limit, wrapper_chain
 from seedpod_trainer.environments.team_buffer import TeamBuffer
@@ -29,7 +30,7 @@ class _RunningEpisode:
 
     active_agents: list[Any] = field(default_factory=list)
     returns: dict[Any, float] = field(default_factory=dict)
-    infos: dict[Any, dict[str, Any]] = field(default_factory=dict)
+    infos: dict[Any, EpisodeInfo] = field(default_factory=dict)
     length: int = 0
 
 
@@ -43,6 +44,7 @@ class SequentialBatch:
     ) -> None:
         self._envs = envs
         self._time_limit = spec.max_episode_steps or math.inf
+        self._info_metrics = spec.info_metrics
         self._heartbeat = heartbeat
         self.teams = form_teams(envs[0], spec, trained)
         self.inputs: dict[str, PolicyInput] = {}
@@ -143,8 +145,7 @@ class SequentialBatch:
             reward = checked_reward(rewards.get(agent, 0.0))
             buffer.reward[slot] = reward
             episode.returns[agent] = episode.returns.get(agent, 0.0) + reward
-            if infos.get(agent):
-                episode.infos.setdefault(agent, {}).update(infos[agent])
+            self._record_info(episode, agent, infos.get(agent))
 
             terminated = terminations.get(agent)
             truncated = truncations.get(agent) or out_of_time
@@ -158,6 +159,12 @@ class SequentialBatch:
             remaining = [other for other in remaining if other != agent]
         episode.active_agents = remaining
         self._record_observations(index, observations, infos, buffers)
+
+    def _record_info(self, episode: _RunningEpisode, agent: Any, info: dict[str, Any] | None) -> None:
+        if agent not in episode.infos:
+            episode.infos[agent] = EpisodeInfo(self._info_metrics)
+        if info:
+            episode.infos[agent].add(info)
 
     def _is_out_of_time(self, length: int) -> bool:
         if length >= self._time_limit and self._uses_fallback_limit:
@@ -177,16 +184,15 @@ class SequentialBatch:
             for agent, total in episode.returns.items():
                 policy, _ = self._slots[index][agent]
                 totals.setdefault(f"return/{policy}", []).append(total)
-        return Episode.of(index, means(totals), info_numbers(episode.infos.values()))
+        return Episode.of(index, means(totals), info_numbers(info.numbers() for info in episode.infos.values()))
 
-    def set_progress(self, step: int, steps: int) -> None:
+    def curriculum_layers(self) -> Iterator[Layer]:
         for index, env in enumerate(self._envs):
-            for layer in wrapper_chain(env):
-                # Looked up on the class, or a wrapper that forwards attributes would have the hook called twice.
-                if hasattr(type(layer), PROGRESS_HOOK):
-                    if self._streams:
-                        (self._shared_stream or self._streams[index]).activate()
-                    getattr(layer, PROGRESS_HOOK)(step, steps)
+            yield from layers_of(wrapper_chain(env), index, partial(self._activate_stream, index))
+
+    def _activate_stream(self, index: int) -> None:
+        if self._streams:
+            (self._shared_stream or self._streams[index]).activate()
 
     def render(self) -> list[np.ndarray]:
         env = self._envs[0]

@@ -10,7 +10,7 @@ from seedpod_core.policy.observations import Arrays
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import SELF_OPPONENT, EnvironmentSpec
 from seedpod_trainer.environments.batch import Episode, Heartbeat, PolicyInput, StepResult
-from seedpod_trainer.environments.episode_numbers import checked_reward, info_numbers
+from seedpod_trainer.environments.episode_numbers import EpisodeInfo, checked_reward
 from seedpod_trainer.environments.opponents import Opponent
 from seedpod_trainer.environments.sequential import SequentialBatch
 from seedpod_trainer.environments.team_buffer import TeamBuffer
@@ -67,7 +67,7 @@ class TurnBasedBatch(SequentialBatch):
         for agent, raw_reward in rewards.items():
             reward = checked_reward(raw_reward)
             episode.returns[agent] = episode.returns.get(agent, 0.0) + reward
-            episode.infos.setdefault(agent, {}).update(infos[agent] or {})
+            self._record_info(episode, agent, infos[agent])
             if agent not in have_moved:  # then no action led to it
                 continue
             policy, slot = self._slots[index][agent]
@@ -101,7 +101,7 @@ class TurnBasedBatch(SequentialBatch):
             return super()._finished_episode(index)
         episode = self._running[index]
         totals = {"return": episode.returns.get(opponent.scored, 0.0), "length": float(episode.length)}
-        info = opponent.outcome(episode.returns) | info_numbers([episode.infos.get(opponent.scored, {})])
+        info = opponent.outcome(episode.returns) | episode.infos.get(opponent.scored, EpisodeInfo()).numbers()
         return replace(Episode.of(index, totals, info), opponent=opponent.name)
 
 

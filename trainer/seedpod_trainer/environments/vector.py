@@ -1,6 +1,7 @@
 """The `TeamBatch` that trains on Gymnasium vector environments, and so on EnvPool and `seedpod.Batch` too."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import EnvironmentSpec
-from seedpod_trainer.environments.batch import PROGRESS_HOOK, Episode, PolicyInput, StepResult
+from seedpod_trainer.environments.batch import Episode, PolicyInput, StepResult
 from seedpod_trainer.environments.copies import Copies, Outcome
+from seedpod_trainer.environments.curriculum import HOOKS, Layer, layers_of
 from seedpod_trainer.environments.encoding_loss import EncodingLossDetector
-from seedpod_trainer.environments.episode_numbers import checked_reward, info_numbers
+from seedpod_trainer.environments.episode_numbers import EpisodeInfo, checked_reward
 from seedpod_trainer.environments.global_streams import GlobalStream
 from seedpod_trainer.environments.parallel_api import as_parallel_env, wrapper_chain
 from seedpod_trainer.environments.team_buffer import TeamBuffer
@@ -30,6 +32,7 @@ class VectorBatch:
 
     def __init__(self, groups: list[Copies], spec: EnvironmentSpec, trained: Snapshot | None = None) -> None:
         self._groups = groups
+        self._info_metrics = spec.info_metrics
         self._count = sum(group.used for group in groups)
         self.teams = form_teams(as_parallel_env(groups[0].env), spec, trained)
         ((self._policy, self._team),) = self.teams.items()
@@ -45,7 +48,7 @@ class VectorBatch:
         self._stream.activate()
         self._returns = [0.0] * self._count
         self._lengths = [0] * self._count
-        self._infos: list[dict[str, Any]] = [{} for _ in range(self._count)]
+        self._infos = [EpisodeInfo(self._info_metrics) for _ in range(self._count)]
         self._steps = 0
         for group, share in self._shares(list(seeds)):
             group.reset(share)
@@ -72,7 +75,7 @@ class VectorBatch:
         buffer.reward[slot] = reward
         self._returns[slot] += reward
         self._lengths[slot] += 1
-        self._infos[slot].update(outcome.view.info)
+        self._infos[slot].add(outcome.view.info)
         if outcome.terminated:
             buffer.set_terminated(slot, outcome.view.observation)
         elif outcome.truncated:
@@ -80,10 +83,10 @@ class VectorBatch:
         else:
             return
         totals = {"return": self._returns[slot], "length": float(self._lengths[slot])}
-        self.episodes.append(Episode.of(slot, totals, info_numbers([self._infos[slot]])))
+        self.episodes.append(Episode.of(slot, totals, self._infos[slot].numbers()))
         self._returns[slot] = 0.0
         self._lengths[slot] = 0
-        self._infos[slot] = {}
+        self._infos[slot] = EpisodeInfo(self._info_metrics)
 
     def _observe(self, buffer: TeamBuffer) -> None:
         views = [view for group in self._groups for view in group.views[: group.used]]
@@ -92,15 +95,23 @@ class VectorBatch:
                 buffer.set_observation(slot, *view)
         self.inputs = {self._policy: buffer.policy_input()}
 
-    def set_progress(self, step: int, steps: int) -> None:
-        self._stream.activate()
+    def curriculum_layers(self) -> Iterator[Layer]:
+        first = 0
         for group in self._groups:
-            for layer in wrapper_chain(group.env):
-                if isinstance(layer, VectorEnv | Batch) and hasattr(type(layer), PROGRESS_HOOK):
-                    getattr(layer, PROGRESS_HOOK)(step, steps)
+            chain = [layer for layer in wrapper_chain(group.env) if isinstance(layer, VectorEnv | Batch)]
+            yield from layers_of(chain, first, self._activate_stream)
             inner = group.env.unwrapped
-            if isinstance(inner, SyncVectorEnv | AsyncVectorEnv) and all(inner.call("has_wrapper_attr", PROGRESS_HOOK)):
-                inner.call(PROGRESS_HOOK, step, steps)
+            # An unused copy needs its calls too, and shares the last used one's state.
+            copies = [first + min(index, group.used - 1) for index in range(group.env.num_envs)]
+            if isinstance(inner, SyncVectorEnv):
+                for env, copy in zip(inner.envs, copies, strict=True):
+                    yield from layers_of(wrapper_chain(env), copy, self._activate_stream)
+            elif isinstance(inner, AsyncVectorEnv):
+                yield from _layers_in_processes(inner, copies)
+            first += group.used
+
+    def _activate_stream(self) -> None:
+        self._stream.activate()
 
     def render(self) -> list[np.ndarray]:
         raise NotImplementedError("videos are played on a SingleCopy")
@@ -108,3 +119,22 @@ class VectorBatch:
     def close(self) -> None:
         for group in self._groups:
             group.env.close()
+
+
+def _layers_in_processes(env: AsyncVectorEnv, copies: list[int]) -> Iterator[Layer]:
+    """One for each copy. Of its wrappers, only the outermost that has a hook can be reached."""
+    hooks = [hook for hook in HOOKS if all(env.call("has_wrapper_attr", hook))]
+    for position, copy in enumerate(copies if hooks else []):
+        yield Layer(copy, "AsyncVectorEnv", {hook: partial(_call_one_copy, env, position, hook) for hook in hooks})
+
+
+def _call_one_copy(env: AsyncVectorEnv, position: int, method: str, *arguments: Any) -> Any:
+    """`env.call` would give every copy the same arguments."""
+    pipe = env.parent_pipes[position]
+    pipe.send(("_call", (method, arguments, {})))
+    result, succeeded = pipe.recv()
+    if not succeeded:
+        _, _, error, trace = env.error_queue.get()
+        error.add_note(trace)
+        raise error
+    return result

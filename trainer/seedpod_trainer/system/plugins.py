@@ -28,9 +28,9 @@ def load_plugin(name: str, field: str) -> Callable[..., Any]:
 
 def named_code(spec: TrainSpec) -> list[str]:
     """Each `module:Name` that making the run's environments would import."""
-    wrappers = [wrapper.name for wrapper in spec.environment.wrappers]
+    wrappers = [wrapper.name for wrapper in (*spec.environment.wrappers, *(spec.evaluation.wrappers or ()))]
     task = [] if spec.task.startswith(ENVPOOL_PREFIX) else [spec.task]
-    return [name for name in (*task, *wrappers, spec.evaluation.opponent) if ":" in name]
+    return [name for name in dict.fromkeys((*task, *wrappers, spec.evaluation.opponent)) if ":" in name]
 
 
 def environment_code(spec: TrainSpec) -> list[str]:

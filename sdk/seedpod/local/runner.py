@@ -13,7 +13,6 @@ from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
 from seedpod.local.ledger_progress import news_line, study_state
-from seedpod.local.trainer_process import MessageQueue, TrainerMessage, TrainerProcess
 from seedpod.progress.state import StudyState
 from seedpod_core.orders import Outcome, Progress
 from seedpod_core.planner import (
@@ -33,6 +32,7 @@ from seedpod_core.quota import cpu_quota
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.study_output import StudyOutput
 from seedpod_core.video_failures import describe_failed_videos
+from seedpod_trainer.system.trainer_process import MessageQueue, TrainerMessage, TrainerProcess
 
 _BYTES_PER_JOB = 2**30
 _TICK_SECONDS = 0.25

@@ -12,6 +12,8 @@ from seedpod_trainer.environments.global_streams import global_generators_restor
 from seedpod_trainer.system.streams import silenced
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Otherwise TensorFlow takes all of a GPU's memory at once, and a second trainer or a GPU renderer finds none.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 
 @contextmanager

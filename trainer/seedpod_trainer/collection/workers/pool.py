@@ -21,9 +21,10 @@ from seedpod_trainer.environments.errors import reporting_environment_errors
 FIRST_EVALUATION_SEED = 1_000_000
 
 
-def evaluation_seeds(episodes: int) -> range:
-    """The seed of each evaluation episode. Every run uses the same ones, so that scores can be compared."""
-    return range(FIRST_EVALUATION_SEED, FIRST_EVALUATION_SEED + episodes)
+def evaluation_seeds(episodes: int, first_seed: int | None = None) -> range:
+    """The seed of each evaluation episode. By default every run uses the same ones, so that scores can be compared."""
+    first = FIRST_EVALUATION_SEED if first_seed is None else first_seed
+    return range(first, first + episodes)
 
 
 def share_of(whole: range, index: int, shares: int) -> range:
@@ -94,9 +95,9 @@ class SimulatorPool:
         wait = self._submit("collect", [(snapshot, step, steps)] * self._size)
         return lambda: Rollout.join(wait())
 
-    def evaluate(self, snapshot: Snapshot, episodes: int) -> list[Episode]:
-        """Deterministic episodes on the fixed evaluation seeds."""
-        seeds = evaluation_seeds(episodes)
+    def evaluate(self, snapshot: Snapshot, episodes: int, first_seed: int | None = None) -> list[Episode]:
+        """Deterministic episodes on the fixed evaluation seeds, or on those from `first_seed` on."""
+        seeds = evaluation_seeds(episodes, first_seed)
         batches = [seeds[start : start + EVALUATION_BATCH_SIZE] for start in range(0, episodes, EVALUATION_BATCH_SIZE)]
         while True:
             plan = self._plans[0]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO
@@ -24,10 +25,10 @@ MessageQueue = SimpleQueue[tuple["TrainerProcess", TrainerMessage]]
 class TrainerProcess:
     """Puts each order's progress, and then exactly one outcome, on `messages`. That holds even if it is killed.
 
-    Its warnings go there too, as text.
+    Its warnings go there too, as text. `on_log` is given every line that it prints.
     """
 
-    def __init__(self, cpus: int, messages: MessageQueue) -> None:
+    def __init__(self, cpus: int, messages: MessageQueue, on_log: Callable[[str], None] | None = None) -> None:
         environment = {**os.environ, "SEEDPOD_CPUS": str(cpus)}
         environment.pop("TF_CONFIG", None)  # a notebook's pod may have one, and this trainer is in no group
         self._process = subprocess.Popen(
@@ -41,6 +42,7 @@ class TrainerProcess:
             process_group=0,  # Ctrl-C then reaches the runner alone. A new session would also escape `nice` on Linux
         )
         self._messages = messages
+        self._on_log = on_log
         self._stderr_tail: deque[str] = deque(maxlen=5)
         self._orders_sent = 0
         self._is_exiting = False
@@ -88,6 +90,8 @@ class TrainerProcess:
         with stream:
             for line in filter(None, map(str.strip, stream)):
                 self._stderr_tail.append(line)
+                if self._on_log:
+                    self._on_log(line)
                 if line.startswith("warning: "):
                     self._messages.put((self, line))
 
@@ -104,9 +108,8 @@ class TrainerProcess:
         status = self._process.wait()
         self._stderr_reader.join(5)
         self._is_exiting = True
-        self._messages.put(
-            (self, self._outcome_of_exit(status))
-        )  # the runner ignores this from a trainer with no order
+        outcome = self._outcome_of_exit(status)
+        self._messages.put((self, outcome))  # the runner ignores this from a trainer with no order
 
     def _outcome_of_exit(self, status: int) -> Outcome:
         """The outcome of an order whose process ended with that status before it gave one."""

@@ -16,6 +16,7 @@ from seedpod_trainer.collection.evaluation_plans import (
 from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.collection.workers.remote import RemoteSimulator, wait_for_results
 from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
+from seedpod_trainer.environments.curriculum import SavedStates, Score
 from seedpod_trainer.environments.errors import reporting_environment_errors
 
 FIRST_EVALUATION_SEED = 1_000_000
@@ -79,20 +80,24 @@ class SimulatorPool:
             self._warnings.add(message)
             logging.getLogger("seedpod").warning("%s", message)
 
-    def start(self, indices: range, step: int, trained: Snapshot | None = None) -> dict[str, Team]:
+    def start(
+        self, indices: range, step: int, trained: Snapshot | None = None, saved: SavedStates | None = None
+    ) -> dict[str, Team]:
         """Make the environments `indices`, seeded for a start at `step`.
 
         Give the `trained` policies, if there are any to go on from, so that images are scaled as they had them.
         """
         self._plans = evaluation_plans(len(indices), self._requested_workers, is_training=True)
-        arguments = [(share_of(indices, index, self._size), step, trained, len(indices)) for index in range(self._size)]
+        arguments = [
+            (share_of(indices, index, self._size), step, trained, len(indices), saved) for index in range(self._size)
+        ]
         wait = self._submit("start", arguments)
         teams: dict[str, Team] = wait()[0]  # every simulator has the same teams
         return teams
 
-    def collect(self, snapshot: Snapshot, step: int, steps: int) -> Callable[[], Rollout]:
+    def collect(self, snapshot: Snapshot, step: int, steps: int, score: Score | None = None) -> Callable[[], Rollout]:
         """Ask for `steps` steps of each environment, at the run's `step`. Call the result once, to wait for them."""
-        wait = self._submit("collect", [(snapshot, step, steps)] * self._size)
+        wait = self._submit("collect", [(snapshot, step, steps, score)] * self._size)
         return lambda: Rollout.join(wait())
 
     def evaluate(self, snapshot: Snapshot, episodes: int, first_seed: int | None = None) -> list[Episode]:

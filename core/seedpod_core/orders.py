@@ -49,7 +49,14 @@ class RenderOrder(Model):
     trust_code: bool = True
 
 
-Order = Annotated[SegmentOrder | RenderOrder, Field(discriminator="kind")]
+class PackOrder(Model):
+    """Carry out several segment orders in turn. Each has its own variable, since Linux limits a variable's size."""
+
+    kind: Literal["pack"] = "pack"
+    variables: list[str]
+
+
+Order = Annotated[SegmentOrder | RenderOrder | PackOrder, Field(discriminator="kind")]
 
 
 class VideoFailure(Model):
@@ -73,9 +80,11 @@ class Outcome(Model):
     error: str | None = None
     video_failures: list[VideoFailure] = []
     """If a render job lists any, its other runs have their videos. If it fails and lists none, no run is known to."""
+    runs: list["Outcome"] = []
+    """For a pack, the outcome of each order that has had its turn. One that was cut short is `interrupted`."""
 
     @model_serializer(mode="wrap")
-    def _without_empty_video_failures(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _without_empty_lists(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """An older operator, or an older seedpod that opens the run, refuses an outcome with a key that it lacks."""
         fields = serialize(self)
         return {key: value for key, value in fields.items() if value != []}
@@ -89,3 +98,9 @@ class Progress(Model):
     until: int
     score: float | None = None
     steps_per_second: float = 0.0
+
+
+class RunProgress(Progress):
+    """The same line as a pod's log has it. The pod of a pack names the run."""
+
+    run: str | None = None

@@ -11,6 +11,7 @@ from seedpod_operator.kube.kinds import DEPLOYMENT, POD, RENDER, STUDY, Kind
 from seedpod_operator.kube.objects import Object, condition, parse_timestamp
 from seedpod_operator.status.models import Condition, RunCounts
 from seedpod_operator.workloads.diagnosis import diagnose_pod
+from seedpod_operator.workloads.packs import is_pack, runs_of
 from seedpod_operator.workloads.pod_state import container_state, has_started
 from seedpod_operator.workloads.reasons import Reason
 
@@ -37,11 +38,13 @@ __all__ = [
     "events_about",
     "has_started",
     "is_chief",
+    "is_pack",
     "names",
     "parse_timestamp",
     "pod_spec",
     "preferred_backend",
     "preview_manifests",
+    "runs_of",
     "small_pod_settings",
 ]
 

@@ -18,6 +18,7 @@ from seedpod_operator.kube.kinds import CONFIG_MAP, STUDY
 from seedpod_operator.reconcilers.context import ReconcilerContext
 from seedpod_operator.reconcilers.study import StudyReconciler
 from seedpod_operator.workloads.children import CachedChildren
+from seedpod_operator.workloads.packs import runs_of
 from seedpod_operator.workloads.trimming import trimmed
 from tests.operator.failing_api import FailingApi, Killed
 from tests.operator.objects import exited, variables
@@ -102,6 +103,9 @@ class SimulatedCluster:
             order = json.loads(variables(pod)["SEEDPOD_ORDER"])
             if order["kind"] == "render":
                 return self._render([url.rpartition("/")[2] for url in order["runs"]])
+            if order["kind"] == "pack":
+                ends = [json.loads(variables(pod)[variable])["until"] for variable in order["variables"]]
+                return exited(0, status="complete", runs=[{"status": "complete", "step": end} for end in ends])
             return exited(0, status="complete", step=order.get("until", 0), score=1)
         action, *arguments = command[-3:]
         if action == "save":
@@ -144,6 +148,5 @@ class SimulatedCluster:
         pytest.fail(f"the study did not end: {self.study.get('status')}")
 
     def trained(self):
-        """The run of each training Job that was ever created."""
-        labels = [body["metadata"]["labels"] for body in self.api.created if body["kind"] == "Job"]
-        return [each[names.RUN] for each in labels if names.RUN in each]
+        """The runs of each training Job that was ever created."""
+        return [run for body in self.api.created if body["kind"] == "Job" for run in runs_of(body)]

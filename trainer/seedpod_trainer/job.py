@@ -1,6 +1,6 @@
 """The program that a study's pods and local processes run. It takes an order, and answers with an outcome.
 
-An order asks for a segment of a run to be trained, or for videos to be rendered: see `seedpod_core.orders`.
+An order asks for segments of runs to be trained, or for videos to be rendered: see `seedpod_core.orders`.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
@@ -18,10 +19,11 @@ from typing import TextIO
 from pydantic import TypeAdapter, ValidationError
 
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.orders import Order, Outcome, Progress, RenderOrder, VideoFailure
+from seedpod_core.orders import Order, Outcome, PackOrder, Progress, RenderOrder, SegmentOrder, VideoFailure
 from seedpod_core.runs import RunStore
 from seedpod_core.video_failures import describe_failed_videos
 from seedpod_trainer.reporting.display import Display
+from seedpod_trainer.run.pack import Pack
 from seedpod_trainer.run.segment import Segment
 from seedpod_trainer.run.signals import stop_on_signals
 from seedpod_trainer.system.stopping import Interrupted, StopRequest
@@ -58,13 +60,20 @@ class JobDisplay(Display):
             Path(self._heartbeat_file).touch()
 
 
-def run_order(text: str, stop: StopRequest, display: Display) -> Outcome:
-    """Carry out the order in the JSON `text`. Nothing is raised: a failure is an outcome too."""
+def run_order(
+    text: str, stop: StopRequest, display: Display, report: Callable[[Outcome], None] = lambda outcome: None
+) -> Outcome:
+    """Carry out the order in the JSON `text`. Nothing is raised: a failure is an outcome too.
+
+    A pack gives `report` its outcome so far, before each of its runs.
+    """
     try:
         display.heartbeat()
         order = _parse_order(text)
         if isinstance(order, RenderOrder):
             return _render_videos(order, stop, display)
+        if isinstance(order, PackOrder):
+            return Pack(stop, display, report).train([_packed_order(variable) for variable in order.variables])
         return Segment(order, stop, display).run()
     except (Interrupted, KeyboardInterrupt):
         return Outcome(status="interrupted")
@@ -80,6 +89,13 @@ def _parse_order(text: str) -> Order:
         return TypeAdapter(Order).validate_json(text)
     except ValidationError as error:
         raise InputError(f"this image cannot read the order. Is it older than the operator? {error}") from None
+
+
+def _packed_order(variable: str) -> SegmentOrder:
+    order = _parse_order(os.environ.get(variable, ""))
+    if not isinstance(order, SegmentOrder):
+        raise InputError(f"{variable} must hold the order for a segment.")
+    return order
 
 
 def _render_videos(order: RenderOrder, stop: StopRequest, display: Display) -> Outcome:
@@ -121,11 +137,16 @@ def _fit_termination_message(outcome: Outcome) -> Outcome:
     kept = 1500
     while len(fitted.model_dump_json().encode()) > _MAX_OUTCOME_BYTES:
         failures = [each.model_copy(update={"error": _ends_of(each.error, kept)}) for each in outcome.video_failures]
-        fitted = outcome.model_copy(update={"error": _ends_of(outcome.error or "", kept), "video_failures": failures})
+        runs = [_with_ends_of_error(run, kept) for run in outcome.runs]
+        fitted = _with_ends_of_error(outcome, kept).model_copy(update={"video_failures": failures, "runs": runs})
         if kept == 1:  # an order with hundreds of runs, which no pod is given
             break
         kept = max(1, kept * 3 // 4)
     return fitted
+
+
+def _with_ends_of_error(outcome: Outcome, kept: int) -> Outcome:
+    return outcome.model_copy(update={"error": outcome.error and _ends_of(outcome.error, kept)})
 
 
 def _ends_of(text: str, kept: int) -> str:
@@ -157,15 +178,19 @@ def main() -> int:
     parser.add_argument("--serve", action="store_true", help="take orders from standard input, a line each")
     options = parser.parse_args()
     logging.basicConfig(format="warning: %(message)s")
+
+    def write_outcome(outcome: Outcome) -> None:
+        if options.outcome:
+            options.outcome.write_text(_fit_termination_message(outcome).model_dump_json())
+
     with stop_on_signals() as stop, stdout_reserved() as out:
         display = JobDisplay(out)
         if options.serve:
             outcome = _serve_orders(stop, display)
         else:
             order = options.order.read_text() if options.order else os.environ.get("SEEDPOD_ORDER", "")
-            outcome = run_order(order, stop, display)
-        if options.outcome:
-            options.outcome.write_text(outcome.model_dump_json())
+            outcome = run_order(order, stop, display, write_outcome)
+        write_outcome(outcome)
     exit_statuses = {"complete": 0, "failed": 1, "invalid": 2, "interrupted": stop.exit_status}
     return exit_statuses[outcome.status]
 

@@ -148,6 +148,8 @@ class PodsSpec(Model):
     """Pods that share one run."""
     sharing: Sharing = DEFAULT_SHARING
     """With several pods: gather their experience on the chief, or add up their gradients."""
+    runs_per_pod: Integer = Field(1, ge=1, le=16)  # all their outcomes must fit in the pod's termination message
+    """Runs that one pod trains, one after another, so that short ones share its start. `parallelism` counts pods."""
     backend: BackendName | None = None
     """The kind of workload. By default a JobSet where the cluster has that resource, else an Indexed Job."""
     image: str | None = Field(None, pattern=r"^\S+$", max_length=512)
@@ -220,6 +222,14 @@ class PodsSpec(Model):
             if name in _RESERVED_VARIABLES:
                 raise ValueError(f"{name} is set by the operator. Leave it out")
         return env
+
+    @model_validator(mode="after")
+    def _check_sharing_goes_one_way(self) -> Self:
+        if self.count > 1 and self.runs_per_pod > 1:
+            raise ValueError(
+                "count spreads a run over pods, and runsPerPod packs runs into a pod. Leave one of them out"
+            )
+        return self
 
     @model_validator(mode="after")
     def _check_cpu_and_volumes(self) -> Self:

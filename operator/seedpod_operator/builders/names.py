@@ -27,6 +27,7 @@ KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 
 # Keys of a workload's annotations
 POD_COUNT = "seedpod.dev/pods"
+PACK = "seedpod.dev/pack"  # in place of RUN, on its pod too: the runs that share the pod, as a JSON list
 SETTINGS_DIGEST = "seedpod.dev/settings"  # a hash of the pod settings that it was made with
 
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from seedpod_core.orders import RenderOrder, SegmentOrder
+from seedpod_core.orders import Order, PackOrder, RenderOrder, SegmentOrder
 from seedpod_core.spec.pods import PodsSpec
 from seedpod_core.store.schemes import url_in_pod
 from seedpod_operator.builders import names
@@ -33,6 +33,24 @@ def _liveness_probe(stall_seconds: int) -> Object:
     }
 
 
+def _parent_runs(orders: Sequence[SegmentOrder]) -> list[str]:
+    """The runs that these start from, which the pod must reach too."""
+    return [order.train.init_from.run for order in orders if order.train.init_from]
+
+
+def _as_seen_in_pod(order: SegmentOrder) -> SegmentOrder:
+    parent = order.train.init_from
+    if parent is None:
+        return order
+    parent_in_pod = parent.model_copy(update={"run": url_in_pod(parent.run)})
+    return order.model_copy(update={"train": order.train.model_copy(update={"init_from": parent_in_pod})})
+
+
+def _with_collective_port(spec: Object, name: str) -> Object:
+    spec["containers"][0]["ports"] = [{"name": name, "containerPort": names.COLLECTIVE_PORT}]
+    return spec
+
+
 @dataclass(frozen=True)
 class PodBuilder:
     """Makes pod specs from one `pods` block, and wraps them as pod templates."""
@@ -42,16 +60,13 @@ class PodBuilder:
     templates: Templates
 
     def training_spec(self, order: SegmentOrder, output: str, port_name: str) -> Object:
-        stores = [output]
-        parent = order.train.init_from
-        if parent:
-            stores.append(parent.run)
-            parent_in_pod = parent.model_copy(update={"run": url_in_pod(parent.run)})
-            train = order.train.model_copy(update={"init_from": parent_in_pod})
-            order = order.model_copy(update={"train": train})
-        spec = self._order_spec(self.pods, order, stores)
-        spec["containers"][0]["ports"] = [{"name": port_name, "containerPort": names.COLLECTIVE_PORT}]
-        return spec
+        spec = self._order_spec(self.pods, _as_seen_in_pod(order), [output, *_parent_runs([order])])
+        return _with_collective_port(spec, port_name)
+
+    def pack_spec(self, orders: Sequence[SegmentOrder], output: str, port_name: str) -> Object:
+        env = {f"SEEDPOD_ORDER_{index}": _as_seen_in_pod(order).model_dump_json() for index, order in enumerate(orders)}
+        spec = self._order_spec(self.pods, PackOrder(variables=list(env)), [output, *_parent_runs(orders)], env)
+        return _with_collective_port(spec, port_name)
 
     def render_spec(self, order: RenderOrder, stores: Sequence[str]) -> Object:
         at_most_one_core = self.pods.cpu if self.pods.cores < 1 else "1"
@@ -95,9 +110,11 @@ class PodBuilder:
         pod["metadata"] = metadata
         return pod
 
-    def _order_spec(self, pods: PodsSpec, order: SegmentOrder | RenderOrder, stores: Sequence[str]) -> Object:
+    def _order_spec(
+        self, pods: PodsSpec, order: Order, stores: Sequence[str], more_env: Mapping[str, str] = {}
+    ) -> Object:
         """A pod in which the trainer carries out one order."""
-        env = {"SEEDPOD_ORDER": order.model_dump_json(), "SEEDPOD_HEARTBEAT": _HEARTBEAT_FILE}
+        env = {"SEEDPOD_ORDER": order.model_dump_json(), "SEEDPOD_HEARTBEAT": _HEARTBEAT_FILE, **more_env}
         if pods.count > 1 and "SEEDPOD_JOIN_TIMEOUT" not in pods.env:
             # Wait past the start deadline: the operator can say why a peer is late, and the trainer cannot.
             env["SEEDPOD_JOIN_TIMEOUT"] = str(max(600, pods.start_deadline_seconds + 60))

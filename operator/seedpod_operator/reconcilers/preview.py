@@ -38,7 +38,7 @@ def manifests(resource: StudyResource, backend: str | None = None, image: str | 
     builder = ChildBuilder(owner, spec.pods, settings, Templates(settings.templates), BACKENDS[backend])
 
     state = LedgerState()
-    advance(spec, state)
+    advance(spec, state, runs_per_job=spec.pods.runs_per_pod)
     children = desired_children(
         builder, state, spec, output, lambda segment: builder.training_workload_name(purpose_of(segment))
     )

@@ -182,7 +182,7 @@ def _should_retry_failures(current: StudyPass, was_resubmitted: bool) -> bool:
 def _plan(spec: StudySpec, state: LedgerState, now: float) -> tuple[list[Entry], Problem | None]:
     """The planner's new entries, and why it refused the spec, if it did. Then the study goes on as it was."""
     try:
-        return advance(spec, state, now), None
+        return advance(spec, state, now, spec.pods.runs_per_pod), None
     except InputError as error:
         refusal = Problem(Reason.INVALID_SPEC, str(error))
     if not state.opened:
@@ -193,4 +193,4 @@ def _plan(spec: StudySpec, state: LedgerState, now: float) -> tuple[list[Entry],
         check_pods(last_accepted)
     except InputError:  # the pods themselves are what is refused, so nothing new can start
         return [], refusal
-    return advance(last_accepted, state, now), refusal
+    return advance(last_accepted, state, now, spec.pods.runs_per_pod), refusal

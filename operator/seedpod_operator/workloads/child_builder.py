@@ -25,7 +25,9 @@ class DesiredChild:
     name: str
     build: Callable[[], Object]
     after_pods: Mapping[str, str] | None = None
-    """Labels of pods that must have ended first, so that it finds their last checkpoint."""
+    """Labels of pods that must have ended first."""
+    runs: Sequence[str] = ()
+    """The runs that it trains. Their earlier pods must have ended first, so that it finds their last checkpoints."""
     needs: Sequence[str] = ()
     """Names of children without which it must not run."""
 
@@ -64,6 +66,15 @@ class ChildBuilder:
         service = self._network_name(run, "peers") if has_service else None
         manifest = self.backend.manifest(self._templates, name, pod, self.pods.count, service)
         return self._adopt_workload(manifest, name, self.pods.count, labels, annotations)
+
+    def pack_workload(self, name: str, orders: Mapping[str, SegmentOrder], output: str) -> Object:
+        """One pod for the orders of several runs."""
+        spec = self._pod_builder.pack_spec(list(orders.values()), output, self.backend.port_name)
+        labels = self.owner.labels(Role.TRAIN) | {names.WORKLOAD: name}
+        annotations = {names.PACK: json.dumps(list(orders))}
+        pod = self._pod_builder.pod_template(spec, labels, annotations)
+        manifest = self.backend.manifest(self._templates, name, pod, count=1, service=None)
+        return self._adopt_workload(manifest, name, 1, labels, annotations)
 
     def render_workload(self, name: str, order: RenderOrder, stores: Sequence[str]) -> Object:
         spec = self._pod_builder.render_spec(order, stores)

@@ -15,6 +15,7 @@ from seedpod_operator.kube.objects import Object, is_being_deleted
 from seedpod_operator.workloads import metrics
 from seedpod_operator.workloads.child_builder import ChildBuilder, DesiredChild
 from seedpod_operator.workloads.diagnosis import STARTING, Problem, diagnose, diagnose_refusal, waiting_since
+from seedpod_operator.workloads.packs import runs_of
 from seedpod_operator.workloads.pod_state import has_ended
 from seedpod_operator.workloads.reasons import Reason
 from seedpod_operator.workloads.termination import Termination, failed_termination, termination_of
@@ -107,6 +108,11 @@ class Children:
         """The pods of a workload that may be gone itself, the deleted ones included."""
         return self._pods[name] + self._deleted_pods[name]
 
+    def runs_in(self, name: str) -> list[str]:
+        """The runs that a workload was made for, which may be gone itself."""
+        items = [self._existing[name]] if name in self._existing else self.all_pods_of(name)
+        return runs_of(items[0]) if items else []
+
     def training_workload_name(self, purpose: str) -> str:
         """How far a name is cut depends on the backend, so a workload that exists keeps its own after an edit."""
         name = self._builder.training_workload_name(purpose)
@@ -179,7 +185,12 @@ class Children:
                 continue
             if child.after_pods and self.has_live_pods(child.after_pods):
                 continue
-            self._try_to_create(child)
+            if self._runs_with_live_pods.isdisjoint(child.runs):
+                self._try_to_create(child)
+
+    @cached_property
+    def _runs_with_live_pods(self) -> set[str]:
+        return {run for pod in self._live_pods for run in runs_of(pod)}
 
     def _try_to_create(self, child: DesiredChild) -> None:
         """Create the child, or record why not. One that was refused is tried again once per poll."""

@@ -65,9 +65,3 @@ def pod_settings(study: Object) -> PodsSpec:
         return PodsSpec.parse(study["spec"].get("pods", {}))
     except InputError:
         return PodsSpec()
-
-
-def run_of(pod: Object) -> str:
-    """The name of the run that a pod trains. The annotation has it whole, where the label may be shortened."""
-    metadata = pod["metadata"]
-    return metadata.get("annotations", {}).get(names.RUN) or metadata["labels"].get(names.RUN, "")

@@ -4,7 +4,7 @@ import queue
 import threading
 from collections.abc import Iterator
 
-from seedpod.cluster.connection import Connection, connect, run_of
+from seedpod.cluster.connection import Connection, connect
 from seedpod.cluster.outputs import output_of
 from seedpod.cluster.polling import poll
 from seedpod.cluster.study_status import parse_progress, refetch_study, state_of
@@ -12,7 +12,7 @@ from seedpod.progress.state import StudyState
 from seedpod_core.errors import InputError
 from seedpod_core.spec.suggestions import close_matches
 from seedpod_core.study_output import StudyOutput
-from seedpod_operator.client import ApiError, Object, has_started, is_chief, names
+from seedpod_operator.client import ApiError, Object, has_started, is_chief, is_pack, names, runs_of
 
 _FOLLOW_TIMEOUT_SECONDS = 24 * 3600  # a healthy run may log nothing for long
 
@@ -40,7 +40,7 @@ class _RunLogReader:
 
     def lines(self, follow: bool) -> Iterator[str]:
         pods = self._started_pods()
-        yield from self._stored_lines(runs_with_pods={run_of(pod) for pod in pods})
+        yield from self._stored_lines(runs_with_pods={run for pod in pods for run in runs_of(pod)})
         if follow:
             yield from self._follow_pods()
         else:
@@ -49,7 +49,7 @@ class _RunLogReader:
 
     def _started_pods(self) -> list[Object]:
         pods = self._connection.pods(self._study, names.Role.TRAIN)
-        return [pod for pod in pods if has_started(pod) and self._only_run in (None, run_of(pod))]
+        return [pod for pod in pods if has_started(pod) and self._only_run in (None, *runs_of(pod))]
 
     def _prefix(self, run: str) -> str:
         return "" if self._only_run else f"[{run}] "
@@ -84,21 +84,19 @@ class _RunLogReader:
 
     def _pod_lines(self, pod: Object, follow: bool) -> Iterator[str]:
         name = pod["metadata"]["name"]
-        prefix = self._prefix(run_of(pod))
-        if not is_chief(pod):
-            prefix += f"[{name}] "
         timeout = _FOLLOW_TIMEOUT_SECONDS if follow else None
         namespace = self._connection.namespace
         try:
             for line in self._connection.api.log(namespace, name, timeout, container=names.CONTAINER, follow=follow):
                 if not parse_progress(line):
-                    yield prefix + line
+                    yield from shown_line(pod, line, self._only_run)
         except ApiError as error:
             if error.status != 404 or follow:
                 raise
             if is_chief(pod):  # it ended between the list and the read
-                for line in self._output().run(run_of(pod)).logs().splitlines():
-                    yield prefix + line
+                for run in [self._only_run] if self._only_run else runs_of(pod):
+                    for line in self._output().run(run).logs().splitlines():
+                        yield self._prefix(run) + line
 
     def _has_ended(self) -> bool:
         state = state_of(refetch_study(self._connection, self._study))
@@ -115,7 +113,7 @@ class _RunLogReader:
                 for line in self._pod_lines(pod, follow=True):
                     lines.put(line)
             except ApiError as error:
-                lines.put(f"{self._prefix(run_of(pod))}(The log broke off: {error})")
+                lines.put(f"{self._prefix(runs_of(pod)[0])}(The log broke off: {error})")
 
         for has_ended, pods in poll(lambda: (self._has_ended(), self._started_pods()), "The study", None):
             for pod in pods:
@@ -130,6 +128,19 @@ class _RunLogReader:
                 yield lines.get()
             if has_ended:
                 return
+
+
+def shown_line(pod: Object, line: str, only_run: str | None) -> list[str]:
+    """A line of the pod's log as the user gets it, or none if it is another run's."""
+    runs = runs_of(pod)
+    if not is_pack(pod):
+        run_prefix = "" if only_run else f"[{runs[0]}] "
+        pod_prefix = "" if is_chief(pod) else f"[{pod['metadata']['name']}] "
+        return [run_prefix + pod_prefix + line]
+    if not only_run:
+        return [line]  # a pack's pod puts the run in front itself
+    is_of_another_run = any(line.startswith(f"[{run}] ") for run in runs if run != only_run)
+    return [] if is_of_another_run else [line.removeprefix(f"[{only_run}] ")]
 
 
 def _require_known_run(study: str, run: str, known: list[str]) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from seedpod.cluster.connection import Connection, connect, run_of
+from seedpod.cluster.connection import Connection, connect
 from seedpod.cluster.polling import poll
 from seedpod.progress.state import RunState, StudyState, with_live_figures
 from seedpod_core.errors import SeedpodError
-from seedpod_core.orders import Progress
+from seedpod_core.orders import RunProgress
 from seedpod_operator.client import (
     STUDY,
     ApiError,
@@ -21,6 +21,7 @@ from seedpod_operator.client import (
     container_state,
     is_chief,
     names,
+    runs_of,
 )
 
 _UNSEEN_MESSAGE = "The operator has not seen it yet."
@@ -33,8 +34,7 @@ _log = logging.getLogger("seedpod")
 def status(name: str, *, namespace: str | None = None, context: str | None = None) -> StudyState:
     """The study now, with the live step and score of each run that is training."""
     connection = connect(namespace, context)
-    study = connection.study(name)
-    return state_of(study, _live_progress(connection, study))
+    return _live_state(connection, connection.study(name))
 
 
 def studies(*, namespace: str | None = None, context: str | None = None) -> list[StudyState]:
@@ -56,7 +56,7 @@ def wait(
 
     def fetch_state() -> StudyState:
         study = refetch_study(connection, original)
-        return state_of(study, _live_progress(connection, study) if on_progress else None)
+        return _live_state(connection, study) if on_progress else state_of(study)
 
     warn_at: float | None = time.monotonic() + _WARN_UNSEEN_SECONDS
     states = poll(fetch_state, f"The study {name}", timeout)
@@ -82,10 +82,9 @@ def refetch_study(connection: Connection, study: Object) -> Object:
     return current
 
 
-def state_of(study: Object, live: dict[str, Progress] | None = None) -> StudyState:
-    """A Study's status as a `StudyState`, with the figures in `live` for the runs that are training."""
+def state_of(study: Object) -> StudyState:
+    """A Study's status as a `StudyState`."""
     reported = study.get("status", {})
-    live = live or {}
     # Just after an edit, the status describes the earlier spec, and may still say that it has succeeded.
     is_current = reported.get("observedGeneration") == study["metadata"]["generation"]
     is_complete = has_current_condition(study, Condition.COMPLETE)
@@ -100,8 +99,8 @@ def state_of(study: Object, live: dict[str, Progress] | None = None) -> StudySta
         succeeded=is_complete and not has_failed,
         backend=reported.get("backend"),
         counts=RunCounts.model_validate(reported.get("counts", {}), extra="ignore"),
-        best=_run_state(reported["best"], None) if reported.get("best") else None,
-        runs=[_run_state(run, live.get(run["name"])) for run in reported.get("runs", [])],
+        best=_run_state(reported["best"]) if reported.get("best") else None,
+        runs=[_run_state(run) for run in reported.get("runs", [])],
         tensorboard=reported.get("tensorboard"),
     )
 
@@ -112,43 +111,61 @@ def has_current_condition(resource: Object, kind: Condition) -> bool:
     return found is not None and found.get("observedGeneration") == resource["metadata"]["generation"]
 
 
-def parse_progress(line: str) -> Progress | None:
+def parse_progress(line: str) -> RunProgress | None:
     """The trainer's progress report in a line of its log, or None for any other line."""
     if line.startswith("{") and '"progress"' in line:
         with suppress(ValueError):
-            return Progress.model_validate_json(line, extra="ignore")
+            return RunProgress.model_validate_json(line, extra="ignore")
     return None
 
 
-def _run_state(run: Object, live: Progress | None) -> RunState:
-    state = RunState.model_validate(run, extra="ignore")  # a newer operator may say more
-    if live is None:
+def _run_state(run: Object) -> RunState:
+    return RunState.model_validate(run, extra="ignore")  # a newer operator may say more
+
+
+def _live_state(connection: Connection, study: Object) -> StudyState:
+    """The status, brought up to date from the logs of the chief pods that are running."""
+    state = state_of(study)
+    active = {run.name: run for run in state.runs if run.workload}
+    if not active:
         return state
-    return with_live_figures(state, live).model_copy(update={"steps": live.until})
-
-
-def _live_progress(connection: Connection, study: Object) -> dict[str, Progress]:
-    """The latest report of each run whose chief pod is running."""
-    active_runs = {run["name"] for run in study.get("status", {}).get("runs", []) if run.get("workload")}
-    if not active_runs:
-        return {}
     pods = connection.pods(study, names.Role.TRAIN)
-    chiefs = [pod for pod in pods if run_of(pod) in active_runs and is_chief(pod) and container_state(pod, "running")]
+    running = [pod for pod in pods if is_chief(pod) and container_state(pod, "running")]
+    chiefs = [pod for pod in running if active.keys() & runs_of(pod)]
     with ThreadPoolExecutor(8) as pool:
-        reports = pool.map(lambda pod: _latest_progress(connection, pod), chiefs)
-    return {run_of(pod): report for pod, report in zip(chiefs, reports, strict=True) if report}
+        logs = pool.map(lambda pod: _end_of_log(connection, pod), chiefs)
+    for pod, log in zip(chiefs, logs, strict=True):
+        active |= updated_from_log(active, runs_of(pod), log)
+    return state.model_copy(update={"runs": [active.get(run.name, run) for run in state.runs]})
 
 
-def _latest_progress(connection: Connection, pod: Object) -> Progress | None:
+def updated_from_log(states: dict[str, RunState], runs: list[str], log: list[str]) -> dict[str, RunState]:
+    """Those of `states` that the log of a pod says more about. The pod trains `runs`, one after another."""
+    reports = {report.run or runs[0]: report for report in map(parse_progress, log) if report}
+    turn = max((index for index, run in enumerate(runs) if run in reports), default=0)
+    updated = {}
+    for index, run in enumerate(runs):
+        if run not in states:
+            continue
+        state = states[run]
+        if report := reports.get(run):
+            state = with_live_figures(state, report).model_copy(update={"steps": report.until})
+        if index < turn:
+            state = state.model_copy(
+                update={"message": "Its result comes when its pod ends.", "steps_per_second": None}
+            )
+        elif index > turn:
+            state = state.model_copy(update={"state": "Waiting", "message": "It waits for its turn in its pod."})
+        updated[run] = state
+    return updated
+
+
+def _end_of_log(connection: Connection, pod: Object) -> list[str]:
     name = pod["metadata"]["name"]
     try:
         log = connection.api.log(
             connection.namespace, name, _LOG_TIMEOUT_SECONDS, container=names.CONTAINER, tailLines=_LOG_TAIL_LINES
         )
-        lines = list(log)
+        return list(log)
     except ApiError:  # the pod has just gone, or its node is unreachable: the figures in the status will do
-        return None
-    for line in reversed(lines):
-        if report := parse_progress(line):
-            return report
-    return None
+        return []

@@ -1,8 +1,9 @@
 import pytest
 
-from seedpod.cluster.study_status import parse_progress, state_of
+from seedpod.cluster.study_status import parse_progress, state_of, updated_from_log
+from seedpod.progress.state import RunState
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.orders import Progress
+from seedpod_core.orders import Progress, RunProgress
 from tests.sdk.cluster.resources import study_resource
 
 
@@ -27,6 +28,15 @@ def test_what_an_environment_prints_is_not_progress(line):
 
 
 def test_live_figures_replace_the_last_result():
-    live = parse_progress(Progress(step=150, until=400, steps_per_second=30).model_dump_json())
-    [run] = state_of(study_resource(), {"s0": live}).runs
+    log = [Progress(step=step, until=400, steps_per_second=30).model_dump_json() for step in (100, 150)]
+    [stored] = state_of(study_resource()).runs
+    run = updated_from_log({"s0": stored}, ["s0"], [*log, "a print"])["s0"]
     assert (run.step, run.steps, run.score, run.steps_per_second) == (150, 400, 5.0, 30)
+
+
+def test_only_the_run_whose_turn_it_is_trains_in_a_shared_pod():
+    states = {name: RunState(name=name, state="Running") for name in "abc"}
+    log = [RunProgress(run=run, step=step, until=9, steps_per_second=1).model_dump_json() for run, step in ["a9", "b3"]]
+    runs = updated_from_log(states, list("abc"), log).values()
+    figures = [(run.state, run.step, run.steps_per_second) for run in runs]
+    assert figures == [("Running", 9, None), ("Running", 3, 1), ("Waiting", 0, None)]

@@ -25,19 +25,22 @@ class WarningCache:
         self._api = api
         self._namespace = namespace
         self._read_at = 0.0
-        self._by_uid: dict[str, list[Object]] = {}
+        self._by_subject: dict[str, list[Object]] = {}
 
     def about(self, item: Object, now: float) -> list[Object]:
+        """An item without a uid stands for every object that has had its kind and name."""
         if now > self._read_at + _CACHE_SECONDS:
-            self._by_uid = self._read()
+            self._by_subject = self._read()
             self._read_at = now
-        return self._by_uid.get(item["metadata"]["uid"], [])
+        metadata = item["metadata"]
+        return self._by_subject.get(metadata.get("uid") or f"{item['kind']}/{metadata['name']}", [])
 
     def _read(self) -> dict[str, list[Object]]:
-        by_uid: dict[str, list[Object]] = {}
+        by_subject: dict[str, list[Object]] = {}
         for page in self._api.pages(EVENT, self._namespace, fields="type=Warning"):
             for event in page["items"]:
-                uid = event["involvedObject"].get("uid", "")
+                subject = event["involvedObject"]
                 trimmed = {key: event.get(key) or "" for key in ("reason", "message", "lastTimestamp")}
-                by_uid.setdefault(uid, []).append(trimmed)
-        return by_uid
+                for key in (subject.get("uid", ""), f"{subject.get('kind')}/{subject.get('name')}"):
+                    by_subject.setdefault(key, []).append(trimmed)
+        return by_subject

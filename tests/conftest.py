@@ -9,4 +9,4 @@ os.environ["KUBECONFIG"] = os.devnull  # no test may fall into the user's curren
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-pytest_plugins = ["tests.gcs"]
+pytest_plugins = ["tests.gcs", "tests.s3"]

@@ -44,7 +44,7 @@ def gcs_url(gcs_emulator, monkeypatch):
     return f"gs://{BUCKET}/{uuid.uuid4().hex[:12]}"
 
 
-@pytest.fixture(params=["folder", "bucket"])
+@pytest.fixture(params=["folder", "gcs", "s3"])
 def location(request, tmp_path):
     """An empty store of each kind."""
-    return str(tmp_path / "run") if request.param == "folder" else request.getfixturevalue("gcs_url")
+    return str(tmp_path / "run") if request.param == "folder" else request.getfixturevalue(f"{request.param}_url")

@@ -2,7 +2,7 @@
 # A real one-node Kubernetes cluster with no Docker and no registry. Needs root and cgroup v1.
 #
 #   cluster.sh install      fetch the programs that are missing (apt, conda-forge)
-#   cluster.sh up           start, with the images of images.sh and a Cloud Storage emulator
+#   cluster.sh up           start, with the images of images.sh, a Cloud Storage emulator, and MinIO
 #   cluster.sh env          print the variables that point the tests at it: eval "$(cluster.sh env)"
 #   cluster.sh refresh [IMAGE..]  build the images again if their sources changed, and load them
 #   cluster.sh exec CMD..   run CMD on the node (pod and Service addresses are reachable only there)
@@ -10,7 +10,7 @@
 #   cluster.sh down         stop, and remove everything that up made, even after a crash
 #
 # CLUSTER_NAME (default seedpod) tells several clusters apart. The node has its own network, mount, PID, UTS, IPC
-# and cgroup namespaces. No link leads out; the API server and the emulator are relayed to 127.0.0.1 by Unix sockets.
+# and cgroup namespaces. No link leads out; the API server and the stores are relayed to 127.0.0.1 by Unix sockets.
 set -euo pipefail
 
 SELF=$(readlink -f "$0")
@@ -19,9 +19,10 @@ BASE=${CLUSTER_HOME:-$HOME/.cache/seedpod-cluster} # programs, images and state
 NAME=${CLUSTER_NAME:-seedpod}
 STATE=$BASE/clusters/$NAME
 PYTHON=${CLUSTER_PYTHON:-$HERE/../../.venv/bin/python} # has the emulator
-GCS_NODE_PORT=4443
-API_PORT= GCS_PORT=
-[[ ! -f $STATE/ports ]] || read -r API_PORT GCS_PORT <"$STATE/ports"
+GCS_NODE_PORT=4443 S3_NODE_PORT=9000
+S3_USER=seedpod-test-user S3_PASSWORD=seedpod-test-secret # as in tests/s3.py
+API_PORT= GCS_PORT= S3_PORT=
+[[ ! -f $STATE/ports ]] || read -r API_PORT GCS_PORT S3_PORT <"$STATE/ports"
 NODE_IP=10.244.0.1 POD_CIDR=10.244.0.0/24 SERVICE_CIDR=10.96.0.0/24 API_SERVICE_IP=10.96.0.1
 CONTROLLERS="cpu cpuacct cpuset memory devices freezer blkio pids"
 export PATH=$BASE/env/bin:$PATH KUBECONFIG=$STATE/admin.kubeconfig KUBECACHEDIR=$STATE/kubecache
@@ -104,6 +105,11 @@ write_config() {
   openssl ecparam -name prime256v1 -genkey -noout -out pki/sa.key
   make_cert apiserver /CN=kube-apiserver \
     "IP:127.0.0.1,IP:$NODE_IP,IP:$API_SERVICE_IP,DNS:kubernetes.default.svc,DNS:kubernetes.default.svc.cluster.local"
+  make_cert minio /CN=minio "IP:127.0.0.1,IP:$NODE_IP" # the cluster's CA plays a lab's private one
+  mkdir -p minio/certs
+  cp pki/minio.crt minio/certs/public.crt
+  cp pki/minio.key minio/certs/private.key
+  ln -s "$("$PYTHON" "$HERE/../programs.py" minio)" minio/minio
   make_user admin /O=system:masters/CN=admin
   make_user controller-manager /CN=system:kube-controller-manager
   make_user scheduler /CN=system:kube-scheduler
@@ -225,6 +231,9 @@ cmd_node() {
     --kubelet-certificate-authority=pki/ca.crt --kubelet-preferred-address-types=InternalIP
   start "$PYTHON" "$HERE/emulator.py" "$NODE_IP" "$GCS_NODE_PORT"
   start socat UNIX-LISTEN:gcs.sock,fork,backlog=128 "TCP:$NODE_IP:$GCS_NODE_PORT"
+  MINIO_ROOT_USER=$S3_USER MINIO_ROOT_PASSWORD=$S3_PASSWORD MINIO_UPDATE=off MINIO_BROWSER=off MINIO_CI_CD=on \
+    start minio/minio server --quiet --address "$NODE_IP:$S3_NODE_PORT" --certs-dir minio/certs minio/data
+  start socat UNIX-LISTEN:s3.sock,fork,backlog=128 "TCP:$NODE_IP:$S3_NODE_PORT,nodelay"
   start socat UNIX-LISTEN:api.sock,fork,backlog=128 "TCP:127.0.0.1:$API_PORT,nodelay"
   wait_for "API server ready" kubectl get --raw /readyz
   start kube-controller-manager --kubeconfig=controller-manager.kubeconfig --leader-elect=false \
@@ -264,7 +273,9 @@ cmd_refresh() {
 cmd_env() {
   [[ -n $API_PORT ]] || fail "the cluster $NAME is not up"
   printf 'export %s=%q\n' CLUSTER_NAME "$NAME" SEEDPOD_E2E_KUBECONFIG "$KUBECONFIG" SEEDPOD_E2E_NODE "$SELF" \
-    SEEDPOD_E2E_GCS "http://127.0.0.1:$GCS_PORT" SEEDPOD_E2E_POD_GCS "http://$NODE_IP:$GCS_NODE_PORT"
+    SEEDPOD_E2E_GCS "http://127.0.0.1:$GCS_PORT" SEEDPOD_E2E_POD_GCS "http://$NODE_IP:$GCS_NODE_PORT" \
+    SEEDPOD_E2E_S3 "https://127.0.0.1:$S3_PORT" SEEDPOD_E2E_POD_S3 "https://$NODE_IP:$S3_NODE_PORT" \
+    SEEDPOD_E2E_S3_CA "$STATE/pki/ca.crt"
   printf 'export PATH=%q:"$PATH"\n' "$BASE/env/bin"
 }
 
@@ -285,12 +296,13 @@ cmd_up() {
   [[ -f $BASE/oci/index.json ]] || fail "run $HERE/images.sh first"
   mkdir -p "$STATE"/{pki,log,cni}
   cd "$STATE"
-  "$PYTHON" -c 'import socket; print(*[s.getsockname()[1] for s in [socket.create_server(("127.0.0.1", 0)) for _ in "ab"]])' >ports
-  read -r API_PORT GCS_PORT <ports
+  "$PYTHON" -c 'import socket; print(*[s.getsockname()[1] for s in [socket.create_server(("127.0.0.1", 0)) for _ in "abc"]])' >ports
+  read -r API_PORT GCS_PORT S3_PORT <ports
   write_config
   make_cgroups
   relay "$API_PORT" api.sock
   relay "$GCS_PORT" gcs.sock
+  relay "$S3_PORT" s3.sock
   detach node env -i PATH="$PATH" HOME="$STATE" CLUSTER_HOME="$BASE" CLUSTER_NAME="$NAME" CLUSTER_PYTHON="$PYTHON" \
     unshare --net --mount --pid --uts --ipc --cgroup --mount-proc --kill-child bash "$SELF" node
   local launcher=$!

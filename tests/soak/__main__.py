@@ -10,8 +10,9 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.page import write_page
-from tests.core.store.proxy import FaultProxy
+from tests.core.store.proxy import GcsProxy
 from tests.gcs import BUCKET, start_emulator
+from tests.s3 import KEYS, forget_aws_account, minio
 from tests.soak.kills import PPO, SAC, kill_repeatedly
 from tests.soak.long_runs import long_run
 from tests.soak.outages import outage, sigterm
@@ -40,10 +41,10 @@ def summary(kills):
     }
 
 
-def kill_runs(scratch, count, seed, case):
-    """Kill runs on a folder and on the bucket in turn, and yield the figures so far after each run."""
+def kill_runs(roots, scratch, count, seed, case):
+    """Kill runs in each store of `roots` in turn, and yield the figures so far after each run."""
     kills_by_store = {}
-    stores = itertools.cycle([("folder", scratch), ("bucket", f"gs://{BUCKET}")])
+    stores = itertools.cycle(roots.items())
     for first_kill in range(0, count, KILLS_PER_RUN):
         store, root = next(stores)
         kills_in_run = min(KILLS_PER_RUN, count - first_kill)
@@ -53,10 +54,19 @@ def kill_runs(scratch, count, seed, case):
         yield {"seed": seed} | {name: summary(each) for name, each in kills_by_store.items()}
 
 
+def kill_runs_on_s3(scratch, count, seed):
+    folder = Path(scratch, "minio")
+    folder.mkdir()
+    with minio(folder) as address:
+        os.environ.update(KEYS, AWS_ENDPOINT_URL=address)
+        yield from kill_runs({"s3": f"s3://{BUCKET}"}, scratch, count, seed, PPO)
+
+
 def main():
     parts = {
-        "kills": lambda: kill_runs(scratch, options.kills, options.seed, PPO),
-        "sacKills": lambda: kill_runs(scratch, options.sac_kills, options.seed, SAC),
+        "kills": lambda: kill_runs(roots, scratch, options.kills, options.seed, PPO),
+        "sacKills": lambda: kill_runs(roots, scratch, options.sac_kills, options.seed, SAC),
+        "s3Kills": lambda: kill_runs_on_s3(scratch, options.s3_kills, options.seed),
         "outage": lambda: [outage(proxy, f"gs://{BUCKET}/outage", scratch, 120)],
         "sigterm": lambda: [sigterm(proxy, f"gs://{BUCKET}/sigterm", scratch)],
         "longRun": lambda: [long_run(proxy, f"gs://{BUCKET}/long", scratch, options.task)],
@@ -65,14 +75,17 @@ def main():
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--sac-kills", type=int, default=50)
+    parser.add_argument("--s3-kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--task", default="cartpole", help="the preset of the long run")
     options = parser.parse_args()
 
+    forget_aws_account()
     emulator, address = start_emulator()
     try:
-        with FaultProxy(address, page_size=50) as proxy, tempfile.TemporaryDirectory() as scratch:
+        with GcsProxy(address, page_size=50) as proxy, tempfile.TemporaryDirectory() as scratch:
             os.environ.update(STORAGE_EMULATOR_HOST=proxy.address, NO_GCE_CHECK="true")
+            roots = {"folder": scratch, "bucket": f"gs://{BUCKET}"}
             for name in options.only:
                 for figures in parts[name]():
                     record(name, figures)

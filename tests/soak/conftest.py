@@ -1,3 +1,3 @@
-from tests.core.conftest import proxy, realistic_location
+from tests.core.conftest import gcs_proxy, proxy, realistic_location, s3_proxy, set_limit
 
-__all__ = ["proxy", "realistic_location"]
+__all__ = ["gcs_proxy", "proxy", "realistic_location", "s3_proxy", "set_limit"]

@@ -7,6 +7,7 @@ import pytest
 
 from seedpod_core.runs import RunStore
 from tests.core.runs.builders import eventually
+from tests.gcs import BUCKET
 from tests.soak.kills import SAC, checked_steps, finish, kill_once, kill_repeatedly, saved_step
 from tests.soak.trainers import Trainer
 
@@ -23,29 +24,30 @@ def test_a_replay_buffer_survives_sigkills(tmp_path):
     assert {kill.moment for kill in kills} == {"training", "storing"}
 
 
-def test_training_goes_on_through_an_outage_and_saves_at_sigterm(proxy, gcs_url, tmp_path):
-    with Trainer(gcs_url, tmp_path, pause=0.01) as trainer:
+def test_training_goes_on_through_an_outage_and_saves_at_sigterm(proxy, tmp_path):
+    with Trainer(proxy.url, tmp_path, pause=0.01) as trainer:
         trainer.wait_for_updates(1)
         proxy.fault = lambda method, path: 503
         trainer.wait_for_updates(len(trainer.steps()) + 50)
         eventually(lambda: proxy.injected[503])
         proxy.fault = lambda method, path: None
         assert trainer.end(signal.SIGTERM) == 143, trainer.log
-    assert checked_steps(gcs_url, 0)[-1] == saved_step(gcs_url) == trainer.steps()[-1]
+    assert checked_steps(proxy.url, 0)[-1] == saved_step(proxy.url) == trainer.steps()[-1]
 
 
-@pytest.mark.parametrize(("bucket", "message"), [(None, "access is denied"), ("gs://missing/run", "no bucket missing")])
-def test_a_bucket_that_cannot_be_used_is_reported_before_training(proxy, gcs_url, tmp_path, bucket, message):
-    proxy.fault = lambda method, path: None if bucket or method == "GET" else 403
-    with Trainer(bucket or gcs_url, tmp_path) as trainer:
+@pytest.mark.parametrize(("bucket", "message"), [(BUCKET, "access is denied"), ("missing", "no bucket missing")])
+def test_a_bucket_that_cannot_be_used_is_reported_before_training(proxy, tmp_path, bucket, message):
+    proxy.fault = lambda method, path: None if bucket != BUCKET or method == "GET" else 403
+    with Trainer(proxy.url.replace(BUCKET, bucket), tmp_path) as trainer:
         assert trainer.end() == 2
     assert message in trainer.log
     assert "Traceback" not in trainer.log
     assert trainer.steps() == []
 
 
-def test_a_second_trainer_takes_the_run_over_from_the_first(tmp_path):
-    run = str(tmp_path / "run")
+@pytest.mark.parametrize("store", ["folder", "s3"])
+def test_a_second_trainer_takes_the_run_over_from_the_first(tmp_path, request, store):
+    run = str(tmp_path / "run") if store == "folder" else request.getfixturevalue("s3_url")
     (tmp_path / "second").mkdir()
     with Trainer(run, tmp_path) as first:
         eventually(lambda: RunStore(run).checkpoints() or not first.alive, 280)

@@ -41,7 +41,13 @@ _STORAGE_EVENTS = ("open", "os.rename", "os.remove", "os.mkdir", "http.client.se
 # Each trainer is a fork of a process that has imported TensorFlow but never used it, which saves most of a start.
 _processes = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 _processes.set_forkserver_preload(
-    ["seedpod_trainer.networks.runtime", "seedpod_trainer.run.segment", "seedpod_core.store.gcs", "seedpod.cli.app"]
+    [
+        "seedpod_trainer.networks.runtime",
+        "seedpod_trainer.run.segment",
+        "seedpod_core.store.gcs",
+        "seedpod_core.store.s3",
+        "seedpod.cli.app",
+    ]
 )
 
 

@@ -1,6 +1,6 @@
 """Stores: trees of files in a folder, a bucket or a volume claim.
 
-`base` has the interface, which `folder` and `gcs` implement. `schemes` knows what is special to each kind of URL.
+`base` has the interface, which `folder`, `gcs` and `s3` implement. `schemes` knows what is special to each kind of URL.
 """
 
 from seedpod_core.store.base import Store, UnavailableError

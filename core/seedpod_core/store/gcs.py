@@ -1,9 +1,7 @@
 """A store in Google Cloud Storage. `schemes/gs.py` parses its URLs, and imports this module only when needed."""
 
-import mimetypes
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
@@ -17,14 +15,16 @@ from google.cloud.storage.exceptions import DataCorruption
 from google.cloud.storage.retry import DEFAULT_RETRY
 
 from seedpod_core.errors import InputError, SeedpodError
-from seedpod_core.store.base import Store, UnavailableError, is_safe_name, require_safe_name
-
-# The client's own 60 s for a request would let one stalled connection use up a pod's whole grace period.
-REQUEST_SECONDS = 6.0
-RETRY_SECONDS = 60.0
-FIRST_PAUSE_SECONDS = 0.25
-_LONGEST_PAUSE_SECONDS = 4.0
-_SLOWEST_BYTES_PER_SECOND = 1_000_000
+from seedpod_core.store.base import UnavailableError, is_safe_name
+from seedpod_core.store.bucket import (
+    FIRST_PAUSE_SECONDS,
+    LONGEST_PAUSE_SECONDS,
+    REQUEST_SECONDS,
+    RETRY_SECONDS,
+    SLOWEST_BYTES_PER_SECOND,
+    BucketStore,
+    content_type,
+)
 
 
 @cache
@@ -38,11 +38,11 @@ def _client(emulator: str | None) -> Client:
 
 def _request_options(upload_bytes: int = 0, on_retry: Callable[[Exception], None] | None = None) -> dict[str, Any]:
     """The `timeout` and `retry` arguments for one call of the client."""
-    timeout = REQUEST_SECONDS + upload_bytes / _SLOWEST_BYTES_PER_SECOND
+    timeout = REQUEST_SECONDS + upload_bytes / SLOWEST_BYTES_PER_SECOND
     retry = Retry(
         _is_transient,
         initial=FIRST_PAUSE_SECONDS,
-        maximum=_LONGEST_PAUSE_SECONDS,
+        maximum=LONGEST_PAUSE_SECONDS,
         timeout=RETRY_SECONDS,
         on_error=on_retry,
     )
@@ -71,14 +71,13 @@ def _client_would_retry(error: Exception) -> bool:
     return False
 
 
-class GcsStore(Store):
-    """Objects under one prefix of a bucket. It needs no permission on the bucket itself, only on its objects."""
+class GcsStore(BucketStore):
+    """It needs no permission on the bucket itself, only on its objects."""
+
+    scheme = "gs"
 
     def __init__(self, bucket: str, path: str) -> None:
-        """`path` is the prefix without slashes at its ends, and is empty for the whole bucket."""
-        self.url = f"gs://{bucket}/{path}".rstrip("/")
-        self._bucket = bucket
-        self._prefix = f"{path}/" if path else ""
+        super().__init__(bucket, path)
         self._emulator = os.environ.get("STORAGE_EMULATOR_HOST")
 
     def read(self, name: str) -> bytes:
@@ -88,7 +87,7 @@ class GcsStore(Store):
 
     def write(self, name: str, data: bytes) -> None:
         with self._translate_errors("write", name):
-            self._blob(name).upload_from_string(data, _content_type(name), **_request_options(len(data)))
+            self._blob(name).upload_from_string(data, content_type(name), **_request_options(len(data)))
 
     def create(self, name: str, data: bytes) -> bool:
         with self._translate_errors("write", name):
@@ -98,7 +97,7 @@ class GcsStore(Store):
             retried_errors: list[Exception] = []
             options = _request_options(len(data), on_retry=retried_errors.append)
             try:
-                self._blob(name).upload_from_string(data, _content_type(name), if_generation_match=0, **options)
+                self._blob(name).upload_from_string(data, content_type(name), if_generation_match=0, **options)
             except api.PreconditionFailed:
                 # When an answer is lost, the retry runs into the object that the first try made.
                 return bool(retried_errors) and self.read(name) == data
@@ -113,21 +112,14 @@ class GcsStore(Store):
         with self._translate_errors("delete", name), suppress(api.NotFound):
             self._blob(name).delete(**_request_options())
 
-    def child(self, name: str) -> "GcsStore":
-        return GcsStore(self._bucket, self._prefix + require_safe_name(name))
-
     def folders(self) -> list[str]:
         with self._translate_errors("list", ""):
             prefixes = {prefix for page in self._list("", delimiter="/").pages for prefix in page.prefixes}
         names = [prefix.removeprefix(self._prefix).removesuffix("/") for prefix in prefixes]
         return sorted(filter(is_safe_name, names))
 
-    def read_many(self, names: Sequence[str]) -> list[bytes]:
-        with ThreadPoolExecutor(8) as pool:  # the client keeps ten connections
-            return list(pool.map(self.read, names))
-
     def _blob(self, name: str) -> Any:
-        return _client(self._emulator).bucket(self._bucket).blob(self._prefix + require_safe_name(name))
+        return _client(self._emulator).bucket(self._bucket).blob(self._key(name))
 
     def _list(self, prefix: str, delimiter: str | None = None) -> Any:
         return _client(self._emulator).list_blobs(
@@ -163,9 +155,3 @@ class GcsStore(Store):
             ) from error
         except (api.GoogleAPIError, OSError) as error:
             raise SeedpodError(f"{what}: {error}") from error
-
-
-def _content_type(name: str) -> str:
-    """With its true type, a video plays in the browser. A compressed file gets none, so nothing unpacks it."""
-    kind, encoding = mimetypes.guess_type(name)
-    return kind if kind and not encoding else "application/octet-stream"

@@ -46,4 +46,4 @@ def open_store(location: Location) -> Store:
 def _advice() -> str:
     """Lists the locations that any process can open, with or without a cluster."""
     forms = [scheme.url_form.lower() for scheme in SCHEMES if not scheme.namespaced]
-    return f"Give a folder or {' or '.join(forms)}."
+    return f"Give a folder, {' or '.join(forms)}."

@@ -18,7 +18,7 @@ from seedpod_core.spec.pods import PodsSpec
 from seedpod_core.store.schemes import is_namespaced, scheme_of, url_in_pod
 from seedpod_operator.client import BACKENDS, BUILT_IN_BACKEND, RENDER, STUDY, preferred_backend
 
-_INSTALL_ADVICE = "As an administrator, run `make deploy REGISTRY=...` (docs/install.md)."
+_INSTALL_ADVICE = "As an administrator, install the Helm chart, or run `make deploy REGISTRY=...` (docs/install.md)."
 # This runs in the trainer's image, which may be of any release, so it imports only names that all of them have.
 _PROBE_PROGRAM = """
 import sys
@@ -29,6 +29,7 @@ from seedpod_core.store import open_place
 try:
     store = open_place(sys.argv[1])
     name = sys.argv[2]
+    store.create(name, b"probe")
     store.write(name, b"probe")
     store.read(name)
     store.names(name)
@@ -176,7 +177,7 @@ def _check_output_from_here(connection: Connection, output: str, pods: PodsSpec)
     probe = _probe_file_name()
     try:
         store = open_output(output, connection, pods)
-        store.write(probe, b"probe")
+        store.create(probe, b"probe")
         store.read(probe)
         store.delete(probe)
     except SeedpodError as error:

@@ -1,5 +1,6 @@
 """What every kind of store must do."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -31,3 +32,18 @@ def test_of_many_creators_exactly_one_wins(realistic_location):
         won = list(pool.map(lambda n: store.create("claim", b"%d" % n), range(8)))
     assert won.count(True) == 1
     assert store.read("claim") == b"%d" % won.index(True)
+
+
+def test_a_file_too_large_for_one_request_is_stored_whole(location):
+    data = os.urandom(9 << 20)
+    open_store(location).write("large", data)
+    assert open_store(location).read("large") == data
+
+
+def test_more_files_and_folders_than_fit_on_a_page_are_all_listed(location):
+    store = open_store(location)
+    folders = [f"{index:04d}" for index in range(1003)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda folder: store.write(f"{folder}/a", b""), folders))
+    assert store.folders() == folders
+    assert store.names() == [f"{folder}/a" for folder in folders]

@@ -14,6 +14,7 @@ from seedpod_core.store.schemes import Mount, PodAccess, Scheme
     ("location", "remote", "namespaced", "in_pod"),
     [
         ("gs://bucket/a", True, False, "gs://bucket/a"),
+        ("s3://bucket/a", True, False, "s3://bucket/a"),
         ("pvc://data/a/", True, True, "/seedpod/claims/data/a"),
         ("pvc://data", True, True, "/seedpod/claims/data"),
         ("runs/a", False, False, "runs/a"),
@@ -33,9 +34,11 @@ def test_a_url_that_names_no_claim_or_leaves_it_is_refused(url):
 
 
 def test_messages_and_the_crd_rule_list_every_scheme():
-    assert schemes.remote_prefixes() == "gs:// or pvc://"
-    assert schemes.remote_url_forms() == "gs://BUCKET/PREFIX or pvc://CLAIM/PATH"
-    assert schemes.remote_url_rule() == "self.startsWith('gs://') || self.startsWith('pvc://')"
+    assert schemes.remote_prefixes() == "gs://, s3:// or pvc://"
+    assert schemes.remote_url_forms() == "gs://BUCKET/PREFIX, s3://BUCKET/PREFIX or pvc://CLAIM/PATH"
+    assert (
+        schemes.remote_url_rule() == "self.startsWith('gs://') || self.startsWith('s3://') || self.startsWith('pvc://')"
+    )
 
 
 def test_a_pod_mounts_each_claim_once_and_then_its_key():
@@ -72,7 +75,7 @@ def test_a_new_scheme_needs_only_its_entry_in_the_registry(tmp_path, request):
     assert schemes.is_remote("scratch://run")
     assert "self.startsWith('scratch://')" in schemes.remote_url_rule()
     assert schemes.pod_access(["scratch://run"], PodsSpec()).variables == {"SCRATCH_USER": "me"}
-    with pytest.raises(InputError, match="gs://bucket/prefix or scratch://path"):
+    with pytest.raises(InputError, match="s3://bucket/prefix or scratch://path"):
         open_store("ftp://host/a")
 
 

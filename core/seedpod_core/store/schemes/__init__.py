@@ -8,12 +8,14 @@ from collections.abc import Iterable
 from seedpod_core.store.schemes.base import CredentialSettings, Mount, PodAccess, Scheme
 from seedpod_core.store.schemes.gs import GcsScheme
 from seedpod_core.store.schemes.pvc import ClaimScheme
+from seedpod_core.store.schemes.s3 import S3Scheme
 
 __all__ = [
     "SCHEMES",
     "Mount",
     "PodAccess",
     "Scheme",
+    "check_no_keys_in_env",
     "is_namespaced",
     "is_remote",
     "pod_access",
@@ -27,6 +29,7 @@ __all__ = [
 # Messages list them in this order.
 SCHEMES: list[Scheme] = [
     GcsScheme(),
+    S3Scheme(),
     ClaimScheme(),
 ]
 
@@ -51,13 +54,17 @@ def is_namespaced(location: str | None) -> bool:
 
 
 def remote_prefixes() -> str:
-    """For messages: `gs:// or pvc://`."""
-    return " or ".join(scheme.prefix for scheme in SCHEMES)
+    """For messages: `gs://, s3:// or pvc://`."""
+    return _alternatives([scheme.prefix for scheme in SCHEMES])
 
 
 def remote_url_forms() -> str:
-    """For messages: `gs://BUCKET/PREFIX or pvc://CLAIM/PATH`."""
-    return " or ".join(scheme.url_form for scheme in SCHEMES)
+    """For messages: `gs://BUCKET/PREFIX, s3://BUCKET/PREFIX or pvc://CLAIM/PATH`."""
+    return _alternatives([scheme.url_form for scheme in SCHEMES])
+
+
+def _alternatives(words: list[str]) -> str:
+    return f"{', '.join(words[:-1])} or {words[-1]}"
 
 
 def remote_url_rule() -> str:
@@ -69,6 +76,17 @@ def url_in_pod(location: str) -> str:
     """Where a pod that was given `pod_access` finds `location`. Raises InputError if no pod could."""
     scheme = scheme_of(location)
     return scheme.url_in_pod(location) if scheme else location
+
+
+def check_no_keys_in_env(locations: Iterable[str | None], env: Iterable[str]) -> None:
+    """Raise ValueError if `env`, the names in `pods.env`, would put a key to one of `locations` into manifests."""
+    for scheme in filter(None, map(scheme_of, locations)):
+        for name in env:
+            if name in scheme.secret_variables:
+                raise ValueError(
+                    f"pods.env.{name} would show a key to everyone who may list pods. "
+                    "Put it in a Secret, and name that in pods.envSecrets"
+                )
 
 
 def pod_access(locations: Iterable[str], settings: CredentialSettings) -> PodAccess:

@@ -1,10 +1,14 @@
 """The interface that each URL scheme implements."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from seedpod_core.store.base import Store
+from seedpod_core.errors import InputError
+from seedpod_core.store.base import Store, is_safe_name
+
+_BUCKET_NAME = re.compile(r"[a-z0-9][-a-z0-9_.]{1,220}[a-z0-9]")
 
 
 class CredentialSettings(Protocol):
@@ -46,6 +50,8 @@ class Scheme:
     """How messages show a URL, such as `gs://BUCKET/PREFIX`."""
     access_advice: str
     """What to try when a pod cannot write to the store."""
+    secret_variables: tuple[str, ...] = ()
+    """The environment variables that hold its keys, and so must come from a Secret."""
     namespaced: bool = False
     """Whether a URL names something inside a Kubernetes namespace, and so has no meaning without a cluster."""
 
@@ -72,3 +78,17 @@ class Scheme:
     def credentials(self, settings: CredentialSettings) -> PodAccess:
         """How a pod gets the credentials that `settings` name for this scheme, if they name any."""
         return PodAccess()
+
+
+def bucket_and_path(url: str) -> tuple[str, str]:
+    """The two parts of `SCHEME://BUCKET/PREFIX`, the second without spare slashes. Raises InputError if malformed."""
+    scheme, _, rest = url.partition("://")
+    bucket, _, path = rest.partition("/")
+    if "@" in rest and ":" in bucket:  # not quoted, since it seems to hold a key
+        raise InputError(f"A URL cannot hold credentials. Write {scheme}://bucket/prefix.")
+    path = "/".join(part for part in path.split("/") if part)
+    if not _BUCKET_NAME.fullmatch(bucket) or (path and not is_safe_name(path)):
+        raise InputError(
+            f"{url!r} is not a place in a bucket. Write {scheme}://bucket/prefix, the bucket in lower case."
+        )
+    return bucket, path

@@ -1,12 +1,8 @@
 """`gs://BUCKET/PREFIX`: Google Cloud Storage."""
 
-import re
+from seedpod_core.store.base import Store
+from seedpod_core.store.schemes.base import CredentialSettings, Mount, PodAccess, Scheme, bucket_and_path
 
-from seedpod_core.errors import InputError
-from seedpod_core.store.base import Store, is_safe_name
-from seedpod_core.store.schemes.base import CredentialSettings, Mount, PodAccess, Scheme
-
-_BUCKET_NAME = re.compile(r"[a-z0-9][-a-z0-9_.]{1,220}[a-z0-9]")
 _KEY_FOLDER = "/seedpod/credentials"
 _KEY_FILE = "key.json"
 
@@ -19,10 +15,7 @@ class GcsScheme(Scheme):
     access_advice = "Give the pods access with pods.serviceAccountName (Workload Identity) or pods.credentialsSecret."
 
     def open(self, url: str) -> Store:
-        bucket, _, path = url.removeprefix(self.prefix).partition("/")
-        path = "/".join(part for part in path.split("/") if part)
-        if not _BUCKET_NAME.fullmatch(bucket) or (path and not is_safe_name(path)):
-            raise InputError(f"{url!r} is not a place in a bucket. Write gs://bucket/prefix, the bucket in lower case.")
+        bucket, path = bucket_and_path(url)
 
         from seedpod_core.store.gcs import GcsStore  # Google's client is slow to import
 

@@ -22,6 +22,13 @@ class RunLabels(Model):
     run: str
     configuration: str
     parameters: dict[str, Any] = {}
+    redone: int = 0
+    """How many earlier trainings of the run have been set aside."""
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """An older image could not read `redone`."""
+        return {key: value for key, value in serialize(self).items() if key != "redone" or self.redone}
 
 
 class SegmentOrder(Model):

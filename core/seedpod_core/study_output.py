@@ -5,12 +5,13 @@ ledger.jsonl            the ledger, which is the list of the planner's decisions
 ledger/START.jsonl      *chunks*: later entries, from index START on, since a bucket cannot append to a file
 ledger-DIGEST.jsonl     a damaged or different ledger that was replaced; never read
 runs/NAME/              each run, as `seedpod_core.runs` lays it out
+redone/NAME-N/          what a run had stored before it was redone for the Nth time
 code/DIGEST.tar.gz      the user's shipped code
 """
 
 import json
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,6 +63,10 @@ def _opening_entry(spec: StudySpec) -> Opened:
     return Opened(spec=recorded_spec(spec), presets=freeze_presets(spec))
 
 
+Opening = Callable[[], Opened | None]
+"""Gives a new study's first entry, if that takes more than the spec to make."""
+
+
 class StudyOutput:
     """Claims an output for a study, reads and writes its ledger, and opens its runs."""
 
@@ -77,13 +82,16 @@ class StudyOutput:
         """The name of the study that claimed it."""
         return str(self._read_claim()["name"])
 
-    def claim(self, name: str, spec: StudySpec) -> list[Entry]:
+    def claim(self, name: str, spec: StudySpec, opening: Opening | None = None) -> list[Entry]:
         """Reserve this output for a study, repair its ledger, and return that. A different study is refused."""
         if self.files.has(RUN_FILE):
             raise InputError(f"output: {self.url} is a single run. Give the study a place of its own.")
-        if not self.exists():
-            self._check_files_are_of(name, spec)
         claim = {"format": FORMAT, "name": name, "spec": recorded_spec(spec)}
+        if not self.exists():
+            opened = opening() if opening and not read_ledger_files(self.files).entries else None
+            self._check_files_are_of(name, spec, opened)
+            if opened:
+                claim["opened"] = opened.plain()
         self.files.create(STUDY_FILE, json.dumps(claim, indent=1).encode() + b"\n")
         if self.name() != name:
             raise InputError(
@@ -91,6 +99,9 @@ class StudyOutput:
             )
         ledger = self.read_ledger()
         self._check_edit(ledger.state, spec)
+        if not (ledger.damage or ledger.entries) and self._read_claim()["opened"]:
+            write_ledger_file(self.files, [self._first_entry()])  # the planner could not make this one
+            return self.load()
         if not ledger.damage:
             return ledger.entries
         kept_as = keep_aside(self.files, ledger.files)
@@ -99,16 +110,16 @@ class StudyOutput:
         _log.warning("%s It is now repaired, and the damaged one is kept as %s.", ledger.damage, kept_as)
         return entries
 
-    def claim_or_start_over(self, name: str, spec: StudySpec) -> list[Entry]:
+    def claim_or_start_over(self, name: str, spec: StudySpec, opening: Opening | None = None) -> list[Entry]:
         """As `claim`, but a study that has trained nothing may change freely: a misspelt task must not block it."""
         try:
-            return self.claim(name, spec)
+            return self.claim(name, spec, opening)
         except InputError:
             may_start_over = self.exists() and self.name() == name and not self._has_trained()
             if not may_start_over:
                 raise
         self.release()
-        return self.claim(name, spec)
+        return self.claim(name, spec, opening)
 
     def release(self) -> None:
         """Drop the claim and the ledger. Only for a study that has trained nothing."""
@@ -221,9 +232,9 @@ class StudyOutput:
                     "is missing and which the search has stopped. Restore that from a copy, or choose another output."
                 )
 
-    def _check_files_are_of(self, name: str, spec: StudySpec) -> None:
+    def _check_files_are_of(self, name: str, spec: StudySpec, opened: Opened | None) -> None:
         """An output that has lost its claim may be claimed again only by the study whose files it holds."""
-        state = self.read_ledger(spec).state
+        state = fold([opened]) if opened else self.read_ledger(spec).state
         if state.entry_count > 1:
             self._check_edit(state, spec)
         inventory = take_inventory(self.files.child("runs"), name, state)
@@ -249,14 +260,15 @@ class StudyOutput:
 
     def _first_entry(self) -> Opened:
         """The entry that the ledger of the study in the claim starts with."""
-        return _opening_entry(StudySpec.parse(self._read_claim()["spec"]))
+        claim = self._read_claim()
+        return Opened.parse(claim["opened"]) if claim["opened"] else _opening_entry(StudySpec.parse(claim["spec"]))
 
     def _read_claim(self) -> dict[str, Any]:
         url = self.url
         try:
             claim = json.loads(self.files.read(STUDY_FILE))
             if claim["format"] <= FORMAT:
-                return {"name": claim["name"], "spec": dict(claim["spec"])}
+                return {"name": claim["name"], "spec": dict(claim["spec"]), "opened": claim.get("opened")}
         except FileNotFoundError:
             if self.files.has(LEDGER_FILE) or chunk_names(self.files):
                 raise lost_study_file_error(url) from None

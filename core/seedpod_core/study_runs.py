@@ -8,6 +8,7 @@ from seedpod_core.errors import InputError
 from seedpod_core.planner.configurations import Run
 from seedpod_core.planner.state import LedgerState
 from seedpod_core.runs import RunRecord, RunStore
+from seedpod_core.runs.setting_aside import is_from_before_redo
 from seedpod_core.spec.settings import differences, kind_of
 from seedpod_core.store import Store
 from seedpod_core.store.folder import FolderStore
@@ -64,6 +65,8 @@ def take_inventory(runs: Store, study: str, state: LedgerState, only: Collection
         elif record is None:
             if run.reached in run.results:
                 inventory.deleted[name] = f"{url} is missing, so {_effect_of_deletion(run)}"
+        elif is_from_before_redo(record, len(run.redos)):
+            continue  # its trainer is about to move these files away
         elif mismatch := _mismatch(record, name, study, state):
             inventory.replaced[name] = (
                 f"{url} holds {mismatch}, so it is left out. Put the right folder back, or move this one out of runs/ "

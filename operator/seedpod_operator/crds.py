@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from seedpod_core.spec.algorithms import BUILT_IN_ALGORITHMS, DEFAULT_ALGORITHM
 from seedpod_core.spec.base import Model
 from seedpod_core.spec.render import RenderSpec
 from seedpod_core.spec.settings import kind_of
@@ -67,6 +68,17 @@ def _immutability_rule(path: str, consequence: str) -> Object:
     return {"rule": rule, "message": f"Changing {path} {consequence}."}
 
 
+def _edit_rule(path: str) -> Object:
+    """An algorithm's block may also come with the edit that adds the algorithm to the search."""
+    rule = _immutability_rule(path, _WOULD_MIX_RESULTS)
+    algorithm = path.removeprefix("train.")
+    if algorithm in BUILT_IN_ALGORITHMS:
+        old_algorithm = f"(has(oldSelf.train.algorithm) ? oldSelf.train.algorithm : '{DEFAULT_ALGORITHM}')"
+        is_added = f"has(self.search) && !has(oldSelf.{path}) && {old_algorithm} != '{algorithm}'"
+        rule["rule"] = f"({is_added}) || ({rule['rule']})"
+    return rule
+
+
 def _study_spec() -> Object:
     spec = structural_schema(StudySpec)
     fields = spec["properties"]
@@ -76,14 +88,16 @@ def _study_spec() -> Object:
     steps = fields["train"]["properties"]["steps"]
     steps[_RULES] = [{"rule": "self >= oldSelf", "message": "train.steps can only grow."}]
 
-    search_advice = f"Adding or removing search {_WOULD_MIX_RESULTS}."
     spec[_RULES] = [
         _immutability_rule("output", "would leave results behind. Start a new study"),
-        {"rule": "has(self.search) == has(oldSelf.search)", "message": search_advice},
+        {"rule": "has(self.search) || !has(oldSelf.search)", "message": f"Removing search {_WOULD_MIX_RESULTS}."},
     ]
-    for block in ("train", "search", "code"):
-        for path in _immutable_paths(block, fields[block]):
-            spec[_RULES].append(_immutability_rule(path, _WOULD_MIX_RESULTS))
+    # The rest of a search may grow, which only the operator can judge.
+    blocks = {"train": fields["train"], "code": fields["code"]}
+    blocks |= {f"search.{key}": fields["search"]["properties"][key] for key in ("halving", "population")}
+    for block, node in blocks.items():
+        for path in _immutable_paths(block, node):
+            spec[_RULES].append(_edit_rule(path))
     return spec
 
 

@@ -12,9 +12,11 @@ import time
 from pathlib import Path
 
 from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.fine_tuning import claim_output
 from seedpod_core.orders import Outcome
 from seedpod_core.planner import decode
 from seedpod_core.spec.study import StudySpec
+from seedpod_core.store.schemes import url_in_pod
 from seedpod_core.study_output import StudyOutput
 from seedpod_operator.ledger.log_encoding import entries_to_log
 
@@ -25,7 +27,7 @@ _LONGEST_ERROR = 900
 
 def _claim(output: str, study_name: str, spec_json: str) -> int:
     spec = StudySpec.parse(json.loads(spec_json))
-    entries = StudyOutput(output).claim_or_start_over(study_name, spec)
+    entries = claim_output(StudyOutput(output), study_name, spec, locate=url_in_pod)
     print(entries_to_log(entries), end="", flush=True)
     return len(entries)
 

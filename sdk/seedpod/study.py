@@ -2,6 +2,7 @@
 
 import html
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -19,7 +20,8 @@ from seedpod_core.planner import check_study
 from seedpod_core.policy.trained_policy import Policy
 from seedpod_core.runs.records import LEDGER_FILE
 from seedpod_core.spec.backend_names import DEFAULT_BACKEND, BackendName
-from seedpod_core.spec.files import load_study
+from seedpod_core.spec.files import load_changed_study
+from seedpod_core.spec.overrides import with_overrides
 from seedpod_core.spec.printing import to_yaml
 from seedpod_core.spec.study import API_VERSION, StudyResource
 from seedpod_core.store import Location, Store, open_store
@@ -68,9 +70,15 @@ class Study:
         check_study(self.resource.spec)
 
     @classmethod
-    def from_file(cls, file: str | os.PathLike[str], *, output: str | os.PathLike[str] | None = None) -> Self:
-        """The study in a YAML file, with another `output` if one is given."""
-        resource = load_study(file, check=lambda study: check_study(study.spec))
+    def from_file(
+        cls,
+        file: str | os.PathLike[str],
+        *,
+        output: str | os.PathLike[str] | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """The study in a YAML file, with another `output` or other `settings`, which are those of `change`."""
+        resource = load_changed_study(file, lambda study: _checked(with_overrides(study, settings)))
         return cls._from_resource(resource, os.fspath(output) if output else None)
 
     @classmethod
@@ -130,13 +138,27 @@ class Study:
         out = None if is_remote(self.resource.spec.output) else _PLACEHOLDER_OUTPUT
         return cluster.manifests(self.resource, backend, out=out)
 
-    def run(self, *, progress: bool = True) -> Results:
-        """Run it on this machine. Interrupting saves every run, and calling it again goes on from there."""
+    def change(self, settings: Mapping[str, Any]) -> Self:
+        """Change it by dotted keys of its `spec` or its `train` block. The next `run` or `submit` trains what is new.
+
+        For example: `{"seeds": 5, "search.parameters.ppo.learningRate": [1e-4, 3e-4, 1e-3]}`.
+        """
+        changed = _checked(with_overrides(self.resource, settings))
+        if changed.spec.output != self.resource.spec.output:
+            raise InputError("output: a study keeps its output. Make another Study for another.")
+        self.resource = changed
+        return self
+
+    def run(self, *, progress: bool = True, redo: Sequence[str] = ()) -> Results:
+        """Run it on this machine. Interrupting saves every run, and calling it again goes on from there.
+
+        `redo` names spoiled runs to train again from their start. The report says so.
+        """
         if self._cluster_options is not None:
             raise InputError(f"The study {self.name} is on a cluster. Call wait(), or make another Study to run here.")
         with _progress_display(progress) as show:
             self._ran_here = True
-            results = run_to_end(self.resource, self.output, show)
+            results = run_to_end(self.resource, self.output, show, redo=redo)
         if results.status == "failed":
             failed = next(run for run in required_runs(results.configs) if run.phase == "failed")
             error_type = InputError if failed.invalid else SeedpodError
@@ -149,15 +171,21 @@ class Study:
         code: str | os.PathLike[str] | None = None,
         include: Sequence[str] = (),
         requirements: Sequence[str] = (),
+        redo: Sequence[str] = (),
         namespace: str | None = None,
         context: str | None = None,
     ) -> Self:
         """Hand it to the cluster, and return at once. Submitting the same study again changes nothing.
 
         `code` is a folder to ship to the pods, with `include` for files that git ignores and pip's `requirements`.
+        `redo` is as in `run`.
         """
         where = (self._cluster_options or {}) | runs.without_none(namespace=namespace, context=context)
-        submission = cluster.submit(self.resource, code=code, include=include, requirements=requirements, **where)
+        submission = cluster.submit(
+            self.resource, code=code, include=include, requirements=requirements, redo=redo, **where
+        )
+        for note in submission.notes:
+            print(note, file=sys.stderr)
         self._cluster_options = where | {"namespace": submission.namespace}
         self._store = None
         return self
@@ -259,6 +287,11 @@ class Study:
         if self._cluster_options is None:
             return f"<pre>{html.escape(self.yaml())}</pre>"
         return self.status()._repr_html_()
+
+
+def _checked(study: StudyResource) -> StudyResource:
+    check_study(study.spec)
+    return study
 
 
 def _progress_display(wanted: bool) -> AbstractContextManager[Callable[[StudyState], None] | None]:

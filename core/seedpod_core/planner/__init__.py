@@ -14,7 +14,7 @@ Read `entries.py` first, then `state.py` and `plan.py`.
 
 from seedpod_core.planner.checks import check_new_study, check_study, study_size, study_warnings
 from seedpod_core.planner.configurations import Configuration, Phase, Run
-from seedpod_core.planner.edits import check_edit
+from seedpod_core.planner.edits import check_edit, describe_growth
 from seedpod_core.planner.entries import Ended, Entry, RenderEnded, RenderStarted, Retried, Started, decode, encode
 from seedpod_core.planner.memory import check_memory_here, check_pod_memory
 from seedpod_core.planner.orders import render_order, run_location, segment_order
@@ -39,6 +39,7 @@ __all__ = [
     "check_pod_memory",
     "check_study",
     "decode",
+    "describe_growth",
     "encode",
     "fold",
     "initial_state",

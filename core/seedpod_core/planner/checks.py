@@ -24,6 +24,10 @@ REWARD_ADVICE = (
     "If it changes the reward, the biggest bonus wins whatever the policy does. Fix it for scoring in "
     "train.evaluation.args, or set train.evaluation.objective to a number from `info`."
 )
+WRAPPER_ADVICE = (
+    "If a wrapper changes the reward, the biggest bonus wins whatever the policy does. List those for scoring in "
+    "train.evaluation.wrappers, or set train.evaluation.objective to a number from `info`."
+)
 TIME_LIMIT_ADVICE = (
     "A longer episode can score differently whatever the policy does. Use one time limit, or set "
     "train.evaluation.objective to a number from `info`."
@@ -58,7 +62,7 @@ def _planned_size(spec: StudySpec, space: SearchSpace, steps: int, task_count: i
 
 def study_size(state: LedgerState) -> StudySize:
     """The size that an opened study will reach. Its ledger gains configurations only when there is room to run them."""
-    tasks = list(state.opened.presets) if state.opened else []
+    tasks = list(state.presets)
     steps = _longest_run_steps(state.train_blocks, state.space, tasks)
     planned = _planned_size(state.spec, state.space, steps, len(tasks))
     if state.finished or len(state.runs) > planned.runs:
@@ -66,10 +70,21 @@ def study_size(state: LedgerState) -> StudySize:
     return planned
 
 
-def _check_value_count(search: SearchSpec) -> None:
-    count = sum(len(values) for values in search.parameters.values() if isinstance(values, list))
+def check_value_count(search: SearchSpec | None) -> None:
+    """This comes before anything that builds the search's space, because validating a huge list takes long."""
+    parameters = search.parameters if search else {}
+    count = sum(len(values) for values in parameters.values() if isinstance(values, list))
     if count > 2 * MAX_RUNS:
         raise InputError(f"search.parameters: {count:,} values are too many. Use a range, or split the study.")
+
+
+def _check_inherits_from_one_parent(spec: StudySpec) -> None:
+    searched = searched_settings(spec.search)
+    inherits = spec.train.init_from and spec.train.init_from.inherit
+    if "initFrom.inherit" in searched or (inherits and "initFrom.run" in searched):
+        raise InputError(
+            "search.parameters: a study inherits from one parent. Make a study for each, and report on all."
+        )
 
 
 def _check_run_count(spec: StudySpec, size: StudySize) -> None:
@@ -114,8 +129,8 @@ def check_study(spec: StudySpec, presets: Mapping[str, dict[str, Any]] | None = 
         check_study_depth(spec, MAX_STORED_DEPTH)
     if spec.train.seed:
         raise InputError(f"train.seed: a study sets each run's seed. Write `seeds: [{spec.train.seed}]` instead.")
-    if spec.search:
-        _check_value_count(spec.search)  # first, because validating each value of a huge list takes long
+    check_value_count(spec.search)
+    _check_inherits_from_one_parent(spec)
     presets = presets or freeze_presets(spec)
     train_blocks = TrainBlocks(spec, presets)
     space = SearchSpace(spec.search, train_blocks)
@@ -130,6 +145,11 @@ def check_study(spec: StudySpec, presets: Mapping[str, dict[str, Any]] | None = 
         train_blocks.checked({})
 
 
+def check_grown_size(spec: StudySpec, space: SearchSpace, task_count: int) -> None:
+    """A search that has grown also holds its earlier configurations, which may lie outside its new space."""
+    _check_run_count(spec, _planned_size(spec, space, steps=1, task_count=task_count))
+
+
 def check_new_study(spec: StudySpec) -> None:
     """`check_study`, and what is refused only before a study begins. One that has begun with it may go on."""
     check_study_depth(spec)
@@ -139,8 +159,10 @@ def check_new_study(spec: StudySpec) -> None:
 
 
 def _may_change_scoring_reward(key: str, spec: StudySpec) -> bool:
-    """Whether the setting `key` configures the environment, and `evaluation.args` does not override it."""
+    """Whether the setting `key` configures the environment, and the `evaluation` block does not override it."""
     configures_environment = f"{key}.".startswith(("environment.args.", "environment.wrappers."))
+    if key.startswith("environment.wrappers"):
+        return configures_environment and spec.train.evaluation.wrappers is None
     argument = key.removeprefix("environment.args.").partition(".")[0]
     return configures_environment and argument not in spec.train.evaluation.args
 
@@ -152,7 +174,7 @@ def study_warnings(spec: StudySpec) -> list[str]:
     for key in searched_settings(spec.search):
         fact = f"{key} is searched, and configurations are ranked by their {objective}."
         if objective == "return" and _may_change_scoring_reward(key, spec):
-            warnings.append(f"{fact} {REWARD_ADVICE}")
+            warnings.append(f"{fact} {WRAPPER_ADVICE if key.startswith('environment.wrappers') else REWARD_ADVICE}")
         if objective in ("return", "length") and key == TIME_LIMIT_KEY:
             warnings.append(f"{fact} {TIME_LIMIT_ADVICE}")
     return warnings

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from seedpod_core.planner.entries import Started
+from seedpod_core.planner.entries import Redone, Started
 from seedpod_core.statistics import iqm
 
 Phase = Literal["pending", "running", "retrying", "paused", "complete", "stopped", "failed"]
@@ -62,6 +62,8 @@ class Configuration:
     comparison_group: ComparisonGroup
     steps: int
     """How far it trains unless the search stops it."""
+    run_prefix: str
+    """A run's name is this and its seed."""
     parent: Configuration | None = field(default=None, repr=False)
     """In a population, the configuration that it is a copy of."""
     copied_at: int = 0
@@ -134,6 +136,10 @@ class Run:
     error: str | None = None
     final_video_started: bool = False
     """Whether a render job has taken on the video of the finished run."""
+    redos: list[Redone] = field(default_factory=list)
+    """Its earlier trainings, which the user has had set aside."""
+    resets: int = 0
+    """How often it has been trained again because its files were gone."""
 
     def has_reached(self, until: int) -> bool:
         """Whether it has trained that far. Even step 0 takes a segment, which clones the demonstrations."""

@@ -11,6 +11,7 @@ from seedpod_core.planner.entries import (
     Opened,
     Promoted,
     Proposed,
+    Redone,
     RenderStarted,
     Reset,
     Started,
@@ -33,12 +34,15 @@ def can_follow(state: LedgerState, entry: Entry) -> bool:
             return entry.step > state.configurations[entry.name].promoted_past
         case Confirming():
             return not any(run.seed in entry.seeds for run in state.configurations[entry.name].fresh_runs)
-        case Started() | Ended() | Reset() if entry.run not in state.runs:
+        case Started() | Ended() | Reset() | Redone() if entry.run not in state.runs:
             return False
         case Started():
             run = state.runs[entry.run]
             is_idle = run.segment is None and not run.failed
             return is_idle and entry.number == run.segments_started + 1 and entry.until <= run.target
+        case Redone():
+            run = state.runs[entry.run]
+            return run.segment is None and entry not in run.redos
         case Ended():
             return entry.number <= state.runs[entry.run].segments_started
         case RenderStarted():

@@ -22,6 +22,18 @@ def _shorten(error: str | None) -> str | None:
     return f"{start} ... {end}"
 
 
+class ParentRuns(Model):
+    """The best configuration of the study in `initFrom`."""
+
+    configuration: str
+    run_prefix: str
+    seeds: list[int]
+    """Those that it had trained."""
+
+    def name_of(self, seed: int) -> str:
+        return f"{self.run_prefix}{seed}"
+
+
 class Opened(Model):
     """The first entry."""
 
@@ -30,6 +42,8 @@ class Opened(Model):
     """The parts of the spec that decide which runs there are."""
     presets: dict[str, dict[str, Any]]
     """For each task, by its name in the spec, its preset and defaults at the time the study was opened."""
+    parents: dict[str, ParentRuns] = {}
+    """For each task, what its runs start from, if `initFrom` names a study."""
     at: float = 0.0
 
 
@@ -38,6 +52,8 @@ class Edited(Model):
 
     kind: Literal["edited"] = "edited"
     spec: dict[str, Any]
+    presets: dict[str, dict[str, Any]] = {}
+    """As in `Opened`, for each task that is new or has gained an algorithm."""
 
 
 class Proposed(Model):
@@ -163,6 +179,17 @@ class Reset(Model):
     run: str
 
 
+class Redone(Model):
+    """The user has asked for `run` to train again from its start. The rest is what it had come to before."""
+
+    kind: Literal["redone"] = "redone"
+    run: str
+    reason: str
+    step: int = 0
+    score: float | None = None
+    error: str | None = None
+
+
 class Finished(Model):
     """Nothing is left to do, until the next edit."""
 
@@ -183,6 +210,7 @@ Entry = (
     | RenderEnded
     | Retried
     | Reset
+    | Redone
     | Finished
 )
 _ENTRY_ADAPTER: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])

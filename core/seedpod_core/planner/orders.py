@@ -1,5 +1,7 @@
 """Turns a started segment or render job into an order: everything that the job needs to know."""
 
+from typing import Any
+
 from seedpod_core.orders import RenderOrder, RunLabels, SegmentOrder
 from seedpod_core.planner.configurations import Run
 from seedpod_core.planner.entries import RenderStarted, Started
@@ -14,12 +16,26 @@ def run_location(output: str, run: str) -> str:
     return f"{output.rstrip('/')}/runs/{run}"
 
 
-def _train_spec(state: LedgerState, run: Run, output: str) -> TrainSpec:
-    """The whole `train` block of a run."""
-    if run.parent is None:
-        return state.train_blocks.train(run.configuration.parameters, seed=run.seed)
-    init_from = {"run": run_location(output, run.parent.name), "checkpoint": run.inherited_steps, "keep": "everything"}
-    return state.train_blocks.train(run.configuration.parameters, seed=run.seed, initFrom=init_from)
+def _init_from(state: LedgerState, run: Run, output: str) -> dict[str, Any] | None:
+    if run.parent:
+        return {"run": run_location(output, run.parent.name), "checkpoint": run.inherited_steps, "keep": "everything"}
+    assert state.opened
+    parameters = run.configuration.parameters
+    init_from: dict[str, Any] | None = state.train_blocks.block(parameters).get("initFrom")
+    parent = state.opened.parents.get(parameters.get("task", state.train_blocks.tasks[0]))
+    if init_from is None or parent is None:
+        return init_from
+    seed = run.seed
+    if run.fresh and seed not in parent.seeds:  # the parent never had this seed, so its own are taken in turn
+        seed = parent.seeds[seed % len(parent.seeds)]
+    return init_from | {"run": run_location(init_from["run"], parent.name_of(seed))}
+
+
+def train_spec(state: LedgerState, run: Run, output: str) -> TrainSpec:
+    """The whole `train` block of a run. Its `initFrom` names a run, also where the study's names a study."""
+    return state.train_blocks.train(
+        run.configuration.parameters, seed=run.seed, initFrom=_init_from(state, run, output)
+    )
 
 
 def segment_order(state: LedgerState, segment: Started, name: str, spec: StudySpec, output: str) -> SegmentOrder:
@@ -28,10 +44,14 @@ def segment_order(state: LedgerState, segment: Started, name: str, spec: StudySp
     configuration = run.configuration
     return SegmentOrder(
         output=run_location(output, run.name),
-        train=_train_spec(state, run, output),
+        train=train_spec(state, run, output),
         until=segment.until,
         labels=RunLabels(
-            study=name, run=run.name, configuration=configuration.name, parameters=configuration.parameters
+            study=name,
+            run=run.name,
+            configuration=configuration.name,
+            parameters=configuration.parameters,
+            redone=len(run.redos),
         ),
         code=state.spec.code,
         sharing=spec.pods.sharing,

@@ -14,8 +14,9 @@ from seedpod_core.planner.halving import halve
 from seedpod_core.planner.packing import Packer
 from seedpod_core.planner.population import evolve
 from seedpod_core.planner.proposals import propose
+from seedpod_core.planner.redo import check_redo, redo_runs
 from seedpod_core.planner.state import LedgerState, fold
-from seedpod_core.planner.train_blocks import freeze_presets, recorded_spec
+from seedpod_core.planner.train_blocks import added_presets, freeze_presets, recorded_spec
 from seedpod_core.spec.study import StudySpec
 
 DEFAULT_PARALLELISM = 16
@@ -90,7 +91,7 @@ def _finish(state: LedgerState, now: float) -> Sequence[Entry]:
 
 def _next_entries(spec: StudySpec, state: LedgerState, packer: Packer, now: float) -> Sequence[Entry]:
     """One decision: the first in order of priority that has anything to do."""
-    capacity = packer.capacity(spec.parallelism or DEFAULT_PARALLELISM)
+    capacity = packer.capacity()
     if spec.suspend or state.finished or capacity <= 0:
         return []
     return (
@@ -111,7 +112,8 @@ def _open_or_edit(spec: StudySpec, state: LedgerState, now: float) -> list[Entry
         check_pods(spec)  # they are not in the ledger, so a change to them is no edit
         return []
     check_edit(state, spec)
-    return [Edited(spec=recorded_spec(spec))]
+    check_redo(state, spec)
+    return [Edited(spec=recorded_spec(spec), presets=added_presets(state.presets, spec))]
 
 
 def initial_state(spec: StudySpec) -> LedgerState:
@@ -126,7 +128,8 @@ def advance(spec: StudySpec, state: LedgerState, now: float = 0.0, runs_per_job:
     A wrong study or a refused edit raises an InputError and leaves `state` as it was.
     """
     entries = state.record(_open_or_edit(spec, state, now))
-    packer = Packer(state, runs_per_job)
+    entries += state.record(redo_runs(state))
+    packer = Packer(state, spec.parallelism or DEFAULT_PARALLELISM, runs_per_job)
     while decided := _next_entries(spec, state, packer, now):
         entries += state.record(decided)
     return entries

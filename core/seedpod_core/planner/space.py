@@ -66,6 +66,27 @@ def value_key(value: Any) -> str:
     return json.dumps(value, sort_keys=True)
 
 
+def combination_key(parameters: Mapping[str, Any]) -> str:
+    """A `value_key` in which 1.0 is 1, as it is once the API server has stored it."""
+    return value_key(json.loads(json.dumps(parameters), parse_float=_int_if_whole))
+
+
+def _int_if_whole(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+def contains(dimension: Dimension, value: Any) -> bool:
+    """Whether `value` is one of the dimension's."""
+    if not isinstance(dimension, NumericRange):
+        return value in dimension
+    return (
+        isinstance(value, int | float)
+        and dimension.low <= value <= dimension.high
+        and (not dimension.integer or value % 1 == 0)
+    )
+
+
 def settings_under(key: str, values: list[Any] | Range) -> list[str]:
     """The settings that a searched key sets: itself, or where its values are maps, the keys inside them."""
     if isinstance(values, Range):
@@ -87,7 +108,7 @@ def _validated_value(train_blocks: TrainBlocks, key: str, value: Any) -> Any:
         setting: Any = train_blocks.train({"algorithm": algorithm} | {key: value}).given()
     except InputError as error:
         raise InputError(f"search.parameters.{key}: {value!r} does not fit. {error}") from None
-    if key in ("task", "algorithm") or isinstance(value, Mapping):
+    if key in ("task", "algorithm") or isinstance(value, Mapping | None):
         return value
     return setting_at(setting, key)
 
@@ -160,9 +181,31 @@ class SearchSpace:
         counts = [_combination_count(grid) for grid in self._grids]
         self.size = math.inf if math.inf in counts else sum(counts)
         """How many combinations there are."""
-        requested = search.configurations if search else None
-        self.budget = int(min(self.size, requested or self.size))
-        """How many of them the search tries. A population's copies come on top."""
+        self._requested = search.configurations if search else None
+        self.budget = int(min(self.size, self._requested or self.size))
+        """How many configurations the search tries. A population's copies come on top."""
+        self._grid_order: Sequence[int] = range(self.budget)
+
+    def continue_after(self, tried: Sequence[Mapping[str, Any]]) -> None:
+        """Take over the configurations of the smaller search that this one has grown from."""
+        if self._requested:
+            outside = sum(not self._has(parameters) for parameters in tried)
+            self.budget = int(min(self.size + outside, self._requested))
+            return
+        keys = set(map(combination_key, tried))
+        untried = [index for index in range(int(self.size)) if combination_key(self.point(index)) not in keys]
+        self._grid_order = [0] * len(tried) + untried
+        self.budget = len(self._grid_order)
+
+    def grid_point(self, configuration: int) -> dict[str, Any]:
+        """The combination for a grid's new configuration of that number."""
+        return self.point(self._grid_order[configuration])
+
+    def _has(self, parameters: Mapping[str, Any]) -> bool:
+        return any(
+            grid.keys() == parameters.keys() and all(contains(grid[key], parameters[key]) for key in grid)
+            for grid in self._grids
+        )
 
     def _dimensions_of(self, algorithm: str) -> dict[str, Dimension]:
         dimensions = {key: values for key, values in self.dimensions.items() if reads_setting(algorithm, key)}

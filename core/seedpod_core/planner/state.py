@@ -5,6 +5,7 @@ Applying a result costs the same however many runs there are.
 
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from seedpod_core.planner.configurations import ComparisonGroup, Configuration, Run, SegmentResult
 from seedpod_core.planner.decision_steps import next_decision_step
@@ -17,6 +18,7 @@ from seedpod_core.planner.entries import (
     Opened,
     Promoted,
     Proposed,
+    Redone,
     RenderEnded,
     RenderStarted,
     Reset,
@@ -24,8 +26,9 @@ from seedpod_core.planner.entries import (
     Started,
     Stopped,
 )
+from seedpod_core.planner.growth import with_newly_searched
 from seedpod_core.planner.retries import record_unfinished_segment, reset_retries
-from seedpod_core.planner.space import SearchSpace, value_key
+from seedpod_core.planner.space import SearchSpace, combination_key
 from seedpod_core.planner.train_blocks import TrainBlocks
 from seedpod_core.spec.base import number
 from seedpod_core.spec.study import StudySpec
@@ -41,13 +44,15 @@ class LedgerState:
 
     def __init__(self) -> None:
         self.opened: Opened | None = None
+        self.presets: dict[str, dict[str, Any]] = {}
+        """Those that the study was opened with, and those that edits have added."""
         self.spec_as_recorded: dict[str, object] = {}
         """`spec` as the ledger holds it, to tell whether it has been edited."""
         self.entry_count = 0
         """How many entries have been applied."""
         self.configurations: dict[str, Configuration] = {}
         self.tried_values: set[str] = set()
-        """The `value_key` of each configuration's parameters."""
+        """The `combination_key` of each configuration's parameters."""
         self.runs: dict[str, Run] = {}
         self.segments: dict[str, Started] = {}
         """The segments that have started and not ended, by run."""
@@ -60,6 +65,12 @@ class LedgerState:
         self.last_render_number = 0
         self.render_errors: dict[str, str] = {}
         """The error of each run whose last video failed."""
+        self.redo_requests: set[tuple[str, str]] = set()
+        """Each run and reason that `redo` has ever had. Those of the first spec are about another output's runs."""
+        self.pending_redos: dict[str, str] = {}
+        """The runs that the user has asked to train again, each with the reason."""
+        self.unfinished_redos: set[str] = set()
+        """The runs that have been redone since the study last finished."""
         self.finished: Finished | None = None
 
     def wake_at(self, now: float) -> float | None:
@@ -99,19 +110,31 @@ class LedgerState:
             case Retried():
                 self._retry_failures()
             case Reset():
+                self.runs[entry.run].resets += 1
                 self._reset(self.runs[entry.run])
+            case Redone():
+                self._redo(entry)
             case Finished():
                 self.finished = entry
+                self.unfinished_redos.clear()
 
     def _open(self, entry: Opened) -> None:
         self.opened = entry
         self._set_spec(entry)
         self.space = SearchSpace(self.spec.search, self.train_blocks)
+        self.redo_requests.update(self.spec.redo.items())
 
     def _edit(self, entry: Edited) -> None:
-        previous_render = self.spec.render
+        previous = self.spec
+        previous_blocks = self.train_blocks
         self._set_spec(entry)
-        if self.spec.render != previous_render:
+        if self.spec.search != previous.search and not (previous.search and previous.search.population):
+            self._grow_search(previous_blocks)
+        for name, reason in self.spec.redo.items():
+            if (name, reason) not in self.redo_requests and name in self.runs:
+                self.pending_redos[name] = reason
+        self.redo_requests.update(self.spec.redo.items())
+        if self.spec.render != previous.render:
             self.pending_videos.clear()
             for run in self.runs.values():
                 run.final_video_started = False
@@ -119,11 +142,21 @@ class LedgerState:
             if not configuration.stopped:
                 self._extend(configuration)
 
+    def _grow_search(self, previous_blocks: TrainBlocks) -> None:
+        space = SearchSpace(self.spec.search, self.train_blocks)
+        for configuration in self.configurations.values():
+            configuration.parameters = with_newly_searched(configuration.parameters, previous_blocks, self.space, space)
+        tried = [configuration.parameters for configuration in self.configurations.values()]
+        self.tried_values = set(map(combination_key, tried))
+        space.continue_after(tried)
+        self.space = space
+
     def _set_spec(self, entry: Opened | Edited) -> None:
         assert self.opened, "a ledger starts with Opened"
         self.spec = StudySpec.parse(entry.spec)
         self.spec_as_recorded = entry.spec
-        self.train_blocks = TrainBlocks(self.spec, self.opened.presets)
+        self.presets = self.presets | entry.presets
+        self.train_blocks = TrainBlocks(self.spec, self.presets)
         self.finished = None
 
     def _extend(self, configuration: Configuration) -> None:
@@ -142,6 +175,7 @@ class LedgerState:
             parameters=entry.parameters,
             comparison_group=ComparisonGroup(block["task"], evaluation["objective"], evaluation["goal"]),
             steps=int(number(block["steps"])),
+            run_prefix=f"{entry.name}-s" if self.spec.search else "seed",
             parent=self.configurations[entry.parent] if entry.parent else None,
             copied_at=entry.step,
             replaces=entry.replaces,
@@ -149,7 +183,7 @@ class LedgerState:
             error=entry.error,
         )
         self.configurations[entry.name] = configuration
-        self.tried_values.add(value_key(entry.parameters))
+        self.tried_values.add(combination_key(entry.parameters))
         self._add_runs(configuration, self.spec.seed_list())
         if entry.replaces:
             self._stop(self.configurations[entry.replaces])
@@ -157,7 +191,7 @@ class LedgerState:
     def _add_runs(self, configuration: Configuration, seeds: Sequence[int], fresh: bool = False) -> None:
         siblings = configuration.fresh_runs if fresh else configuration.runs
         for seed in seeds:
-            name = f"{configuration.name}-s{seed}" if self.spec.search else f"seed{seed}"
+            name = f"{configuration.run_prefix}{seed}"
             run = Run(name, configuration, seed, fresh)
             if configuration.error is not None:
                 run.failed = True
@@ -262,6 +296,19 @@ class LedgerState:
             if run.name in self.render_errors:
                 run.final_video_started = False
         self._update_queue(self.runs.values())
+
+    def _redo(self, entry: Redone) -> None:
+        run = self.runs[entry.run]
+        run.redos.append(entry)
+        run.results.pop(0, None)  # or a run that only clones would count as trained
+        self.pending_redos.pop(run.name, None)
+        self.unfinished_redos.add(run.name)
+        self.render_errors.pop(run.name, None)
+        self._reset(run)
+        run.error = None
+        if run.stopped_by_search:  # halving stopped it on the spoiled score, and judges it again at the same rung
+            run.configuration.stopped = False
+            self._extend(run.configuration)
 
     def _reset(self, run: Run) -> None:
         """Its results stay until new ones replace them, because decisions and copies rest on them."""

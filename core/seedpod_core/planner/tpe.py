@@ -10,7 +10,7 @@ from typing import Any
 
 from seedpod_core.planner.configurations import Configuration, RankKey, group_comparable
 from seedpod_core.planner.decision_steps import next_decision_step
-from seedpod_core.planner.space import Dimension, NumericRange, value_key, without_unread
+from seedpod_core.planner.space import Dimension, NumericRange, contains, value_key, without_unread
 from seedpod_core.planner.state import LedgerState
 
 _BEST_TRIALS = 25  # as many as TPE ever counts as good
@@ -56,7 +56,7 @@ def _distribution(dimension: Dimension) -> Any:
 
 def _to_optuna(value: Any, dimension: Dimension) -> Any:
     """Optuna's categories cannot be lists or maps, so it gets the key of each."""
-    return value if isinstance(dimension, NumericRange) else value_key(value)
+    return value if isinstance(dimension, NumericRange) else value_key(dimension[dimension.index(value)])
 
 
 def _from_optuna(suggested: Any, dimension: Dimension) -> Any:
@@ -78,7 +78,12 @@ def suggest(state: LedgerState, seed: int) -> dict[str, Any] | None:
     distributions = {key: _distribution(dimension) for key, dimension in dimensions.items()}
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(n_startup_trials=0, seed=seed))
     for configuration in _trial_history(state, percentiles):
-        values = {key: _to_optuna(value, dimensions[key]) for key, value in configuration.parameters.items()}
+        # One from before a setting was searched may have a value of it that the search does not offer.
+        values = {
+            key: _to_optuna(value, dimensions[key])
+            for key, value in configuration.parameters.items()
+            if contains(dimensions[key], value)
+        }
         # One that is still training counts as the worst, which keeps parallel suggestions apart.
         percentile = percentiles.get(configuration, 0.0)
         own_distributions = {key: distributions[key] for key in values}

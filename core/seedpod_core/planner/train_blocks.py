@@ -11,7 +11,7 @@ from seedpod_core.spec.settings import merge, with_settings
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.spec.train import TrainSpec
 
-_RECORDED_FIELDS = {"train", "seeds", "search", "confirm", "retries", "render", "code"}
+_RECORDED_FIELDS = {"train", "seeds", "search", "confirm", "retries", "render", "code", "redo"}
 _BY_ALGORITHM = "byAlgorithm"
 
 
@@ -26,11 +26,12 @@ def tasks_of(spec: StudySpec) -> list[str]:
     return [str(task) for task in searched] if isinstance(searched, list) else [spec.train.task]
 
 
-def algorithms_of(spec: StudySpec) -> list[str]:
-    """Every algorithm that the study may train with."""
+def algorithms_of(spec: StudySpec, inherited: str = DEFAULT_ALGORITHM) -> list[str]:
+    """Every algorithm that the study may train with. `inherited` is its parent's, which counts if it names none."""
     searched = spec.search.parameters.get("algorithm") if spec.search else None
     if searched is None:
-        return [spec.train.algorithm]
+        inherits = spec.train.init_from and spec.train.init_from.inherit
+        return [inherited if inherits and "algorithm" not in spec.train.model_fields_set else spec.train.algorithm]
     if not isinstance(searched, list) or not all(isinstance(name, str) for name in searched):
         raise InputError("search.parameters.algorithm: give a list of algorithms, such as [ppo, sac].")
     try:
@@ -59,6 +60,19 @@ def freeze_presets(spec: StudySpec) -> dict[str, dict[str, Any]]:
     return presets
 
 
+def added_presets(frozen: Mapping[str, dict[str, Any]], spec: StudySpec) -> dict[str, dict[str, Any]]:
+    """What `frozen` lacks for the tasks and algorithms that `spec` searches. Its own blocks stay as they are."""
+    searched = spec.search.parameters if spec.search else {}
+    added = {}
+    for task in tasks_of(spec) if "task" in searched else frozen:
+        known = _presets_by_algorithm(frozen[task]) if task in frozen else {}
+        algorithms = algorithms_of(spec) if "algorithm" in searched or not known else known
+        new = {name: resolve({"task": task, "algorithm": name}).plain() for name in algorithms if name not in known}
+        if new:
+            added[task] = {_BY_ALGORITHM: known | new}
+    return added
+
+
 def _presets_by_algorithm(frozen: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return frozen.get(_BY_ALGORITHM) or {frozen.get("algorithm", DEFAULT_ALGORITHM): frozen}
 
@@ -81,7 +95,7 @@ class TrainBlocks:
     def __init__(self, spec: StudySpec, presets: Mapping[str, dict[str, Any]]) -> None:
         given = spec.train.given()
         self.tasks = list(presets)
-        self.algorithms = algorithms_of(spec)
+        self.algorithms = algorithms_of(spec, next(iter(_presets_by_algorithm(presets[self.tasks[0]]))))
         self._blocks = {}
         for task, frozen in presets.items():
             for algorithm, preset in _presets_by_algorithm(frozen).items():

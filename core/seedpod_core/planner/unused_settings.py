@@ -1,6 +1,6 @@
 """Refuses a study with settings that no configuration would use, or that its algorithms cannot work with."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -74,10 +74,10 @@ def _why_no_effect(key: str, blocks: TrainBlocks, space: SearchSpace) -> str | N
     return None
 
 
-def check_search_has_effect(blocks: TrainBlocks, space: SearchSpace) -> None:
-    """Raise an InputError for a searched key whose values would all train alike."""
+def check_search_has_effect(blocks: TrainBlocks, space: SearchSpace, accepted: Container[str] = ()) -> None:
+    """Raise an InputError for a searched key whose values would all train alike, unless it is `accepted` already."""
     for key, dimension in space.dimensions.items():
-        if not isinstance(dimension, NumericRange) and len(dimension) < 2:
+        if key in accepted or (not isinstance(dimension, NumericRange) and len(dimension) < 2):
             continue
         settings = [key] if isinstance(dimension, NumericRange) else settings_under(key, dimension)
         reasons = [_why_no_effect(setting, blocks, space) for setting in settings]

@@ -73,6 +73,17 @@ def load_study(path: File, check: Callable[[StudyResource], object] | None = Non
     return _single_study(load_studies(path, check), path)
 
 
+def load_changed_study(study: StudySource, change: Callable[[StudyResource], StudyResource]) -> StudyResource:
+    """What `change` makes of the study in a file, a mapping or a resource. Its errors get the file's line."""
+    if isinstance(study, Mapping):
+        return change(StudyResource.parse(study))
+    if isinstance(study, StudyResource):
+        return change(study)
+    changed = []
+    load_study(study, check=lambda resource: changed.append(change(resource)))
+    return changed[0]
+
+
 def load_train_block(path: File, check: Callable[[TrainSpec], object] | None = None) -> dict[str, Any]:
     """What the file sets of a `train` block, in camelCase. It may hold `train:`, the block's own keys, or a Study."""
     documents = read_documents(path)

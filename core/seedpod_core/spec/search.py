@@ -68,13 +68,13 @@ class ConfirmSpec(Model):
     """Fresh seeds for each."""
 
 
-def _flatten_parameters(block: Mapping[Any, Any], prefix: str = "") -> list[tuple[str, Any]]:
+def flatten_parameters(block: Mapping[Any, Any], prefix: str = "") -> list[tuple[str, Any]]:
     """Each searched setting by its dotted camelCase key, also where it was written as nested blocks."""
     pairs = []
     for key, value in block.items():
         is_nested_block = isinstance(value, Mapping) and value and value.keys().isdisjoint(Range.model_fields)
         if is_nested_block:
-            pairs += _flatten_parameters(value, f"{prefix}{key}.")
+            pairs += flatten_parameters(value, f"{prefix}{key}.")
         else:
             pairs.append((canonical_key(f"{prefix}{key}"), value))
     return pairs
@@ -118,7 +118,7 @@ class SearchSpec(Model):
         """Keys are sorted, because the API server keeps no order and a grid must be the same in both places."""
         if not isinstance(given, Mapping):
             return given
-        pairs = sorted(_flatten_parameters(given), key=lambda pair: pair[0])
+        pairs = sorted(flatten_parameters(given), key=lambda pair: pair[0])
         if len(pairs) > _MAX_PARAMETERS:
             raise ValueError(f"{len(pairs):,} settings are searched, and at most {_MAX_PARAMETERS} can be")
         for index, (key, _) in enumerate(pairs):

@@ -117,7 +117,7 @@ def with_settings(block: Mapping[str, Any], settings: Mapping[str, Any], prefix:
             continue
         if (wrappers := _wrappers_reached_by(path, result)) is not None:
             path, value = path[:2], _with_wrapper_setting(wrappers, path, value)
-        result = merge(result, _nested(path, value))
+        result = merge(result, nested(path, value))
     return result
 
 
@@ -135,7 +135,8 @@ def setting_at(block: Mapping[str, Any], key: str) -> Any:
     return value
 
 
-def _nested(path: list[str], value: Any) -> Any:
+def nested(path: list[str], value: Any) -> Any:
+    """`value` inside one map for each key of `path`."""
     for part in reversed(path):
         value = {part: value}
     return value
@@ -164,7 +165,7 @@ def _wrapper_position(wrappers: list[Any], path: list[str]) -> int:
 
 def _with_wrapper_setting(wrappers: list[Any], path: list[str], value: Any) -> list[Any]:
     position = _wrapper_position(wrappers, path)
-    change = _nested(path[3:], value)
+    change = nested(path[3:], value)
     if not isinstance(change, Mapping) or change.keys() - {"name", "args"}:
         example = ".".join([*path[:3], "args", *(path[3:] or ["NAME"])])
         raise InputError(f"{'.'.join(path)}: a wrapper's arguments are under `args`, as in {example}.")

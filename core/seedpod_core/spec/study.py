@@ -56,6 +56,8 @@ class StudySpec(Model):
     """Make a video of each run that trains to the end."""
     code: Code | None = None
     """The user's code, as `seedpod submit` stored it."""
+    redo: dict[str, Annotated[str, Field(min_length=1, max_length=256)]] = {}
+    """Runs to train again from their start, each with the reason. A run is redone once for each new reason."""
     tensorboard: bool = False
     """On a cluster, serve the study's curves from a Deployment."""
     suspend: bool = False

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from seedpod.cli.options import STUDY_FILE_ARGUMENT, Context, Json, Namespace, StudyFile, print_result
+from seedpod.cli.studies import Redo, StudySettings
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.spec.backend_names import DEFAULT_BACKEND, BackendName
 
@@ -80,7 +81,7 @@ def _print_final_state(state: "StudyState", as_json: bool, extra_json: dict[str,
 def _submission_text(submission: "Submission") -> str:
     is_dry_run = submission.action == "checked"
     selection = submission.files
-    lines = []
+    lines = list(submission.notes)
     if selection and submission.code:
         if is_dry_run:
             lines += [f"{size:>13,}  {name}" for name, size in selection.files.items()]
@@ -100,6 +101,8 @@ def submit(
     timeout: Timeout = None,
     name: Annotated[str | None, typer.Option(help="In place of the study's name.")] = None,
     out: Out = None,
+    settings: StudySettings = None,
+    redo: Redo = None,
     code: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Send this folder, as the pods' working directory.")
     ] = None,
@@ -115,13 +118,16 @@ def submit(
     context: Context = None,
     as_json: Json = False,
 ) -> None:
-    """Run a study on the cluster. The same command again changes nothing, or applies more seeds and steps."""
+    """Run a study on the cluster. The same command again changes nothing, or applies more seeds, steps or values."""
     from seedpod import cluster
+    from seedpod_core.spec.files import parse_assignments
 
     submission = cluster.submit(
         study,
         name=name,
         out=out,
+        settings=parse_assignments(settings or []),
+        redo=redo or (),
         code=code,
         include=include or (),
         requirements=requirement or (),
@@ -225,15 +231,19 @@ def manifests(
     backend: Annotated[BackendChoice | None, typer.Option(help=_BACKEND_HELP)] = None,
     image: Annotated[str | None, typer.Option(help="The operator's setting for the trainer image.")] = None,
     out: Out = None,
+    settings: StudySettings = None,
     as_json: Json = False,
 ) -> None:
     """Print the workloads that the operator would create. It needs no cluster."""
     import json
 
     from seedpod import cluster
+    from seedpod_core.spec.files import parse_assignments
     from seedpod_core.spec.printing import to_yaml
 
-    items = cluster.manifests(study, backend and backend.value, image=image, out=out)
+    items = cluster.manifests(
+        study, backend and backend.value, image=image, out=out, settings=parse_assignments(settings or [])
+    )
     items = json.loads(json.dumps(items))  # plain values, which are all that YAML can write
     text = to_yaml(items).rstrip("\n")
     print_result(as_json, {"apiVersion": "v1", "kind": "List", "items": items}, text)

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_SET_HELP = "A key of the train block, or of the spec, such as seeds=5. May be repeated."
+_REDO_HELP = "Train this run again from its start. The ledger and the report record it. May be repeated."
+StudySettings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help=_SET_HELP)]
+Redo = Annotated[list[str] | None, typer.Option(metavar="RUN", help=_REDO_HELP)]
+
 
 def _next_steps_text(results: "Results") -> str:
     """Where the report, the curves and the videos are, or the commands that make them."""
@@ -46,14 +51,17 @@ def run(
     out: Annotated[
         str | None, typer.Option(metavar="PLACE", help="A folder or gs:// URL, in place of the study's output.")
     ] = None,
+    settings: StudySettings = None,
+    redo: Redo = None,
     as_json: Json = False,
 ) -> None:
     """Run a study on this machine. The same command goes on where it stopped."""
     from seedpod.local.running import run_until_stopped
     from seedpod.progress.terminal import terminal_display
+    from seedpod_core.spec.files import parse_assignments
 
     with terminal_display() as show:
-        results, stopped_by = run_until_stopped(study, out, show)
+        results, stopped_by = run_until_stopped(study, out, show, parse_assignments(settings or []), redo or ())
     data = {**results.plain(curves=False), "output": results.studies[0].location}
     if stopped_by:
         print_result(as_json, data | {"status": "interrupted"}, "Stopped. The same command goes on from here.")
@@ -64,13 +72,14 @@ def run(
 
 
 @app.command()
-def validate(study: StudyFile, as_json: Json = False) -> None:
+def validate(study: StudyFile, settings: StudySettings = None, as_json: Json = False) -> None:
     """Check a study, and print it as it is understood, with defaults filled in."""
     from seedpod import local
     from seedpod.reports.formatting import counted
+    from seedpod_core.spec.files import parse_assignments
     from seedpod_core.spec.printing import to_yaml
 
-    understood = local.validate(study)
+    understood = local.validate(study, settings=parse_assignments(settings or []))
     size = f"# {counted(understood['configurations'], 'configuration')}, {counted(understood['runs'], 'run')}"
     print_result(as_json, understood, f"{size}\n{to_yaml([understood['study']]).rstrip()}")
 

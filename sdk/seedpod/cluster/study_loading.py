@@ -5,14 +5,17 @@ from typing import Any
 
 from seedpod.cluster.outputs import check_output_url
 from seedpod_core.planner import check_study
-from seedpod_core.spec.files import StudySource, load_study
+from seedpod_core.spec.files import StudySource, load_changed_study
+from seedpod_core.spec.overrides import with_overrides
 from seedpod_core.spec.study import StudyResource, StudySpec
 from seedpod_operator.client import check_size, preview_manifests
 
 
-def load_for_cluster(study: StudySource, name: str | None = None, out: str | None = None) -> StudyResource:
-    """The study, with another name or output if one is given, checked as far as it can be without a cluster."""
-    return _load_with_overrides(study, name, out, _check_for_cluster)
+def load_for_cluster(
+    study: StudySource, name: str | None = None, out: str | None = None, settings: Mapping[str, Any] | None = None
+) -> StudyResource:
+    """The study, with any other name, output or settings, checked as far as it can be without a cluster."""
+    return _load_with_overrides(study, name, out, settings, _check_for_cluster)
 
 
 def manifests(
@@ -21,12 +24,13 @@ def manifests(
     *,
     image: str | None = None,
     out: str | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> list[dict[str, Any]]:
     """The workloads that the operator would create for the study's first runs. It needs no cluster.
 
     `backend` defaults to the study's `pods.backend`, then to the one that the operator prefers.
     """
-    return preview_manifests(_load_with_overrides(study, None, out, check_study), backend, image)
+    return preview_manifests(_load_with_overrides(study, None, out, settings, check_study), backend, image)
 
 
 def _check_for_cluster(spec: StudySpec) -> None:
@@ -36,10 +40,14 @@ def _check_for_cluster(spec: StudySpec) -> None:
 
 
 def _load_with_overrides(
-    study: StudySource, name: str | None, out: str | None, check: Callable[[StudySpec], None]
+    study: StudySource,
+    name: str | None,
+    out: str | None,
+    settings: Mapping[str, Any] | None,
+    check: Callable[[StudySpec], None],
 ) -> StudyResource:
     def override_and_check(resource: StudyResource) -> StudyResource:
-        document = resource.given()
+        document = with_overrides(resource, settings).given()
         if name:
             document["metadata"]["name"] = name
         if out:
@@ -48,8 +56,4 @@ def _load_with_overrides(
         check(overridden.spec)
         return overridden
 
-    if isinstance(study, Mapping):
-        study = StudyResource.parse(study)
-    elif not isinstance(study, StudyResource):
-        study = load_study(study, override_and_check)  # an error that is raised in there gets the file's line
-    return override_and_check(study)
+    return load_changed_study(study, override_and_check)

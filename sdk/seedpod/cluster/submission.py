@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,14 +10,18 @@ from seedpod.cluster.code_upload import CodeUpload, Requirements, prepare_upload
 from seedpod.cluster.connection import NOT_INSTALLED, Connection, connect
 from seedpod.cluster.dataset_upload import DatasetUpload, pin_datasets
 from seedpod.cluster.outputs import open_output, require_output_in_namespace
+from seedpod.cluster.study_edits import check_changes, edited_spec
 from seedpod.cluster.study_loading import load_for_cluster
 from seedpod_core.code import Selection
 from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.fine_tuning import describe_study_parent
 from seedpod_core.orders import Code
-from seedpod_core.planner import check_edit, check_new_study, check_pod_memory, initial_state, study_warnings
+from seedpod_core.planner import check_new_study, check_pod_memory, study_warnings
 from seedpod_core.spec.files import StudySource
+from seedpod_core.spec.overrides import run_names, with_redo
 from seedpod_core.spec.study import API_VERSION, StudyResource, StudySpec
-from seedpod_operator.client import STUDY, ApiError, Condition, Object, condition
+from seedpod_core.store.schemes import is_remote
+from seedpod_operator.client import STUDY, ApiError, Object
 
 Action = Literal["created", "updated", "unchanged", "checked"]
 
@@ -36,6 +40,8 @@ class Submission:
     code: Code | None = None
     files: Selection | None = None
     """What was sent of the folder, and what was left out."""
+    notes: Sequence[str] = ()
+    """Lines for the user: what the study starts from, or what an edit leads to."""
 
     def plain(self) -> dict[str, Any]:
         """As camelCase JSON values."""
@@ -56,6 +62,8 @@ def submit(
     *,
     name: str | None = None,
     out: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    redo: Sequence[str] = (),
     code: str | os.PathLike[str] | None = None,
     include: Sequence[str] = (),
     requirements: Requirements = (),
@@ -63,13 +71,14 @@ def submit(
     namespace: str | None = None,
     context: str | None = None,
 ) -> Submission:
-    """Create the study, or apply more seeds, steps and the like to the one of that name. Repeating it changes nothing.
+    """Create the study, or apply more seeds, steps or values to the one of that name. Repeating it changes nothing.
 
+    `settings` and `redo` are those of `seedpod.run`.
     `code` is a folder that becomes the pods' working directory, without what git ignores, except for `include`.
     `requirements` are for pip: names, or files that end in `.txt`. A dry run checks and packs, and needs no cluster.
     A dataset in `demonstrations.data` is sent too, unless it lies in one of `pods.volumes`.
     """
-    resource, datasets = pin_datasets(load_for_cluster(study, name, out))
+    resource, datasets = pin_datasets(with_redo(load_for_cluster(study, name, out, settings), run_names(redo)))
     memory_warnings = _check_memory_if_new(resource, dry_run, namespace, context)
     for warning in study_warnings(resource.spec) + memory_warnings:
         _log.warning("%s", warning)
@@ -80,10 +89,11 @@ def submit(
     upload = prepare_upload(code, include, requirements)
     namespace = namespace or resource.metadata.namespace
     action: Action = "checked"
+    notes: list[str] = []
     if not dry_run:
         connection = connect(namespace, context)
         namespace = connection.namespace
-        action = _apply(connection, resource, upload, datasets)
+        action, notes = _apply(connection, resource, upload, datasets)
     return Submission(
         name=resource.metadata.name,
         namespace=namespace,
@@ -91,6 +101,7 @@ def submit(
         action=action,
         code=upload.code if upload else None,
         files=upload.selection if upload else None,
+        notes=notes,
     )
 
 
@@ -117,7 +128,7 @@ def _has_begun(resource: StudyResource, namespace: str | None, context: str | No
 
 def _apply(
     connection: Connection, resource: StudyResource, upload: CodeUpload | None, datasets: list[DatasetUpload]
-) -> Action:
+) -> tuple[Action, list[str]]:
     """Create or update the Study. A conflict, as when the operator has just written its status, is tried again."""
     if not connection.api.serves(STUDY):
         raise InputError(NOT_INSTALLED)
@@ -142,9 +153,9 @@ def _write_study(
     upload: CodeUpload | None,
     datasets: list[DatasetUpload],
     existing: Object | None,
-) -> Action:
+) -> tuple[Action, list[str]]:
     body = _request_body(resource, upload, existing, connection.namespace)
-    changed = existing is None or _check_changes(existing, body)
+    changed, notes = check_changes(existing, body) if existing else (True, _describe_parent(resource.spec, connection))
     write = connection.api.replace if existing else connection.api.create
     if upload or datasets:
         if changed:
@@ -155,47 +166,33 @@ def _write_study(
         for dataset in datasets:
             dataset.send(output)
     if not changed:
-        return "unchanged"
+        return "unchanged", []
     write(body, fieldValidation="Strict")  # an older CRD must not drop a setting in silence
-    return "updated" if existing else "created"
+    return "updated" if existing else "created", notes
+
+
+def _describe_parent(spec: StudySpec, connection: Connection) -> list[str]:
+    """Pods may reach a parent that this machine cannot, so nothing is refused here."""
+    if not (spec.train.init_from and is_remote(spec.train.init_from.run)):
+        return []
+    try:
+        return describe_study_parent(spec, lambda url: open_output(url, connection, spec.pods))
+    except SeedpodError as error:
+        _log.warning("%s", error)
+        return []
 
 
 def _request_body(
     resource: StudyResource, upload: CodeUpload | None, existing: Object | None, namespace: str
 ) -> Object:
-    """What other commands have set, and the file does not mention, stays: the code, a suspension, labels."""
     metadata: Object = {"name": resource.metadata.name, "namespace": namespace}
-    spec: Object = {}
+    spec = resource.spec.given()
     if existing:
         metadata |= existing["metadata"]
-        spec = {key: existing["spec"][key] for key in ("code", "suspend") if key in existing["spec"]}
+        spec = edited_spec(existing, resource.spec)
     for key, given in (("labels", resource.metadata.labels), ("annotations", resource.metadata.annotations)):
         if given:
             metadata[key] = metadata.get(key, {}) | given
-    spec |= resource.spec.given()
     if upload:
         spec["code"] = upload.code.plain()
     return {"apiVersion": API_VERSION, "kind": "Study", "metadata": metadata, "spec": spec}
-
-
-def _check_changes(existing: Object, body: Object) -> bool:
-    """Whether anything changes. A change that would mix results is refused here, so a running study never sees it."""
-    new = StudySpec.parse(body["spec"])
-    if condition(existing, Condition.ACCEPTED, "False"):
-        # The operator refused its present spec and may be running an earlier one, so only the operator can judge.
-        return body["spec"] != existing["spec"]
-    try:
-        old = StudySpec.parse(existing["spec"])
-        ledger = initial_state(old)
-    except InputError:
-        return True  # it never ran, so any correction is welcome
-    try:
-        if new.output != old.output:
-            raise InputError(f"Its output is {old.output}, and cannot be changed.")
-        check_edit(ledger, new)
-    except InputError as error:
-        name = body["metadata"]["name"]
-        raise InputError(f"The study {name} exists. {error} --name and --out start one from the same file.") from None
-    # Writing out a default changes `given` alone, and matters because it overrides the preset.
-    spec_changed = new != old or new.train.given() != old.train.given()
-    return spec_changed or body["metadata"] != existing["metadata"]

@@ -70,6 +70,9 @@ def news_line(entry: Entry, ledger: LedgerState) -> str | None:
             return f"{entry.replaces} gives way to {entry.name}, a copy of {entry.parent} at step {entry.step:,}"
         case entries.Stopped():
             return f"{entry.name}: stopped early"
+        case entries.Redone():
+            kept = f"redone/{entry.run}-{len(ledger.runs[entry.run].redos)}"
+            return f"{entry.run}: training again from its start. The report will say so, and its files go to {kept}"
         case entries.Confirming():
             return f"{entry.name}: training again on {len(entry.seeds)} fresh seeds"
         case entries.RenderStarted():

@@ -58,6 +58,7 @@ class LocalRunner:
         output: StudyOutput,
         ledger: list[Entry],
         on_state: Callable[[StudyState], None] | None,
+        news: Sequence[str] = (),
     ) -> None:
         self._name = name
         self._spec = spec.model_copy(update={"parallelism": max_parallel_jobs(spec)})
@@ -69,7 +70,7 @@ class LocalRunner:
         self._busy: dict[TrainerProcess, _Job] = {}
         self._idle: list[TrainerProcess] = []
         self._live_progress: dict[str, Progress] = {}
-        self._news: list[str] = []
+        self._news = list(news)
         self._seen_warnings: set[str] = set()
         self._reported_at = 0.0
         self._stop_signal: signal.Signals | None = None

@@ -3,9 +3,10 @@
 import fcntl
 import logging
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from seedpod.local.callback import StudyProgress, callback_argument
 from seedpod.local.runner import LocalRunner
@@ -13,8 +14,11 @@ from seedpod.local.validation import load_checked_study
 from seedpod.progress.state import StudyState
 from seedpod.reports import Results, report
 from seedpod_core.errors import InputError
-from seedpod_core.planner import check_memory_here, check_new_study
+from seedpod_core.fine_tuning import claim_output, describe_study_parent
+from seedpod_core.planner import check_memory_here, check_new_study, describe_growth, fold, initial_state
+from seedpod_core.planner.redo import check_redo
 from seedpod_core.spec.files import StudySource
+from seedpod_core.spec.overrides import run_names, with_redo
 from seedpod_core.store import Location
 from seedpod_core.store.folder import FolderStore
 from seedpod_core.store.schemes import SCHEMES
@@ -24,21 +28,32 @@ _log = logging.getLogger("seedpod")
 
 
 def run(
-    study: StudySource, out: Location | None = None, *, on_progress: Callable[[StudyProgress], None] | None = None
+    study: StudySource,
+    out: Location | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    redo: Sequence[str] = (),
+    on_progress: Callable[[StudyProgress], None] | None = None,
 ) -> Results:
     """Run a study on this machine, within its CPU quota. Called again, it goes on where it stopped.
 
     `out` replaces the study's `output`, and with neither it is `runs/NAME`. Runs that fail are flagged in the results.
+    `settings` change the study, by dotted keys of its `spec` or its `train` block. `redo` names runs to train again.
     Ctrl-C saves checkpoints and then raises KeyboardInterrupt. SIGTERM does the same with SystemExit.
     """
-    if on_progress is None:
-        return run_to_end(study, out, None)
-    return run_to_end(study, out, lambda state: on_progress(callback_argument(state)))
+    on_state = None if on_progress is None else lambda state: on_progress(callback_argument(state))
+    return run_to_end(study, out, on_state, settings, redo)
 
 
-def run_to_end(study: StudySource, out: Location | None, on_state: Callable[[StudyState], None] | None) -> Results:
+def run_to_end(
+    study: StudySource,
+    out: Location | None,
+    on_state: Callable[[StudyState], None] | None,
+    settings: Mapping[str, Any] | None = None,
+    redo: Sequence[str] = (),
+) -> Results:
     """`run`, with a callback such as the displays in `seedpod.progress` give."""
-    results, stopped_by = run_until_stopped(study, out, on_state)
+    results, stopped_by = run_until_stopped(study, out, on_state, settings, redo)
     if stopped_by == signal.SIGINT:
         raise KeyboardInterrupt
     if stopped_by is not None:
@@ -47,10 +62,14 @@ def run_to_end(study: StudySource, out: Location | None, on_state: Callable[[Stu
 
 
 def run_until_stopped(
-    study: StudySource, out: Location | None, on_state: Callable[[StudyState], None] | None
+    study: StudySource,
+    out: Location | None,
+    on_state: Callable[[StudyState], None] | None,
+    settings: Mapping[str, Any] | None = None,
+    redo: Sequence[str] = (),
 ) -> tuple[Results, signal.Signals | None]:
     """Run the study until it is finished or a signal comes. Returns the results so far, and that signal."""
-    resource = load_checked_study(study)
+    resource = load_checked_study(study, settings)
     name = resource.metadata.name
     spec = resource.spec
     out = out or spec.output or f"runs/{name}"
@@ -59,14 +78,23 @@ def run_until_stopped(
     if _is_inside_cluster(out):
         raise InputError(f"output: only pods can write to {out}. Give --out a folder, or use `seedpod submit`.")
     output = StudyOutput(out)
+    news = []
     if not output.exists():
+        if redo:
+            raise InputError(f"redo: {output.url} holds no study yet. Give the output that the run is in.")
+        news = describe_study_parent(spec)
         check_new_study(spec)  # the planner would refuse it too, but only once the output is claimed
         for warning in check_memory_here(spec):
             _log.warning("%s", warning)
     with _exclusive_lock(output):
-        ledger = output.claim_or_start_over(name, spec)
+        ledger = claim_output(output, name, spec)
+        state = fold(ledger) if ledger else initial_state(spec)
+        # The same command goes on after a Ctrl-C, and so must not start its redo over.
+        spec = with_redo(resource, [run for run in run_names(redo) if run not in state.unfinished_redos]).spec
+        check_redo(state, spec)
+        news += describe_growth(state, spec)
         ledger += output.reset_deleted_runs(ledger)
-        stopped_by = LocalRunner(name, spec, output, ledger, on_state).run()
+        stopped_by = LocalRunner(name, spec, output, ledger, on_state, news).run()
     results = report(output.files)
     if stopped_by is None:
         output.files.write("report.html", results.html().encode())

@@ -16,7 +16,8 @@ from seedpod_core.planner import (
 )
 from seedpod_core.planner.proposals import proposal
 from seedpod_core.planner.train_blocks import tasks_of
-from seedpod_core.spec.files import StudySource, load_study
+from seedpod_core.spec.files import StudySource, load_changed_study
+from seedpod_core.spec.overrides import with_overrides
 from seedpod_core.spec.presets import PRESETS
 from seedpod_core.spec.study import StudyResource, StudySpec
 from seedpod_core.store.schemes import is_remote
@@ -24,34 +25,38 @@ from seedpod_core.store.schemes import is_remote
 _log = logging.getLogger("seedpod")
 
 
-def validate(study: StudySource) -> dict[str, Any]:
+def validate(study: StudySource, *, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """The study as it is understood, with every default filled in. Raises InputError for a wrong one.
 
-    The answer holds the `study`, and how many `configurations` and `runs` it makes.
+    The answer holds the `study`, and how many `configurations` and `runs` it makes. `settings` are those of `run`.
     """
-    resource = _load(study, _check_new_study)
+    resource = _load(study, settings, _check_new_study)
     ledger = initial_state(resource.spec)
     filled_in = resource.plain()
     search = resource.spec.search
-    if search and search.parameters.keys() & {"task", "algorithm"}:
-        # Each task and algorithm brings its own preset, which filling in any one of them would override.
+    init_from = resource.spec.train.init_from
+    if (search and search.parameters.keys() & {"task", "algorithm"}) or (init_from and init_from.inherit):
+        # Each task, algorithm or parent brings its own settings, which filling in the defaults would override.
         filled_in["spec"]["train"] = resource.spec.train.given()
     else:
         filled_in["spec"]["train"] = ledger.train_blocks.block({})
     return {"study": filled_in, **study_size(ledger)._asdict()}
 
 
-def load_checked_study(study: StudySource) -> StudyResource:
+def load_checked_study(study: StudySource, settings: Mapping[str, Any] | None = None) -> StudyResource:
     """The study in a file, a mapping or a resource, checked as far as it can be without training."""
-    return _load(study, _check_study)
+    return _load(study, settings, _check_study)
 
 
-def _load(study: StudySource, check: Callable[[StudyResource], None]) -> StudyResource:
-    if not isinstance(study, Mapping | StudyResource):
-        return load_study(study, check=check)
-    resource = StudyResource.parse(study) if isinstance(study, Mapping) else study
-    check(resource)
-    return resource
+def _load(
+    study: StudySource, settings: Mapping[str, Any] | None, check: Callable[[StudyResource], None]
+) -> StudyResource:
+    def change_and_check(resource: StudyResource) -> StudyResource:
+        changed = with_overrides(resource, settings)
+        check(changed)
+        return changed
+
+    return load_changed_study(study, change_and_check)
 
 
 def _check_new_study(study: StudyResource) -> None:

@@ -92,6 +92,7 @@ class Curriculum:
 
     def load(self, states: SavedStates) -> None:
         """Give each layer the state that it saved."""
+        without_state = set()
         for layer in self._layers:
             # With other workers, a layer that holds many copies starts at another one: take the layer that held it.
             index = self._first_index + layer.copy
@@ -101,10 +102,12 @@ class Curriculum:
                 layer.hooks[LOAD_HOOK](deepcopy(saved["state"]))
                 layer.score_step = saved["scoreStep"]
             elif layer.hooks.keys() & {LOAD_HOOK, SCORE_HOOK}:
-                _log.warning(
-                    "%s starts over at this resume, because the checkpoint has no state of it. "
-                    "A class needs %s() and %s(state) for that, and must keep its name.",
-                    layer.name,
-                    SAVE_HOOK,
-                    LOAD_HOOK,
-                )
+                without_state.add(layer.name)
+        for name in sorted(without_state):
+            _log.warning(
+                "%s starts over at this resume, because the checkpoint has no state of it. "
+                "A class needs %s() and %s(state) for that, and must keep its name.",
+                name,
+                SAVE_HOOK,
+                LOAD_HOOK,
+            )

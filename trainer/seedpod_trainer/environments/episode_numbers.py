@@ -11,12 +11,8 @@ from seedpod_core.policy.observations import MASK_KEY
 
 _NUMBER_TYPES = (int, float, np.integer, np.floating, np.bool_)
 _MAX_DEPTH = 8  # of dicts inside `info`, one of which may hold itself
-_KEPT_FROM_LAST_STEP = (
-    "final_obs",
-    "final_info",
-    "final_observation",
-    "terminal_observation",
-)  # by vector environments
+# What vector environments add to `info` when they reset a copy.
+_KEPT_FROM_LAST_STEP = ("final_obs", "final_info", "final_observation", "terminal_observation")
 _SUMMARIES: dict[str, Callable[[list[float]], float]] = {"sum": math.fsum, "mean": fmean, "max": max, "min": min}
 
 

@@ -57,5 +57,6 @@ def check_spaces_match(snapshot: Snapshot, teams: dict[str, Team]) -> None:
         if not matches:
             raise InputError(
                 f"environment: the spaces of {team.agents[0]!r} are not the ones that the policy {name!r} was trained "
-                "on. Change only settings that leave the spaces as they are."
+                "on. Change only settings that leave the spaces as they are, and keep a wrapper that changes them in "
+                "evaluation.wrappers."
             )

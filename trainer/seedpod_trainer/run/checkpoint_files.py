@@ -1,4 +1,4 @@
-"""What a checkpoint holds, and its two files."""
+"""What a checkpoint holds, and its files."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,9 +9,11 @@ from seedpod_core.policy.observations import Arrays
 from seedpod_core.policy.snapshot import SNAPSHOT_FILE, Snapshot
 from seedpod_core.spec.algorithms import DEFAULT_ALGORITHM
 from seedpod_trainer.algorithms.base import AlgorithmState
+from seedpod_trainer.run.curriculum_state import CurriculumState
 from seedpod_trainer.run.replay_storage import Chunk
 
 LEARNER_FILE = "learner.npz"
+CURRICULUM_FILE = "curriculum.npz"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class CheckpointContents:
     """The run's wall time so far, over all its attempts."""
     replay: dict[str, list[Chunk]] = field(default_factory=dict)
     """The chunks of each replay buffer, by `POLICY/BUFFER`."""
+    curriculum: CurriculumState | None = None
+    """Only if the environments have one."""
 
     @property
     def chunk_names(self) -> list[str]:
@@ -39,7 +43,10 @@ class CheckpointContents:
         arrays: Arrays = {}
         for index, state in enumerate(self.states.values()):
             arrays |= add_prefix(str(index), state.arrays)  # by position, since a policy's name may be any text
-        return {SNAPSHOT_FILE: self.snapshot.to_bytes(), LEARNER_FILE: pack(header, arrays)}
+        files = {SNAPSHOT_FILE: self.snapshot.to_bytes(), LEARNER_FILE: pack(header, arrays)}
+        if self.curriculum:
+            files[CURRICULUM_FILE] = self.curriculum.to_bytes()
+        return files
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes]) -> Self:
@@ -50,4 +57,5 @@ class CheckpointContents:
         }
         replay = {key: [Chunk(*chunk) for chunk in chunks] for key, chunks in header.get("replay", {}).items()}
         algorithm = header.get("algorithm", DEFAULT_ALGORITHM)
-        return cls(Snapshot.from_bytes(files[SNAPSHOT_FILE]), states, algorithm, header["seconds"], replay)
+        curriculum = CurriculumState.from_bytes(files[CURRICULUM_FILE]) if CURRICULUM_FILE in files else None
+        return cls(Snapshot.from_bytes(files[SNAPSHOT_FILE]), states, algorithm, header["seconds"], replay, curriculum)

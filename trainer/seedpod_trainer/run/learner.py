@@ -19,7 +19,9 @@ from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.demonstrations.reading import read_demonstrations
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.environments.batch import Episode, Heartbeat, Team
+from seedpod_trainer.environments.curriculum import SavedStates, Score
 from seedpod_trainer.run.checkpoint_files import CheckpointContents
+from seedpod_trainer.run.curriculum_state import CurriculumState, broadcast_score, gather_states
 from seedpod_trainer.run.replay_storage import StoredBuffer
 from seedpod_trainer.run.restore import StartingPoint
 
@@ -59,6 +61,9 @@ class Learner:
         self.step = 0
         self.cloning_metrics: Metrics = {}
         """On the chief, how the cloning went, if this segment began with it."""
+        self.score: Score | None = None
+        """On the chief, that of the latest evaluation."""
+        self._curriculum_states: SavedStates | None = None
         self._buffers = self._fit_replay_buffers() if self._learns else {}
 
     def use_demonstrations(self, run_url: str, clones: bool) -> None:
@@ -88,6 +93,9 @@ class Learner:
                 raise InputError(f"{setting}: {error}") from None
             if not start.weights_only:
                 self._load_replay(start.checkpoint, start.source)
+        if start.curriculum:
+            self._curriculum_states = start.curriculum.states
+            self.score = start.curriculum.score
         for algorithm in self._algorithms.values():
             if not self._shares_experience:
                 algorithm.start_learning(self._group, self._environments)
@@ -98,6 +106,7 @@ class Learner:
 
     def update(self, rollout: Rollout) -> tuple[list[Episode], Metrics]:
         """Learn from this pod's rollout. Returns, on the chief, every pod's finished episodes and the metrics."""
+        states = None if rollout.curriculum is None else gather_states(rollout.curriculum, self._group)
         rollout = self._gather(rollout)
         metrics: Metrics = {}
         if self._learns:
@@ -106,6 +115,7 @@ class Learner:
                 prefix = self._tag_prefix(algorithm.name, policy)
                 metrics |= {f"{prefix}/{name}": value for name, value in own_metrics.items()}
         self._commit(self.step + self.steps_per_update)
+        self._curriculum_states = states
         return rollout.episodes, metrics | self._group.take_traffic()
 
     def publish_snapshot(self) -> None:
@@ -115,10 +125,18 @@ class Learner:
             payload = self.snapshot.to_bytes() if self._group.is_chief else b""
             self.snapshot = Snapshot.from_bytes(self._group.broadcast(payload))
 
+    def score_for_curriculum(self) -> Score | None:
+        """The latest score, the same on every pod. Pods exchange it only once they know of a curriculum."""
+        if self._group.size == 1:
+            return self.score
+        return None if self._curriculum_states is None else broadcast_score(self.score, self._group)
+
     def checkpoint(self, seconds: float, write_chunk: Callable[[bytes], str]) -> CheckpointContents:
         """The last finished update, after passing its new experience to `write_chunk`. `seconds` is the wall time."""
         replay = {key: buffer.save(write_chunk) for key, buffer in self._buffers.items()}
-        return replace(self._committed, seconds=seconds, replay=replay)
+        states = self._curriculum_states
+        curriculum = None if states is None else CurriculumState(states, self.score)
+        return replace(self._committed, seconds=seconds, replay=replay, curriculum=curriculum)
 
     def note_stored_chunks(self, names: Collection[str]) -> None:
         """Say which replay chunks the run's own store has. The next checkpoint writes any others that it needs."""

@@ -22,8 +22,10 @@ def train(
         stopwatch.lap("start")
         if learner.cloning_metrics:
             recorder.log_cloning(learner.cloning_metrics)
+        elif start.weights_only:
+            recorder.score_inherited_policy()
         while learner.step < until:
-            rollout = rollouts.collect(learner.snapshot, learner.step)
+            rollout = rollouts.collect(learner.snapshot, learner.step, learner.score_for_curriculum())
             stopwatch.lap_rollout(rollout.seconds)
 
             recorder.await_checkpoint()  # for a second at most

@@ -8,12 +8,13 @@ from functools import partial
 from statistics import fmean
 
 from seedpod_core.errors import SeedpodError
+from seedpod_core.fine_tuning import describe_differences
 from seedpod_core.orders import Outcome, Progress, SegmentOrder
 from seedpod_core.runs import Parent, RunStore
-from seedpod_core.store import open_store
 from seedpod_trainer.algorithms.base import Metrics
 from seedpod_trainer.collection.workers.pool import SimulatorPool
 from seedpod_trainer.environments.batch import Episode, Heartbeat
+from seedpod_trainer.environments.curriculum import Score
 from seedpod_trainer.evaluation import scoring
 from seedpod_trainer.reporting.display import Display
 from seedpod_trainer.reporting.reporter import Reporter
@@ -52,6 +53,9 @@ class Recorder:
     def log_cloning(self, metrics: Metrics) -> None:
         """Log how the cloning went, and score and save its policy as the checkpoint of step 0."""
 
+    def score_inherited_policy(self) -> None:
+        """Score and save the parent's policy as the checkpoint of step 0, which fine-tuning is measured against."""
+
     def evaluate_if_due(self) -> float | None:
         """The current policy's score, if the last update passed a multiple of `evaluation.every`."""
         return None
@@ -87,6 +91,7 @@ class ChiefRecorder(Recorder):
         self._stopwatch = stopwatch
         self._source_tracker = source_tracker
         self._has_named_opponent = False
+        self._unchecked_info_metrics = order.train.info_metrics
 
     @contextmanager
     def recording(self, start: StartingPoint) -> Iterator[None]:
@@ -113,6 +118,9 @@ class ChiefRecorder(Recorder):
         self._reporter.add(metrics)
         if self._order.until:  # or `finish` does it
             self._save(self._evaluate(), pinned=True)
+
+    def score_inherited_policy(self) -> None:
+        self._save(self._evaluate())
 
     def evaluate_if_due(self) -> float | None:
         interval = self._spec.evaluation.every or max(1, self._spec.steps // 10)
@@ -162,11 +170,13 @@ class ChiefRecorder(Recorder):
         self._saved_at = time.monotonic()
         verb = f"resuming at step {start.step:,}" if start.step else "starting"
         self._reporter.print(f"{spec.task}, seed {spec.seed}: {verb} in {store.url}")
+        if start.parent_step is not None:
+            self._reporter.print(f"It starts from step {start.parent_step:,} of {start.source}")
+            for line in describe_differences(RunStore(start.source).record().train, spec):
+                self._reporter.print(line)
 
     def _create_run(self, store: RunStore, start: StartingPoint) -> None:
-        parent = None
-        if self._spec.init_from and start.parent_step is not None:
-            parent = Parent(run=open_store(self._spec.init_from.run).url, step=start.parent_step)
+        parent = None if start.parent_step is None else Parent(run=start.source, step=start.parent_step)
         store.create(self._spec, self._order.labels, self._order.code, parent)
 
     def _passed_multiple_of(self, interval: int) -> bool:
@@ -181,12 +191,22 @@ class ChiefRecorder(Recorder):
         if episodes[0].opponent and not self._has_named_opponent:
             self._display.print(f"Scores are against the opponent {episodes[0].opponent}, from each side in turn.")
             self._has_named_opponent = True
+        self._warn_of_unseen_info_keys(episodes)
         score = fmean(scoring.scores(episodes, evaluation.objective))
+        self._learner.score = Score(self._learner.step, score)
         self._reporter.add(scoring.means(episodes, "eval", "eval/info") | {"eval/score": score})
         if self._spec.logging.histograms:
             self._reporter.write_histograms(self._learner.step, self._learner.histograms())
         self._stopwatch.lap("evaluate")
         return score
+
+    def _warn_of_unseen_info_keys(self, episodes: Sequence[Episode]) -> None:
+        """A misspelt key would otherwise give a sum of 0 for ever."""
+        for metric in self._unchecked_info_metrics:
+            key = metric.rpartition("/")[0]
+            if not any(key in episode.info or episode.info.get(metric) for episode in episodes):
+                _log.warning("%s: no evaluation episode had a number %r in `info`. Check its spelling.", metric, key)
+        self._unchecked_info_metrics = []
 
     def _save(self, score: float | None = None, pinned: bool = False) -> None:
         step = self._learner.step

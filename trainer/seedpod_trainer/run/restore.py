@@ -9,12 +9,15 @@ import numpy as np
 
 from seedpod_core.datasets import dataset_digest
 from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.fine_tuning import parent_run
 from seedpod_core.orders import Outcome, SegmentOrder
 from seedpod_core.policy.archive import pack, unpack
 from seedpod_core.runs import RunRecord, RunStore
 from seedpod_core.spec.settings import differences, kind_of
 from seedpod_core.spec.train import InitFrom, TrainSpec
+from seedpod_core.study_output import StudyOutput
 from seedpod_trainer.run.checkpoint_files import CheckpointContents
+from seedpod_trainer.run.curriculum_state import CurriculumState
 from seedpod_trainer.run.provenance import DEMONSTRATIONS_HASH
 
 _log = logging.getLogger("seedpod")
@@ -44,6 +47,11 @@ class StartingPoint:
     @cached_property
     def checkpoint(self) -> CheckpointContents | None:
         return CheckpointContents.from_files(self.files) if self.files else None
+
+    @property
+    def curriculum(self) -> CurriculumState | None:
+        """What the environments had saved. A run that takes only weights starts its curriculum anew."""
+        return self.checkpoint.curriculum if self.checkpoint and not self.weights_only else None
 
     @property
     def seconds(self) -> float:
@@ -81,7 +89,7 @@ def find_starting_point(store: RunStore, order: SegmentOrder) -> StartingPoint:
                 return StartingPoint(outcome.step, finished=outcome)
             return StartingPoint(checkpoint.step, files, store.url)
     if spec.init_from:
-        start = _start_from_parent(spec.init_from, record)
+        start = _start_from_parent(spec.init_from, _find_parent(spec.init_from, spec, record), record)
         _require_same_demonstrations(RunStore(start.source), spec)
         return start
     return StartingPoint()
@@ -128,11 +136,17 @@ def _require_same_demonstrations(source: RunStore, spec: TrainSpec) -> None:
         )
 
 
-def _start_from_parent(init_from: InitFrom, record: RunRecord | None) -> StartingPoint:
+def _find_parent(init_from: InitFrom, spec: TrainSpec, record: RunRecord | None) -> RunStore:
+    study = StudyOutput(init_from.run)
+    if record and record.parent and study.exists():  # its best configuration may be another by now
+        return study.run(record.parent.run.rpartition("/")[2])
+    return parent_run(init_from.run, spec.task, spec.seed)
+
+
+def _start_from_parent(init_from: InitFrom, parent: RunStore, record: RunRecord | None) -> StartingPoint:
     # A run that died before its first checkpoint starts from the same one again, though the parent may have moved on.
     choice = record.parent.step if record and record.parent else init_from.checkpoint
     try:
-        parent = RunStore(init_from.run)
         checkpoint, files = parent.load(choice)
     except InputError as error:
         raise InputError(f"initFrom: {error}") from None

@@ -8,6 +8,7 @@ from seedpod_core.code import activated
 from seedpod_core.errors import InputError, out_of_memory
 from seedpod_core.orders import Outcome, SegmentOrder
 from seedpod_core.runs import RunStore
+from seedpod_core.runs.setting_aside import set_aside
 from seedpod_core.spec.sizes import MemoryEstimate, MemoryLimits
 from seedpod_core.store import open_store
 from seedpod_trainer.collection.workers.pool import SimulatorPool, share_of
@@ -16,6 +17,7 @@ from seedpod_trainer.distributed.joining import join_group
 from seedpod_trainer.networks.sizes import policy_size
 from seedpod_trainer.reporting.display import Display
 from seedpod_trainer.reporting.timing import Stopwatch
+from seedpod_trainer.run.curriculum_state import CurriculumState
 from seedpod_trainer.run.learner import Learner
 from seedpod_trainer.run.loop import train
 from seedpod_trainer.run.recorder import ChiefRecorder, Recorder
@@ -66,6 +68,9 @@ class Segment:
         """Only the chief reads the store."""
         payload = b""
         if group.is_chief:
+            labels = self._order.labels
+            if labels and labels.redone:
+                set_aside(RunStore(self._order.output), labels, self._heartbeat)
             payload = find_starting_point(RunStore(self._order.output), self._order).to_bytes()
         start = StartingPoint.from_bytes(group.broadcast(payload))
         self._step = start.step
@@ -84,7 +89,9 @@ class Segment:
             threadpool_limits(1),  # NumPy's threads would only spin beside the simulators and TensorFlow
             closing(SimulatorPool(spec, len(environments), self._heartbeat)) as simulators,
         ):
-            teams = simulators.start(environments, start.step, start.checkpoint.snapshot if start.checkpoint else None)
+            trained = start.checkpoint.snapshot if start.checkpoint else None
+            saved = (start.curriculum or CurriculumState()).states if start.step else None
+            teams = simulators.start(environments, start.step, trained, saved)
             policies = [policy_size(spec.network, team) for team in teams.values()]
             MemoryEstimate(spec, group.size, order.sharing, policies).require_fit(limits)
             learner = Learner(spec, teams, group, order.sharing, environments, self._heartbeat)

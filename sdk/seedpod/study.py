@@ -38,7 +38,7 @@ class Study:
     """Runs of one task over seeds and settings. `run` it here, or `submit` it and `wait`. The rest is the same.
 
     `task`, `steps` and `settings` are those of `seedpod.train`. `search` maps keys of the settings to their values or
-    ranges, or is a whole `search` block with `parameters`. `output` is a folder, `gs://` or `pvc://`, by default
+    ranges, or is a whole `search` block with `parameters`. `output` is a folder or a URL, by default
     `runs/NAME`. Other keywords are fields of a study file's `spec`, such as `pods={"cpu": 2}` or `parallelism=8`.
     """
 

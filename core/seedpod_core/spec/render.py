@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from seedpod_core.spec.base import Integer, Model
 from seedpod_core.spec.pods import Name, PodsSpec
 from seedpod_core.spec.train import CheckpointChoice, Seed
-from seedpod_core.store.schemes import is_remote, remote_prefixes
+from seedpod_core.store.schemes import check_no_keys_in_env, is_remote, remote_prefixes
 
 
 class StudyRenderSpec(Model):
@@ -27,7 +27,7 @@ class RenderSpec(Model):
     study: Name | None = None
     """A Study in the same namespace. It may still be training."""
     runs: list[str] = Field([], max_length=500)
-    """With `study`, names of its runs; by default all that have started. Without, `gs://` or `pvc://` URLs of runs."""
+    """With `study`, names of its runs; by default all that have started. Without, the URLs of runs."""
     checkpoint: CheckpointChoice = "best"
     """`latest`, `best` or a step."""
     episodes: Integer = Field(1, ge=1, le=100)
@@ -48,4 +48,5 @@ class RenderSpec(Model):
         for run in self.runs:
             if self.study is None and not is_remote(run):
                 raise ValueError(f"runs: {run!r} is not a {remote_prefixes()} URL. To use runs' names, give study too")
+        check_no_keys_in_env(self.runs, self.pods.env if self.pods else ())
         return self

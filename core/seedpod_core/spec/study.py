@@ -1,9 +1,9 @@
 """The Study resource: runs over seeds and settings, as a file or as an object in a cluster."""
 
 from collections import Counter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, TypeAdapter, ValidationError, field_validator
+from pydantic import Field, TypeAdapter, ValidationError, field_validator, model_validator
 
 from seedpod_core.spec.base import Integer, Model
 from seedpod_core.spec.code import Code
@@ -11,6 +11,7 @@ from seedpod_core.spec.pods import Name, PodsSpec, RetrySpec
 from seedpod_core.spec.render import StudyRenderSpec
 from seedpod_core.spec.search import MAX_RUNS, ConfirmSpec, SearchSpec
 from seedpod_core.spec.train import Seed, TrainSpec
+from seedpod_core.store.schemes import check_no_keys_in_env
 
 API_VERSION: Literal["seedpod.dev/v1alpha1"] = "seedpod.dev/v1alpha1"
 
@@ -37,7 +38,7 @@ class StudySpec(Model):
     """Runs over seeds and settings."""
 
     output: str | None = Field(None, min_length=1, max_length=1024)
-    """Where results go: a folder, `gs://bucket/prefix` or, in a cluster, `pvc://claim/path`."""
+    """Where results go: a folder, `gs://bucket/prefix`, `s3://bucket/prefix` or, in a cluster, `pvc://claim/path`."""
     train: TrainSpec
     """The settings that all runs share."""
     seeds: SeedCount | SeedList = 1
@@ -77,6 +78,12 @@ class StudySpec(Model):
             if count > 1:
                 raise ValueError(f"{seed} is listed twice, which would count one run as two")
         return seeds
+
+    @model_validator(mode="after")
+    def _check_keys_stay_secret(self) -> Self:
+        parent = self.train.init_from
+        check_no_keys_in_env([self.output, parent.run if parent else None], self.pods.env)
+        return self
 
     def seed_list(self) -> list[int]:
         """The seeds, however they were given."""

@@ -37,9 +37,7 @@ _NAME_ARGUMENT = typer.Argument(metavar="NAME", help="The study's name.", autoco
 BackendChoice = StrEnum("BackendChoice", get_args(BackendName))  # type: ignore[misc]
 _BACKEND_HELP = f"By default the study's pods.backend, or {DEFAULT_BACKEND}."
 Name = Annotated[str, _NAME_ARGUMENT]
-Out = Annotated[
-    str | None, typer.Option(metavar="PLACE", help="A gs:// or pvc:// URL, in place of the study's output.")
-]
+Out = Annotated[str | None, typer.Option(metavar="PLACE", help="A gs://, s3:// or pvc:// URL, in place of the output.")]
 Timeout = Annotated[float | None, typer.Option(min=0, metavar="SECONDS", help="Stop waiting after this long.")]
 
 

@@ -49,7 +49,7 @@ def _raise_if_runs_failed(results: "Results") -> None:
 def run(
     study: StudyFile,
     out: Annotated[
-        str | None, typer.Option(metavar="PLACE", help="A folder or gs:// URL, in place of the study's output.")
+        str | None, typer.Option(metavar="PLACE", help="A folder or a bucket's URL, in place of the study's output.")
     ] = None,
     settings: StudySettings = None,
     redo: Redo = None,

@@ -24,15 +24,15 @@ from tests.core.store.proxy import FAULTS
 
 
 @pytest.fixture
-def short_retries(monkeypatch):
-    monkeypatch.setattr("seedpod_core.store.gcs.RETRY_SECONDS", 0.05)
+def short_retries(set_limit):
+    set_limit("RETRY_SECONDS", 0.05)
 
 
-def test_a_run_is_whole_after_a_fault_in_every_fourth_request(proxy, gcs_url):
+def test_a_run_is_whole_after_a_fault_in_every_fourth_request(proxy):
     rng = random.Random(0)
     proxy.page_size = 4
     proxy.fault = lambda method, path: rng.choice(FAULTS[:-1]) if rng.random() < 0.25 else None
-    store = train(new_run(gcs_url), range(1, 6), scores={1: 5})
+    store = train(new_run(proxy.url), range(1, 6), scores={1: 5})
     train(store, range(6, 9), resumed_from=5)
     assert saved_steps(store) == [1, 6, 7, 8]
     assert store.load("latest")[1] == files(8, attempt=2)
@@ -40,8 +40,8 @@ def test_a_run_is_whole_after_a_fault_in_every_fourth_request(proxy, gcs_url):
     assert all(proxy.injected[fault] for fault in FAULTS[:-1])
 
 
-def test_an_outage_takes_bounded_memory_and_loses_nothing_that_matters(proxy, gcs_url, short_retries, caplog):
-    store = new_run(gcs_url)
+def test_an_outage_takes_bounded_memory_and_loses_nothing_that_matters(proxy, short_retries, caplog):
+    store = new_run(proxy.url)
     attempt = store.begin_attempt(TRAIN, 0, {})
     proxy.fault = lambda method, path: 503
     attempt.add_metrics({"step": 0, "attempt": 1})
@@ -61,20 +61,20 @@ def test_an_outage_takes_bounded_memory_and_loses_nothing_that_matters(proxy, gc
     assert len(store.files.names("metrics/")) <= 5
 
 
-def test_an_outage_that_does_not_end_stops_the_run(proxy, gcs_url, short_retries, monkeypatch):
+def test_an_outage_that_does_not_end_stops_the_run(proxy, short_retries, monkeypatch):
     monkeypatch.setattr("seedpod_core.runs.uploader.LONGEST_OUTAGE_SECONDS", 0.2)
-    attempt = new_run(gcs_url).begin_attempt(TRAIN, 0, {})
+    attempt = new_run(proxy.url).begin_attempt(TRAIN, 0, {})
     proxy.fault = lambda method, path: "cut"
     save_steps(attempt, [1])
     with pytest.raises(SeedpodError, match="not answering"):
         attempt.add_metrics({"step": 2})
     with pytest.raises(UnavailableError):
-        RunStore(gcs_url).exists()  # "absent" would start the run again from nothing
+        RunStore(proxy.url).exists()  # "absent" would start the run again from nothing
 
 
-def test_a_backlog_beyond_the_limit_stops_the_run(proxy, gcs_url, short_retries, monkeypatch):
+def test_a_backlog_beyond_the_limit_stops_the_run(proxy, short_retries, monkeypatch):
     monkeypatch.setattr("seedpod_core.runs.uploader.MAX_WAITING_BYTES", 1 << 20)
-    attempt = new_run(gcs_url).begin_attempt(TRAIN, 0, {})
+    attempt = new_run(proxy.url).begin_attempt(TRAIN, 0, {})
     proxy.fault = lambda method, path: 503
     with pytest.raises(SeedpodError, match="1 MiB are waiting"):
         for _ in range(10):
@@ -84,8 +84,8 @@ def test_a_backlog_beyond_the_limit_stops_the_run(proxy, gcs_url, short_retries,
     attempt.close(None)
 
 
-def test_closing_gives_up_on_time_when_the_storage_hangs(proxy, gcs_url):
-    store = new_run(gcs_url)
+def test_closing_gives_up_on_time_when_the_storage_hangs(proxy):
+    store = new_run(proxy.url)
     attempt = store.begin_attempt(TRAIN, 0, {})
     save_steps(attempt, [1])
     released = threading.Event()
@@ -99,11 +99,11 @@ def test_closing_gives_up_on_time_when_the_storage_hangs(proxy, gcs_url):
     wait_for_uploads(attempt)
 
 
-def test_waiting_for_the_last_uploads_can_be_interrupted_and_taken_up_again(proxy, gcs_url):
+def test_waiting_for_the_last_uploads_can_be_interrupted_and_taken_up_again(proxy):
     def heartbeat():
         raise KeyboardInterrupt
 
-    store = new_run(gcs_url)
+    store = new_run(proxy.url)
     attempt = store.begin_attempt(TRAIN, 0, {})
     proxy.fault = lambda method, path: 503
     attempt.save_checkpoint(1, files(1))
@@ -114,8 +114,8 @@ def test_waiting_for_the_last_uploads_can_be_interrupted_and_taken_up_again(prox
     assert saved_steps(store) == [1]
 
 
-def test_access_that_is_lost_later_is_a_failure_and_not_bad_input(proxy, gcs_url):
-    attempt = new_run(gcs_url).begin_attempt(TRAIN, 0, {})
+def test_access_that_is_lost_later_is_a_failure_and_not_bad_input(proxy):
+    attempt = new_run(proxy.url).begin_attempt(TRAIN, 0, {})
     proxy.fault = lambda method, path: 403
     save_steps(attempt, [1])
     with pytest.raises(SeedpodError, match="access is denied") as caught:
@@ -123,8 +123,8 @@ def test_access_that_is_lost_later_is_a_failure_and_not_bad_input(proxy, gcs_url
     assert caught.value.exit_status == 1
 
 
-def test_training_waits_for_a_checkpoint_only_while_the_store_keeps_up(proxy, gcs_url, monkeypatch):
-    store = new_run(gcs_url)
+def test_training_waits_for_a_checkpoint_only_while_the_store_keeps_up(proxy, monkeypatch):
+    store = new_run(proxy.url)
     attempt = store.begin_attempt(TRAIN, 0, {})
     released = threading.Event()
 
@@ -132,7 +132,7 @@ def test_training_waits_for_a_checkpoint_only_while_the_store_keeps_up(proxy, gc
         monkeypatch.setattr("seedpod_core.runs.uploader.UPLOAD_WAIT_SECONDS", wait_seconds)
         attempt.save_checkpoint(step, files(step))
         attempt.await_checkpoint()
-        return RunStore(gcs_url).checkpoints()[-1].step
+        return RunStore(proxy.url).checkpoints()[-1].step
 
     assert save(1, wait_seconds=100) == 1
     proxy.fault = lambda method, path: None if method == "GET" or released.wait(120) else 503
@@ -144,8 +144,8 @@ def test_training_waits_for_a_checkpoint_only_while_the_store_keeps_up(proxy, gc
     attempt.close(None)
 
 
-def test_the_cost_of_a_checkpoint_does_not_grow_with_the_run(proxy, gcs_url):
-    attempt = new_run(gcs_url).begin_attempt(TRAIN, 0, {})
+def test_the_cost_of_a_checkpoint_does_not_grow_with_the_run(proxy):
+    attempt = new_run(proxy.url).begin_attempt(TRAIN, 0, {})
     costs = []
     for start in range(100, 130, 10):
         before = proxy.requests, proxy.bytes

@@ -5,6 +5,10 @@ NumPy and SciPy are imported where they are used: the planner, and with it the o
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Bounds = tuple[float, float]
 
@@ -72,6 +76,50 @@ def interval(scores: Sequence[float], level: float = 0.95, bounds: Bounds = UNBO
     low = max(min(ends), bounds[0])
     high = min(max(ends), bounds[1])
     return None if math.isclose(low, high, rel_tol=1e-12) else (low, high)
+
+
+def _stratified_resamples(scores_of_tasks: Sequence[Sequence[float]]) -> "np.ndarray":
+    """[resamples, runs]. Each task's seeds are drawn from that task alone, so every resample has every task."""
+    import numpy as np
+
+    generator = np.random.default_rng(0)
+    draws = [generator.choice(np.sort(scores), size=(_RESAMPLES, len(scores))) for scores in scores_of_tasks]
+    return np.concatenate(draws, axis=1)
+
+
+def stratified_interval(scores_of_tasks: Sequence[Sequence[float]], level: float = 0.95) -> tuple[float, float] | None:
+    """The stratified bootstrap's interval for the IQM of all tasks' normalised scores. None if it has no width."""
+    import numpy as np
+
+    resamples = np.sort(_stratified_resamples(scores_of_tasks), axis=1)
+    count = resamples.shape[1]
+    trimmed = trimmed_count(count)
+    iqms = resamples[:, trimmed : count - trimmed].mean(axis=1)
+    low, high = np.quantile(iqms, [(1 - level) / 2, (1 + level) / 2]).tolist()
+    return None if math.isclose(low, high, rel_tol=1e-12) else (low, high)
+
+
+class Profile(NamedTuple):
+    """A performance profile: the share of runs that score above each threshold, with its interval."""
+
+    thresholds: list[float]
+    shares: list[float]
+    low: list[float]
+    high: list[float]
+
+
+def performance_profile(
+    scores_of_tasks: Sequence[Sequence[float]], thresholds: Sequence[float], level: float = 0.95
+) -> Profile:
+    """The profile of all tasks' normalised scores, with the stratified bootstrap's interval at each threshold."""
+    import numpy as np
+
+    scores = np.concatenate(scores_of_tasks)
+    resamples = _stratified_resamples(scores_of_tasks)
+    shares = [float(np.mean(scores > threshold)) for threshold in thresholds]
+    resampled_shares = [np.mean(resamples > threshold, axis=1) for threshold in thresholds]
+    low, high = np.quantile(resampled_shares, [(1 - level) / 2, (1 + level) / 2], axis=1).tolist()
+    return Profile(list(thresholds), shares, low, high)
 
 
 def _apparent_ceiling(scores_of_seeds: Sequence[Sequence[float]]) -> float:

@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from seedpod.collecting import Collector
     from seedpod.curves import tensorboard
     from seedpod.environments import make_environment
+    from seedpod.evaluating import StudyEvaluation, evaluate
     from seedpod.exports import export
     from seedpod.local import run, validate
     from seedpod.recording import Recording, record
-    from seedpod.reports import Results, report
-    from seedpod.runs import Evaluation, TrainResult, evaluate, load_policy, render, train
+    from seedpod.reports import Results, list_outputs, report
+    from seedpod.runs import Evaluation, TrainResult, load_policy, render, train
     from seedpod.study import Study
     from seedpod.videos import Video
     from seedpod_core.policy.trained_policy import Policy
@@ -39,11 +40,12 @@ _NAMES_BY_MODULE = {
     "seedpod.collecting": ["Collector"],
     "seedpod.curves": ["tensorboard"],
     "seedpod.environments": ["make_environment"],
+    "seedpod.evaluating": ["StudyEvaluation", "evaluate"],
     "seedpod.exports": ["export"],
     "seedpod.local": ["run", "validate"],
     "seedpod.recording": ["Recording", "record"],
-    "seedpod.reports": ["Results", "report"],
-    "seedpod.runs": ["Evaluation", "TrainResult", "evaluate", "load_policy", "render", "train"],
+    "seedpod.reports": ["Results", "list_outputs", "report"],
+    "seedpod.runs": ["Evaluation", "TrainResult", "load_policy", "render", "train"],
     "seedpod.study": ["Study"],
     "seedpod.videos": ["Video"],
     "seedpod_core.policy.trained_policy": ["Policy"],
@@ -74,6 +76,7 @@ __all__ = [
     "SeedpodError",
     "Setup",
     "Study",
+    "StudyEvaluation",
     "TrainResult",
     "Trajectories",
     "Transitions",
@@ -86,6 +89,7 @@ __all__ = [
     "doctor",
     "evaluate",
     "export",
+    "list_outputs",
     "load_policy",
     "logs",
     "make_environment",

@@ -4,7 +4,8 @@ import logging
 import os
 import signal
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from numbers import Integral
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
@@ -49,6 +50,8 @@ class Evaluation:
     """The mean of each number that the episodes gave in `info`."""
     opponent: str | None = None
     """Who played the other sides of a turn-based game. `info` then has the shares of `win`, `draw` and `loss`."""
+    episodes: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    """Each episode's `seed`, `return`, `length` and `info`."""
 
 
 def _check_task(spec: TrainSpec) -> None:
@@ -123,32 +126,41 @@ def train(
     return result
 
 
+def _check_episode_seed(seed: int | None) -> None:
+    if seed is not None and not (isinstance(seed, Integral) and 0 <= seed < 2**31):
+        raise InputError(f"--seed: give a whole number from 0 to {2**31 - 1}, not {seed!r}.")
+
+
 def evaluate(
     run: Location,
     *,
     episodes: int | None = None,
     checkpoint: str | int = "latest",
     settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
     gui: bool = False,
     trust_code: bool = False,
 ) -> Evaluation:
-    """Play deterministic episodes on the fixed evaluation seeds.
-
-    `settings` may change the task, the environment or the evaluation. `gui` shows the episodes in a window.
-    """
+    """`seedpod.evaluate`, for one run."""
+    from seedpod_trainer.collection.workers.pool import evaluation_seeds
     from seedpod_trainer.evaluation import evaluate as evaluation
     from seedpod_trainer.evaluation import scoring
     from seedpod_trainer.evaluation.stored_run import playable
 
+    _check_episode_seed(seed)
     settings = {**(settings or {}), **without_none(**{"evaluation.episodes": episodes})}
     with playable(RunStore(run), checkpoint, trust_code, settings) as (spec, snapshot):
         play = evaluation.evaluate_in_window if gui else evaluation.evaluate
-        played = play(spec, snapshot)
+        played = play(spec, snapshot, seed)
     returns = scoring.scores(played, "return")
     score = fmean(scoring.scores(played, spec.evaluation.objective))
     means = scoring.means(played, "episode", "info").items()
     info = {key.removeprefix("info/"): value for key, value in means if key.startswith("info/")}
-    return Evaluation(fmean(returns), returns, snapshot.step, score, info, played[0].opponent)
+    each_episode = [
+        {"seed": episode_seed, **episode.totals, "info": episode.info}
+        for episode_seed, episode in zip(evaluation_seeds(len(played), seed), played, strict=True)
+    ]
+    return Evaluation(fmean(returns), returns, snapshot.step, score, info, played[0].opponent, each_episode)
 
 
 def _can_render(store: RunStore) -> bool:
@@ -182,11 +194,14 @@ def render(
     to: str | os.PathLike[str] | None = None,
     checkpoint: str | int = "latest",
     episodes: int = 1,
+    settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
     trust_code: bool = False,
 ) -> list[str]:
     """Make an MP4 of a run, or of each run of a study's output, and return where the videos are.
 
     They go into each run's `renders` folder, or to the file `to`. For a study, each run's name is added to its stem.
+    `settings` and `seed` are those of `evaluate`. With either, a stored video goes into `renders/changed`.
     If some of a study's videos fail, the others are still made, and the error lists them in its `videos`.
     """
     from seedpod_trainer.evaluation import rendering
@@ -194,6 +209,7 @@ def render(
 
     if episodes < 1:
         raise InputError(f"episodes: {episodes} is too few. Give 1 or more.")
+    _check_episode_seed(seed)
     file = Path(to).expanduser().absolute() if to else None
     if file and (file.suffix.lower() != ".mp4" or not file.parent.is_dir()):
         raise InputError(f"--to: {file} must end in .mp4, and lie in a folder that exists.")
@@ -205,7 +221,11 @@ def render(
             name = store.url.rpartition("/")[2]
             target = file.with_stem(f"{file.stem}-{name}") if file and len(stores) > 1 else file
             try:
-                videos.append(rendering.render(store, checkpoint, episodes, trust_code, target, lambda: None))
+                videos.append(
+                    rendering.render(
+                        store, checkpoint, episodes, trust_code, target, lambda: None, seed=seed, settings=settings
+                    )
+                )
             except Exception as error:
                 if len(stores) == 1:
                     raise

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from seedpod.cli import cluster, policies, runs, studies, tensorboard
+from seedpod.cli import cluster, policies, reports, runs, studies, tensorboard
 from seedpod_core import __version__
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (runs, policies, studies, tensorboard, cluster):
+for group in (runs, policies, studies, reports, tensorboard, cluster):
     app.add_typer(group.app)
 
 

@@ -21,6 +21,10 @@ Checkpoint = Annotated[str, typer.Option(metavar="latest|best|STEP", help="Which
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A key of the train block. May be repeated.")
 ]
+RunOrStudy = Annotated[str, typer.Argument(metavar="RUN|STUDY_OUTPUT", help="A folder or URL.")]
+EpisodeSeed = Annotated[
+    int | None, typer.Option("--seed", metavar="S", help="The first episode's seed. By default, the evaluation's.")
+]
 StudyFile = Annotated[Path, STUDY_FILE_ARGUMENT]
 Namespace = Annotated[
     str | None, typer.Option("--namespace", "-n", help="By default $SEEDPOD_NAMESPACE, then the kubeconfig's.")

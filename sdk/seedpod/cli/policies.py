@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from seedpod.cli.options import Checkpoint, Json, Run, Settings, Task, TrustCode, print_result
+from seedpod.cli.options import Checkpoint, Json, Run, RunOrStudy, Settings, Task, TrustCode, print_result
 
 app = typer.Typer()
 
@@ -24,18 +24,20 @@ def check(task: Task, settings: Settings = None, as_json: Json = False) -> None:
 
 @app.command()
 def export(
-    run: Run,
+    run: RunOrStudy,
     to: Annotated[str, typer.Option(metavar="FILE", help="FILE.py runs with NumPy alone. Or FILE.onnx, FILE.npz.")],
     checkpoint: Checkpoint = "latest",
     agent: Annotated[str | None, typer.Option(help="Export only this agent's policy.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Write a run's policy as one file that needs no seedpod."""
+    """Write the policy of a run, or of a study's best run, as one file that needs no seedpod."""
     from seedpod import exports
 
-    path = exports.export(run, to, checkpoint=checkpoint, agent=agent)
+    store = exports.run_to_export(run)
+    path = exports.export(store.files, to, checkpoint=checkpoint, agent=agent)
     size = path.stat().st_size
-    print_result(as_json, {"file": str(path), "bytes": size}, f"Wrote {path} ({size / 1000:,.0f} kB).")
+    data = {"file": str(path), "bytes": size, "run": store.url}
+    print_result(as_json, data, f"Wrote {path} ({size / 1000:,.0f} kB), the policy of {store.url}")
 
 
 @app.command()

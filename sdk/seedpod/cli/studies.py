@@ -1,7 +1,6 @@
 """Commands for studies on this machine, and their reports."""
 
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -82,32 +81,3 @@ def validate(study: StudyFile, settings: StudySettings = None, as_json: Json = F
     understood = local.validate(study, settings=parse_assignments(settings or []))
     size = f"# {counted(understood['configurations'], 'configuration')}, {counted(understood['runs'], 'run')}"
     print_result(as_json, understood, f"{size}\n{to_yaml([understood['study']]).rstrip()}")
-
-
-@app.command()
-def report(
-    outputs: Annotated[
-        list[str], typer.Argument(metavar="STUDY_OUTPUT...", help="Outputs of studies, or single runs, to compare.")
-    ],
-    to: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="FILE",
-            help="Write this .html, .json, .csv, .pdf or .svg. Repeat it for several. By default NAME-report.html.",
-        ),
-    ] = None,
-    curves: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write each seed's curve as CSV.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Rank a study's configurations over their seeds, and write a page that works offline."""
-    from seedpod import reports
-
-    results = reports.report(*outputs)
-    targets = to or [Path(f"{results.file_name}-report.html")]
-    written = [path for target in targets for path in results.save(target)]
-    if curves:
-        written.append(results.save_curves(curves))
-    files = list(map(str, written))
-    print_result(
-        as_json, {**results.plain(curves=False), "files": files}, f"{results.table()}\n\nWrote {', '.join(files)}"
-    )

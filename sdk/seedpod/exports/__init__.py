@@ -12,9 +12,25 @@ from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.runs import RunStore
 from seedpod_core.runs.policies import load_snapshot
 from seedpod_core.store import Location
+from seedpod_core.study_output import StudyOutput
 from seedpod_core.writing import write_file
 
 _FORMATS = (".py", ".npz", ".onnx")
+
+
+def run_to_export(location: Location) -> RunStore:
+    """The run there, or the best seed of the best configuration of the study there."""
+    study = StudyOutput(location)
+    if not study.exists():
+        return RunStore(location)
+    from seedpod.reports.results import report, sole_winner
+
+    results = report(location)
+    best_run = sole_winner(results).best_run
+    assert best_run  # a winner has scores
+    if results.status == "running":
+        logging.getLogger("seedpod").warning("%s is not finished. %s is its best run so far.", study.url, best_run.name)
+    return study.run(best_run.name)
 
 
 def export(
@@ -22,18 +38,20 @@ def export(
 ) -> Path:
     """Write a run's policy, with its normaliser, clipping and memory, to the file `to`, and return its path.
 
+    Given a study's output, it takes the best seed of the best configuration.
     The suffix picks the format: `.py` runs with NumPy alone, `.onnx` in any ONNX runtime, and `.npz` holds the bare
     arrays. `agent` keeps only that agent's policy, which ONNX needs where a run has several. It runs no stored code.
     """
     path = Path(to).expanduser()
     if path.suffix not in _FORMATS or "://" in str(to):
         raise InputError(f"--to: {to} must be a local file that ends in .py (NumPy alone), .onnx or .npz.")
-    store = RunStore(run)
+    store = run_to_export(run)
     train = store.record().train
     snapshot = load_snapshot(store, checkpoint)
     if agent is not None:
         snapshot = _keep_only_agent(snapshot, agent)
-    wrappers = [wrapper.name for wrapper in train.environment.wrappers]
+    scored_with = train.environment.wrappers if train.evaluation.wrappers is None else train.evaluation.wrappers
+    wrappers = [wrapper.name for wrapper in scored_with]
     if path.suffix == ".onnx":
         as_onnx = _import_onnx_writer()
         data = as_onnx(_sole_actor(snapshot), {"task": train.task, "step": str(snapshot.step)})

@@ -1,17 +1,26 @@
-"""Builds the `seedpod train` command that repeats one run of a study."""
+"""The command and the file that train one run of a study again. Both spell out every setting."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
-from seedpod.reports.records import ConfigResult
-from seedpod_core.spec.algorithms import DEFAULT_ALGORITHM
-from seedpod_core.spec.presets import resolve
+from seedpod.reports.formatting import format_count, format_names
+from seedpod.reports.records import ConfigResult, RunResult
+from seedpod_core.spec.printing import to_yaml
 
+_FILE_HEADER = "# Every setting of one run, from its report. Use it with: seedpod train FILE --out RUN"
 _YAML_KEYWORDS = ("true", "false", "null", "yes", "no", "on", "off", "nan", "inf")
+
+
+def relative_location(location: str) -> str:
+    """A folder as seen from the working directory, so that a report names nobody's home. A URL stays as it is."""
+    if not os.path.isabs(location):
+        return location
+    path = os.path.relpath(location)
+    return f"./{path}" if path.startswith(("-", "~")) else path
 
 
 def _fits_in_dotted_key(key: str) -> bool:
@@ -35,37 +44,72 @@ def _assignment(key: str, value: Any) -> str:
     is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z/][\w./:-]*", value)
     if is_word and value.lower() not in _YAML_KEYWORDS:
         return f"{key}={value}"
-    readable = json.dumps(value, ensure_ascii=False)
-    return f"{key}={readable if readable.isprintable() else json.dumps(value)}"
+    readable = json.dumps(value)
+    if "\\u" in readable and (unescaped := json.dumps(value, ensure_ascii=False)).isprintable():
+        readable = unescaped
+    return f"{key}={readable}"
 
 
-def _preset_settings(task: str, algorithm: str) -> dict[str, Any]:
-    """What `seedpod train` takes for granted, once it is told the task and the algorithm."""
-    preset = resolve({"task": task, "algorithm": algorithm}).plain()
-    preset.pop("algorithm", None)
-    return _settings(preset)
+def _run_to_repeat(config: ConfigResult) -> RunResult:
+    return config.best_run or config.runs[0]
 
 
-def _train_command(config: ConfigResult, preset: dict[str, Any]) -> str:
-    """The command for its best seed. It sets whatever differs from the current preset, which may have changed since."""
-    run = config.best_run or config.runs[0]
-    train = dict(config.train)
+def _train_block(config: ConfigResult) -> dict[str, Any]:
+    """The block of its best seed. A parent's checkpoint is named by its step, since `best` and `latest` may move."""
+    run = _run_to_repeat(config)
+    block = {key: value for key, value in config.settings.items() if value is not None} | {"seed": run.seed}
     if run.parent:
-        train["initFrom"] = {"run": run.parent_location, "checkpoint": run.inherited, "keep": "everything"}
-    task = train.pop("task")
-    steps = train.pop("steps")
-    arguments = ["seedpod", "train", task, "--out", f"runs/{run.name}-again"]
-    arguments += ["--steps", str(steps), "--seed", str(run.seed)]
-    for key, value in _settings(train).items():
-        is_taken_for_granted = key in preset and preset[key] == value
-        if key != "seed" and not is_taken_for_granted:
-            arguments += ["--set", _assignment(key, value)]
+        block["initFrom"] = {"run": run.parent_location, "checkpoint": run.inherited, "keep": "everything"}
+    elif run.started_from and "initFrom" in block:
+        block["initFrom"] = block["initFrom"] | {"run": run.started_from.run, "checkpoint": run.started_from.step}
+    if "initFrom" in block:
+        block["initFrom"] = block["initFrom"] | {"run": relative_location(block["initFrom"]["run"])}
+    if "demonstrations" in block and os.path.isabs(data := block["demonstrations"]["data"]):
+        block["demonstrations"] = block["demonstrations"] | {"data": f"./{os.path.relpath(data)}"}  # not to be an id
+    return block
+
+
+def _out_option(config: ConfigResult) -> list[str]:
+    return ["--out", f"runs/{_run_to_repeat(config).name}-again"]
+
+
+def train_command(config: ConfigResult) -> str:
+    """One command that trains its best seed again."""
+    block = _train_block(config)
+    arguments = ["seedpod", "train", block.pop("task"), *_out_option(config)]
+    arguments += ["--steps", str(block.pop("steps")), "--seed", str(block.pop("seed"))]
+    for key, value in _settings(block).items():
+        arguments += ["--set", _assignment(key, value)]
     return shlex.join(arguments)
 
 
-def add_commands(ranked: list[ConfigResult]) -> None:
-    """Give each configuration of one task its `command`."""
-    preset_settings = cache(_preset_settings)
-    for config in ranked:
-        algorithm = config.train.get("algorithm", DEFAULT_ALGORITHM)
-        config.command = _train_command(config, preset_settings(config.comparison_group.task, algorithm))
+def train_file(config: ConfigResult) -> str:
+    """The same as a YAML file for `seedpod train`."""
+    return f"{_FILE_HEADER}\n{to_yaml([{'train': _train_block(config)}])}"
+
+
+def train_file_name(config: ConfigResult) -> str:
+    """A name for `train_file`."""
+    return re.sub(r"[^\w.-]+", "-", _run_to_repeat(config).name).lstrip("-.")[:100] + ".yaml"
+
+
+def train_file_command(config: ConfigResult) -> str:
+    """The command that uses `train_file`."""
+    return shlex.join(["seedpod", "train", train_file_name(config), *_out_option(config)])
+
+
+def eval_command(config: ConfigResult) -> str:
+    """The command that scores its best seed's stored policy."""
+    return shlex.join(["seedpod", "eval", relative_location(_run_to_repeat(config).location)])
+
+
+def repeat_caveat(config: ConfigResult) -> str | None:
+    """Why training its best seed again cannot give the same numbers to the end, if it cannot."""
+    steps = _run_to_repeat(config).resumed_at
+    if not steps:
+        return None
+    where = format_names([format_count(step) for step in steps])
+    return (
+        f"This run stopped and resumed at step {where}, where its episodes started over. A repeat trains without "
+        "stopping, so its numbers will differ."
+    )

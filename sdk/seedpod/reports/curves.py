@@ -13,23 +13,46 @@ _MAX_POINTS = 120
 
 
 class CurveBand(NamedTuple):
-    """A configuration's curve: at each `x`, the IQM over seeds, and the lowest and highest seed."""
+    """A configuration's curve: at each step, the mean training time, the IQM, and the lowest and highest seed."""
 
-    x: np.ndarray
+    steps: np.ndarray
+    seconds: np.ndarray
     iqm: np.ndarray
     low: np.ndarray
     high: np.ndarray
 
+    def x(self, x_axis: XAxis) -> np.ndarray:
+        return self.steps if x_axis == "steps" else self.seconds
+
+
+def _without_startup(curve: list[Point], startup_seconds: dict[int, float]) -> list[Point]:
+    def spent_by(step: int) -> float:
+        return sum(seconds for own_step, seconds in startup_seconds.items() if own_step <= step)
+
+    if not startup_seconds:
+        return curve
+    return [Point(step, max(0.0, seconds - spent_by(step)), score) for step, seconds, score in curve]
+
 
 def curves_by_location(configs: list[ConfigResult]) -> dict[str, list[Point]]:
-    """Each run's curve. That of a population's copy begins with its parent's last point before the copy."""
+    """Each run's curve, with the time for starting up left out.
+
+    That of a population's copy begins with its parent's last point before the copy, and its clock with its parent's.
+    """
     curves: dict[str, list[Point]] = {}
+    startups: dict[str, dict[int, float]] = {}
     parents_first = sorted(configs, key=lambda config: config.copied_at)
     for config in parents_first:
         for run in config.runs:
             parent_curve = curves.get(run.parent_location, []) if run.parent_location else []
             before_copy = [point for point in parent_curve if point.step <= run.inherited]
-            curves[run.location] = before_copy[-1:] + run.curve
+            parent_startup = startups.get(run.parent_location or "", {})
+            inherited = sum(seconds for step, seconds in parent_startup.items() if step <= run.inherited)
+            startup = dict(run.startup_seconds)
+            if inherited:
+                startup[run.inherited] = inherited + startup.get(run.inherited, 0.0)
+            startups[run.location] = startup
+            curves[run.location] = before_copy[-1:] + _without_startup(run.curve, startup)
     return curves
 
 
@@ -39,10 +62,11 @@ def _shared_steps(steps_of_seeds: list[np.ndarray]) -> np.ndarray:
     end = min(steps[-1] for steps in steps_of_seeds)
     evaluated = np.unique(np.concatenate(steps_of_seeds))
     shared = evaluated[(evaluated >= min(start, end)) & (evaluated <= end)]
-    return np.linspace(start, end, _MAX_POINTS) if len(shared) > _MAX_POINTS else shared
+    kept = np.linspace(0, len(shared) - 1, min(len(shared), _MAX_POINTS)).round().astype(int)
+    return shared[kept]
 
 
-def curve_band(config: ConfigResult, curves: dict[str, list[Point]], x_axis: XAxis) -> CurveBand | None:
+def curve_band(config: ConfigResult, curves: dict[str, list[Point]]) -> CurveBand | None:
     """The band over the steps that all its seeds share, so that one seed ending does not look like a change in score.
 
     Seeds are always compared at equal steps. On a time axis, a step is drawn at the mean time of reaching it.
@@ -58,7 +82,8 @@ def curve_band(config: ConfigResult, curves: dict[str, list[Point]], x_axis: XAx
     ordered = np.sort(scores_of_seeds, axis=0)  # [seeds, shared steps]
     trimmed = trimmed_count(len(seeds))
     return CurveBand(
-        x=shared if x_axis == "steps" else np.mean(seconds_of_seeds, axis=0),
+        steps=shared,
+        seconds=np.mean(seconds_of_seeds, axis=0),
         iqm=ordered[trimmed : len(seeds) - trimmed].mean(axis=0),
         low=ordered[0],
         high=ordered[-1],

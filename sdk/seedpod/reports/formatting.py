@@ -15,10 +15,11 @@ def format_score(value: float | None) -> str:
 
 
 def format_count(count: float) -> str:
-    """A large number in brief: 20k, 1.5M."""
+    """A round number in brief, as in 20k or 1.5M, and any other in full, as in 16,384."""
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(count) >= size:
-            return f"{count / size:.4g}{suffix}"
+            is_round = float(f"{count:.3g}") == count
+            return f"{count / size:g}{suffix}" if is_round else f"{count:,.0f}"
     return f"{count:.4g}"
 
 

@@ -25,12 +25,14 @@ def _score_runs(config: ConfigResult) -> None:
         config.steps = max(segment_ends)
         for run in config.runs:
             run.score = None if run.phase == "failed" else run.scores.get(config.steps)
+            run.step = None if run.score is None else run.end_steps.get(config.steps, config.steps)
         return
     evaluated_steps = [{point.step for point in run.curve} for run in config.searched_runs if run.curve]
     if evaluated_steps:
         config.steps = max(set.intersection(*evaluated_steps), default=0)
         for run in live_runs:
             run.score = next((point.score for point in run.curve if point.step == config.steps), None)
+            run.step = None if run.score is None else config.steps
 
 
 def _summarise(config: ConfigResult, bounds: Bounds) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from seedpod.reports.formatting import format_names
 from seedpod.reports.records import ConfigResult, Point, RunResult, StudyInfo
+from seedpod.reports.startup_time import startup_seconds
 from seedpod_core.errors import InputError
 from seedpod_core.planner import Configuration, LedgerState, Run, plan, study_size
 from seedpod_core.planner.configurations import ComparisonGroup
@@ -21,7 +22,7 @@ from seedpod_core.study_runs import reader_threads
 _log = logging.getLogger("seedpod")
 
 
-def _add_stored_progress(run: RunResult, store: RunStore, final_step: int) -> list[str]:
+def _add_stored_progress(run: RunResult, store: RunStore, train: dict[str, Any]) -> list[str]:
     """Add what the run itself has stored, which on a cluster is ahead of the stored ledger.
 
     Returns a warning if its metrics have gaps.
@@ -29,6 +30,9 @@ def _add_stored_progress(run: RunResult, store: RunStore, final_step: int) -> li
     metrics = store.read_metrics(having="eval/score")
     run.curve = [Point(row["step"], row.get("seconds", 0.0), row["eval/score"]) for row in metrics.rows]
     run.videos = [f"{store.url}/{name}" for name in store.renders()]
+    run.is_stored = True
+    run.resumed_at = metrics.resume_steps[1:]
+    run.startup_seconds = startup_seconds(metrics, train)
     if run.curve:
         trained = run.curve[-1].step - run.inherited
         if trained > run.trained:
@@ -36,8 +40,10 @@ def _add_stored_progress(run: RunResult, store: RunStore, final_step: int) -> li
             if run.phase in ("pending", "paused"):
                 run.phase = "running"
     if run.phase not in ("complete", "stopped", "failed"):
-        run.scores |= {until: result.score for until, result in store.results().items() if result.status == "complete"}
-        if final_step in run.scores:
+        results = {until: result for until, result in store.results().items() if result.status == "complete"}
+        run.scores |= {until: result.score for until, result in results.items()}
+        run.end_steps |= {until: result.step for until, result in results.items()}
+        if train["steps"] in run.scores:
             run.phase = "complete"
     gaps = [f"from step {before:,} to {after:,}" for before, after in metrics.gaps()]
     if not gaps:
@@ -83,6 +89,7 @@ def _run_from_ledger(run: Run, study_url: str) -> RunResult:
         fresh=run.fresh,
         parent=run.parent.name if run.parent else None,
         scores={until: result.score for until, result in run.results.items() if until <= run.reached},
+        end_steps={until: result.step for until, result in run.results.items()},
         inherited=run.inherited_steps,
         trained=run.step - run.inherited_steps,
         error=run.error,
@@ -165,7 +172,7 @@ class _StudyReader:
             for name in not_in_ledger:
                 self._add_run_from_record(name, records[name])
             reads = [
-                pool.submit(self._read_run, run, config.train["steps"])
+                pool.submit(self._read_run, run, config.train)
                 for config in self._configs.values()
                 for run in config.runs
                 if run.name in self._stored_runs
@@ -193,10 +200,11 @@ class _StudyReader:
             _leave_out(run, problems[run.name])
         return lost
 
-    def _read_run(self, run: RunResult, final_step: int) -> list[str]:
+    def _read_run(self, run: RunResult, train: dict[str, Any]) -> list[str]:
         """Add what the run has stored, and return warnings about the files that it has lost."""
         store = self._output.run(run.name)
-        warnings = _add_stored_progress(run, store, final_step)
+        run.started_from = self._inventory.records[run.name].parent
+        warnings = _add_stored_progress(run, store, train)
         recorded = self._state.runs.get(run.name)
         if recorded is None or recorded.phase != "complete" or recorded.reached not in recorded.results:
             return warnings
@@ -257,9 +265,9 @@ class _StudyReader:
 def _read_single_run(store: RunStore) -> tuple[StudyInfo, list[ConfigResult]]:
     record = store.record()
     name = store.url.rstrip("/").rpartition("/")[2]
-    run = RunResult(name, store.url, record.train.seed, "running")
-    warnings = _add_stored_progress(run, store, record.train.steps)
+    run = RunResult(name, store.url, record.train.seed, "running", started_from=record.parent)
     config = _config_from_record(record, study=name, name=name)
+    warnings = _add_stored_progress(run, store, config.train)
     config.runs.append(run)
     settings = flatten(config.train)
     settings["code"] = record.code.digest if record.code else None

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from seedpod.reports.formatting import counted, format_names
 from seedpod_core.planner.configurations import ComparisonGroup, Phase
+from seedpod_core.runs import Parent
 from seedpod_core.statistics import UNBOUNDED, Bounds, interval, iqm
 
 _MAX_NAMED_RUNS = 10
@@ -47,11 +48,25 @@ class RunResult:
     """Whether it ended having lost more than half of what it had learnt."""
     curve: list[Point] = field(default_factory=list, repr=False)
     videos: list[str] = field(default_factory=list, repr=False)
+    step: int | None = None
+    """The step of the checkpoint that earned `score`: its configuration's `steps`, rounded up to a whole rollout."""
+    end_steps: dict[int, int] = field(default_factory=dict, repr=False)
+    """For each key of `scores`, the step at which that segment really ended."""
+    is_stored: bool = field(default=False, repr=False)
+    """Whether `location` holds it."""
+    started_from: Parent | None = field(default=None, repr=False)
+    """The checkpoint of another run that it began with."""
+    resumed_at: list[int] = field(default_factory=list, repr=False)
+    """The steps at which it went on from a checkpoint of its own."""
+    startup_seconds: dict[int, float] = field(default_factory=dict, repr=False)
+    """The time that it spent on starting and compiling, by step."""
+    lacks_objective: bool = field(default=False, repr=False)
+    """Whether it has no score only because it never stored the metric that the report ranks by."""
 
     @property
     def ended_without_score(self) -> bool:
         """Whether it counts as a failed seed."""
-        if self.phase == "complete":
+        if self.phase == "complete" and not self.lacks_objective:
             return self.scores.get(max(self.scores, default=0)) is None
         return self.phase == "failed"
 
@@ -117,6 +132,8 @@ class ConfigResult:
     """The `seedpod train` command for its best seed."""
     failed: int = 0
     """How many seeds of the search failed. If any did, `iqm` and `interval` describe only the survivors."""
+    settings: dict[str, Any] = field(default_factory=dict, repr=False)
+    """`train`, with every setting that its algorithm reads spelled out."""
 
     @property
     def arena(self) -> ComparisonGroup:

@@ -15,8 +15,11 @@ def scoring_settings(config: ConfigResult) -> dict[str, Any]:
     environment = config.train["environment"]
     arguments = merge(environment["args"], config.train["evaluation"]["args"])
     settings = {f"environment.args.{name}": value for name, value in arguments.items()}
-    if environment["wrappers"]:
-        settings["environment.wrappers"] = [{"args": {}} | wrapper for wrapper in environment["wrappers"]]
+    wrappers = config.train["evaluation"].get("wrappers")
+    if wrappers is None:
+        wrappers = environment["wrappers"]
+    if wrappers:
+        settings["environment.wrappers"] = [{"args": {}} | wrapper for wrapper in wrappers]
     if environment["maxEpisodeSteps"]:
         settings[TIME_LIMIT_KEY] = environment["maxEpisodeSteps"]
     if "opponent" in config.train["evaluation"]:

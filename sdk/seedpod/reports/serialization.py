@@ -2,11 +2,14 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from seedpod.reports.formatting import format_setting
-from seedpod.reports.records import ConfigResult, RunResult, Summary, searched_keys
+from seedpod.reports.records import ConfigResult, RunResult, Summary
+from seedpod.reports.settings import setting_columns, setting_value
+from seedpod.reports.stored_metrics import read_metrics
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -20,6 +23,7 @@ def _plain_run(run: RunResult, with_curve: bool) -> dict[str, Any]:
         "fresh": run.fresh,
         "parent": run.parent,
         "score": run.score,
+        "step": run.step,
         "trained": run.trained,
         "error": run.error,
         "collapsed": run.collapsed,
@@ -69,8 +73,14 @@ def plain_config(config: ConfigResult, with_curves: bool) -> dict[str, Any]:
     }
 
 
-def _identifying_columns(config: ConfigResult, run: RunResult, keys: Sequence[str]) -> dict[str, Any]:
-    """The columns that say which run a row belongs to. `keys` are the searched settings."""
+def column_keys(configs: Sequence[ConfigResult]) -> list[str]:
+    """The settings that get a column: those of each task's ranking, and those that differ between tasks."""
+    rankings = [list(ranked) for _, ranked in groupby(configs, key=lambda config: config.comparison_group)]
+    return list(dict.fromkeys(key for group in (*rankings, configs) for key in setting_columns(group)))
+
+
+def identifying_columns(config: ConfigResult, run: RunResult, keys: Sequence[str]) -> dict[str, Any]:
+    """The columns that say which run a row belongs to. `keys` are the settings that get one."""
     columns: dict[str, Any] = {
         "study": config.study,
         "configuration": config.name,
@@ -78,19 +88,19 @@ def _identifying_columns(config: ConfigResult, run: RunResult, keys: Sequence[st
     }
     for key in keys:
         if key not in ("task", "steps"):  # those have columns of their own
-            value = config.parameters.get(key)
+            value = setting_value(config, key)
             columns[key] = format_setting(value) if isinstance(value, list | dict) else value
     return columns | {"run": run.name, "seed": run.seed, "fresh": run.fresh}
 
 
 def run_rows(configs: Sequence[ConfigResult]) -> Iterator[dict[str, Any]]:
     """A row for each run, with its configuration's rank and summary."""
-    keys = searched_keys(configs)
+    keys = column_keys(configs)
     for config in configs:
         for run in config.runs:
             summary = config.confirmed if run.fresh and config.confirmed else config
             low, high = summary.interval or (None, None)
-            yield _identifying_columns(config, run, keys) | {
+            yield identifying_columns(config, run, keys) | {
                 "steps": config.steps,
                 "score": run.score,
                 "rank": config.rank,
@@ -101,17 +111,27 @@ def run_rows(configs: Sequence[ConfigResult]) -> Iterator[dict[str, Any]]:
                 "collapsed": run.collapsed,
                 "parent": run.parent,
                 "error": run.error,
+                "step": run.step,
             }
 
 
 def curve_rows(configs: Sequence[ConfigResult]) -> Iterator[dict[str, Any]]:
     """A row for each evaluation of each run."""
-    keys = searched_keys(configs)
+    keys = column_keys(configs)
     for config in configs:
         for run in config.runs:
-            columns = _identifying_columns(config, run, keys)
+            columns = identifying_columns(config, run, keys)
             for point in run.curve:
                 yield columns | point._asdict()
+
+
+def metric_rows(configs: Sequence[ConfigResult]) -> Iterator[list[dict[str, Any]]]:
+    """For each run, a row for each step at which it stored any metric."""
+    keys = column_keys(configs)
+    runs = [(config, run) for config in configs for run in config.runs]
+    for (config, run), rows in zip(runs, read_metrics([run for _, run in runs]), strict=True):
+        columns = identifying_columns(config, run, keys)
+        yield [columns | row for row in rows]
 
 
 def _escape_formula(cell: Any) -> Any:
@@ -121,13 +141,14 @@ def _escape_formula(cell: Any) -> Any:
     return cell
 
 
-def csv_text(rows: Iterator[dict[str, Any]]) -> str:
-    """`rows` as CSV, under a header."""
+def csv_text(rows: Iterable[dict[str, Any]]) -> str:
+    """`rows` as CSV, under a header with the keys of them all."""
+    rows = list(rows)
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
     text = io.StringIO()
     # All text is quoted, because spreadsheets in some locales would split it at a semicolon.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    for index, row in enumerate(rows):
-        if index == 0:
-            writer.writerow(_escape_formula(heading) for heading in row)
-        writer.writerow(_escape_formula(cell) for cell in row.values())
+    if rows:
+        writer.writerow(map(_escape_formula, headings))
+    writer.writerows([_escape_formula(row.get(heading)) for heading in headings] for row in rows)
     return text.getvalue()

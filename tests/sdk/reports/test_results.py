@@ -117,7 +117,7 @@ def test_algorithms_whose_rollouts_end_at_different_steps_are_compared(tmp_path)
 
     results = report(stored(tmp_path, curve, search={"parameters": {"algorithm": ["ppo", "sac"]}}))
     assert [(config.name, config.best_beats) for config in results.configs] == [("c01-sac", None), ("c00-ppo", 1)]
-    assert results.best.command.endswith("--seed 0 --set algorithm=sac")
+    assert results.best.command.count("--set algorithm=sac ") == 1 and "ppo." not in results.best.command
 
 
 def test_outputs_of_two_algorithms_differ_in_that_and_not_in_each_of_its_settings(tmp_path):

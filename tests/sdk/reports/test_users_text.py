@@ -48,7 +48,7 @@ class ParsedPage(HTMLParser):
 
 
 def test_users_text_stays_text_in_the_page_the_terminal_and_the_figures(odd_text_results, tmp_path):
-    for page, scripts in ((ParsedPage(odd_text_results.html()), 1), (ParsedPage(odd_text_results._repr_html_()), 0)):
+    for page, scripts in ((ParsedPage(odd_text_results.html()), 2), (ParsedPage(odd_text_results._repr_html_()), 0)):
         assert set(ODD_TEXTS) <= set(page.texts)
         assert (page.tags.count("script"), page.tags.count("img")) == (scripts, 0)
     assert "\x1b" not in odd_text_results.table()

@@ -12,21 +12,21 @@ from seedpod_trainer.environments.batch import Episode
 from seedpod_trainer.environments.errors import reporting_environment_errors
 
 
-def evaluate(spec: TrainSpec, snapshot: Snapshot) -> list[Episode]:
-    """Play the same episodes that training scores, in simulator processes."""
+def evaluate(spec: TrainSpec, snapshot: Snapshot, first_seed: int | None = None) -> list[Episode]:
+    """Play the same episodes that training scores, or those from `first_seed` on, in simulator processes."""
     episodes = spec.evaluation.episodes
     batches = math.ceil(episodes / EVALUATION_BATCH_SIZE)
     with closing(SimulatorPool(spec, batches, lambda: None)) as simulators:
-        return simulators.evaluate(snapshot, episodes)
+        return simulators.evaluate(snapshot, episodes, first_seed)
 
 
-def evaluate_in_window(spec: TrainSpec, snapshot: Snapshot) -> list[Episode]:
+def evaluate_in_window(spec: TrainSpec, snapshot: Snapshot, first_seed: int | None = None) -> list[Episode]:
     """Play those episodes one after another in the environment's own window, no faster than real time."""
     from seedpod_trainer.collection.simulator import Simulator  # brings in PyBullet
 
     simulator = Simulator(spec, lambda: None)
     episodes = []
-    for seed in evaluation_seeds(spec.evaluation.episodes):
+    for seed in evaluation_seeds(spec.evaluation.episodes, first_seed):
         with (
             reporting_environment_errors(spec.task),
             simulator.evaluation_collector(snapshot, [seed], "human") as collector,

@@ -4,10 +4,10 @@ import itertools
 import logging
 import os
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -15,8 +15,10 @@ from PIL import Image
 from seedpod_core.errors import SeedpodError
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.runs import RunStore
+from seedpod_core.runs.video_names import video_name
 from seedpod_core.spec.train import TrainSpec
 from seedpod_core.writing import write_file
+from seedpod_trainer.collection.workers.pool import evaluation_seeds
 from seedpod_trainer.environments.batch import Heartbeat
 from seedpod_trainer.environments.frames import ColourScale, UnusableFrameError
 from seedpod_trainer.evaluation.mp4_encoder import encode_mp4
@@ -36,23 +38,37 @@ class _EncodedVideo(NamedTuple):
 
 
 def render(
-    store: RunStore, checkpoint: str | int, episodes: int, trust_code: bool, to: Path | None, heartbeat: Heartbeat
+    store: RunStore,
+    checkpoint: str | int,
+    episodes: int,
+    trust_code: bool,
+    to: Path | None,
+    heartbeat: Heartbeat,
+    *,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> str:
-    """Make an MP4 and return where it is: at `to`, or else in the run, which then shows it in TensorBoard too."""
-    preview_seconds = 0 if to else PREVIEW_SECONDS
-    with playable(store, checkpoint, trust_code) as (spec, snapshot):
+    """Make an MP4 and return where it is: at `to`, or else in the run.
+
+    TensorBoard shows a stored video too, unless `seed` or `settings` make it differ from the run's evaluation.
+    """
+    has_preview = not (to or settings) and seed is None
+    preview_seconds = PREVIEW_SECONDS if has_preview else 0
+    seeds = evaluation_seeds(episodes, seed)
+    with playable(store, checkpoint, trust_code, settings) as (spec, snapshot):
         scale = ColourScale(spec.task)
         try:
-            video = _play_and_encode(spec, snapshot, episodes, scale, preview_seconds, heartbeat)
+            video = _play_and_encode(spec, snapshot, seeds, scale, preview_seconds, heartbeat)
             scale.check_whole_video()
             if scale.misread_earlier_frames:  # the second time, the scale is known from the first frame on
-                video = _play_and_encode(spec, snapshot, episodes, scale, preview_seconds, heartbeat)
+                video = _play_and_encode(spec, snapshot, seeds, scale, preview_seconds, heartbeat)
         except OSError as error:
             raise SeedpodError(f"cannot make the video: {error}. Check the temporary folder, TMPDIR.") from error
     if to:
         return str(write_file(to, video.mp4))
-    url = store.save_render(f"step-{snapshot.step:012d}.mp4", video.mp4)
-    add_video(store, snapshot.step, video.first_frames, video.fps)
+    url = store.save_render(video_name(snapshot.step, seed, settings), video.mp4)
+    if has_preview:
+        add_video(store, snapshot.step, video.first_frames, video.fps)
     return url
 
 
@@ -64,9 +80,9 @@ def as_video_error(error: Exception) -> SeedpodError:
 
 
 def _play_and_encode(
-    spec: TrainSpec, snapshot: Snapshot, episodes: int, scale: ColourScale, preview_seconds: int, heartbeat: Heartbeat
+    spec: TrainSpec, snapshot: Snapshot, seeds: range, scale: ColourScale, preview_seconds: int, heartbeat: Heartbeat
 ) -> _EncodedVideo:
-    with closing(play_episodes(spec, snapshot, episodes, heartbeat)) as steps:
+    with closing(play_episodes(spec, snapshot, seeds, heartbeat)) as steps:
         first_step = next((step for step in steps if step.frames), None)
         if first_step is None:
             raise UnusableFrameError(spec.task, "no picture")

@@ -37,9 +37,13 @@ def _module_or_path_strings(value: Any) -> list[str]:
 def _with_overrides(trained: TrainSpec, settings: Mapping[str, Any]) -> TrainSpec:
     """The run's spec with the user's `settings`, which may only change what leaves the policy as it is."""
     check_settings_depth(settings)
-    # The evaluation's stored arguments are folded in first, so that the user's settings win over them.
+    # The evaluation's stored arguments and wrappers are folded in first, so that the user's settings win over them.
     stored = with_settings(trained.plain(), {"environment.args": trained.evaluation.args})
     stored["evaluation"] = stored["evaluation"] | {"args": {}}
+    if stored["evaluation"].get("wrappers") is not None:
+        stored["environment"] = stored["environment"] | {"wrappers": stored["evaluation"]["wrappers"]}
+        if not any(key.startswith("evaluation.wrappers.") for key in settings):  # such a key reaches into them
+            del stored["evaluation"]["wrappers"]
     spec = TrainSpec.parse(with_settings(stored, settings))
     for key in differences(TrainSpec.parse(stored), spec):
         if not key.startswith(_CHANGEABLE_KEYS):
@@ -49,11 +53,8 @@ def _with_overrides(trained: TrainSpec, settings: Mapping[str, Any]) -> TrainSpe
     return spec
 
 
-@contextmanager
-def playable(
-    store: RunStore, checkpoint: str | int, trust_code: bool, settings: Mapping[str, Any] | None = None
-) -> Iterator[tuple[TrainSpec, Snapshot]]:
-    """The run's spec with `settings` applied, and a checkpoint's snapshot, with the run's shipped code in place."""
+def playable_spec(store: RunStore, trust_code: bool, settings: Mapping[str, Any] | None = None) -> TrainSpec:
+    """The run's spec with `settings` applied, or an InputError if playing it would run code that is not trusted."""
     record = store.record()
     arguments = [record.train.environment.args, record.train.evaluation.args]
     code = [*named_code(record.train), *_module_or_path_strings(arguments)]
@@ -64,9 +65,17 @@ def playable(
             f"{store.url} would load code or files that its author chose ({', '.join(code)}). "
             "If you trust it, add --trust-code, or trust_code=True in Python."
         )
-    spec = _with_overrides(record.train, settings or {})
+    return _with_overrides(record.train, settings or {})
+
+
+@contextmanager
+def playable(
+    store: RunStore, checkpoint: str | int, trust_code: bool, settings: Mapping[str, Any] | None = None
+) -> Iterator[tuple[TrainSpec, Snapshot]]:
+    """`playable_spec` and a checkpoint's snapshot, with the run's shipped code in place."""
+    spec = playable_spec(store, trust_code, settings)
     snapshot = load_snapshot(store, checkpoint)
-    with activated(store.files, record.code), tracking(spec) as tracker:
+    with activated(store.files, store.first_record().code), tracking(spec) as tracker:
         try:
             yield spec, snapshot
         finally:  # last, since a module may be imported at any step. The change may also be why playing failed

@@ -9,7 +9,6 @@ from seedpod_core.errors import InputError
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.video_steps import RenderedStep
-from seedpod_trainer.collection.workers.pool import evaluation_seeds
 from seedpod_trainer.collection.workers.remote import RemoteSimulator, wait_for_results
 from seedpod_trainer.environments.batch import Heartbeat
 from seedpod_trainer.environments.errors import reporting_environment_errors
@@ -18,9 +17,8 @@ from seedpod_trainer.environments.frames import UnusableFrameError
 Steps = Generator[RenderedStep, None, None]
 
 
-def play_episodes(spec: TrainSpec, snapshot: Snapshot, episodes: int, heartbeat: Heartbeat) -> Steps:
-    """The rendered steps of the evaluation's first episodes. Close the generator, to end its process."""
-    seeds = evaluation_seeds(episodes)
+def play_episodes(spec: TrainSpec, snapshot: Snapshot, seeds: range, heartbeat: Heartbeat) -> Steps:
+    """The rendered steps of an episode for each seed. Close the generator, to end its process."""
     with closing(_play_in_subprocess(spec, snapshot, seeds, heartbeat)) as steps:
         try:
             first = next(steps)

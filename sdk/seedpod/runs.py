@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import Any, Literal
 
 from seedpod_core.errors import InputError, SeedpodError
+from seedpod_core.fine_tuning import with_inherited
 from seedpod_core.orders import SegmentOrder
 from seedpod_core.policy.trained_policy import Policy
 from seedpod_core.runs import RunStore
@@ -75,7 +76,7 @@ def _spec_for(store: RunStore, block: dict[str, Any]) -> TrainSpec:
         stored = store.record().train
         if stored.task == resolve({"task": requested["task"]}).task:
             return resolve(merge(stored.plain(), requested) | {"task": stored.task})
-    return resolve(requested)
+    return resolve(with_inherited(requested))
 
 
 def train_until_stopped(task: Task, out: Location, settings: Mapping[str, Any]) -> tuple[TrainResult, int | None]:

@@ -11,7 +11,7 @@ from seedpod_core.writing import write_file
 
 @dataclass(frozen=True)
 class Video:
-    """An MP4 at a path, or at a `gs://` or `pvc://` URL, such as `seedpod.render` returns."""
+    """An MP4 at a path, or at a `gs://`, `s3://` or `pvc://` URL, such as `seedpod.render` returns."""
 
     url: str
 

@@ -17,7 +17,7 @@ app = typer.Typer()
 @app.command()
 def train(
     task: Task,
-    out: Annotated[str, typer.Option(metavar="RUN", help="A folder or gs://bucket/prefix. A run there is resumed.")],
+    out: Annotated[str, typer.Option(metavar="RUN", help="A folder, gs:// or s3:// URL. A run there is resumed.")],
     steps: Annotated[str | None, typer.Option(metavar="N", help="Steps to train for, such as 2M or 1e6.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="The random seed.")] = None,
     workers: Annotated[int | None, typer.Option(metavar="N", help="Simulator processes; 0 for a debugger.")] = None,

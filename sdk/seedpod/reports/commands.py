@@ -63,7 +63,8 @@ def _train_block(config: ConfigResult) -> dict[str, Any]:
     elif run.started_from and "initFrom" in block:
         block["initFrom"] = block["initFrom"] | {"run": run.started_from.run, "checkpoint": run.started_from.step}
     if "initFrom" in block:
-        block["initFrom"] = block["initFrom"] | {"run": relative_location(block["initFrom"]["run"])}
+        origin = {key: value for key, value in block["initFrom"].items() if key != "inherit"}  # all is spelled out
+        block["initFrom"] = origin | {"run": relative_location(origin["run"])}
     if "demonstrations" in block and os.path.isabs(data := block["demonstrations"]["data"]):
         block["demonstrations"] = block["demonstrations"] | {"data": f"./{os.path.relpath(data)}"}  # not to be an id
     return block

@@ -7,6 +7,7 @@ from typing import Any
 
 from seedpod.reports.formatting import format_names
 from seedpod.reports.records import ConfigResult, Point, RunResult, StudyInfo
+from seedpod.reports.redone_runs import redo_warnings
 from seedpod.reports.startup_time import startup_seconds
 from seedpod_core.errors import InputError
 from seedpod_core.planner import Configuration, LedgerState, Run, plan, study_size
@@ -94,6 +95,8 @@ def _run_from_ledger(run: Run, study_url: str) -> RunResult:
         trained=run.step - run.inherited_steps,
         error=run.error,
         invalid=run.failed and run.invalid,
+        redos=list(run.redos),
+        resets=run.resets,
     )
 
 
@@ -191,6 +194,8 @@ class _StudyReader:
             video_errors=dict(self._state.render_errors),
         )
         info.run_warnings += [*self._ledger_warnings(), *self._inventory.problems.values(), *lost_files]
+        runs = [run for config in self._configs.values() for run in config.runs]
+        info.run_warnings += [warning for run in runs for warning in redo_warnings(run, self._name)]
         return info, list(self._configs.values())
 
     def _leave_out_lost_runs(self) -> list[RunResult]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from seedpod.reports.formatting import counted, format_names
 from seedpod_core.planner.configurations import ComparisonGroup, Phase
+from seedpod_core.planner.entries import Redone
 from seedpod_core.runs import Parent
 from seedpod_core.statistics import UNBOUNDED, Bounds, interval, iqm
 
@@ -62,6 +63,15 @@ class RunResult:
     """The time that it spent on starting and compiling, by step."""
     lacks_objective: bool = field(default=False, repr=False)
     """Whether it has no score only because it never stored the metric that the report ranks by."""
+    redos: list[Redone] = field(default_factory=list, repr=False)
+    """The trainings of it that the user had set aside, each with its `reason`, `step`, `score` and `error`."""
+    resets: int = field(default=0, repr=False)
+    """How often it was trained again because its folder was gone."""
+
+    @property
+    def redone(self) -> int:
+        """How often it was trained again from its start."""
+        return len(self.redos) + self.resets
 
     @property
     def ended_without_score(self) -> bool:
@@ -198,6 +208,8 @@ class ConfigResult:
             flags.append(f"{failed} failed")
         if collapsed:
             flags.append(f"{collapsed} collapsed")
+        if redone := sum(run.redone > 0 for run in self.runs):
+            flags.append(f"{redone} redone")
         return flags
 
 

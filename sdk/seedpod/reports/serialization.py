@@ -28,6 +28,8 @@ def _plain_run(run: RunResult, with_curve: bool) -> dict[str, Any]:
         "error": run.error,
         "collapsed": run.collapsed,
         "videos": run.videos,
+        "redone": run.redone,
+        "redos": [redone.model_dump(include={"reason", "step", "score", "error"}) for redone in run.redos],
     }
     if with_curve:
         plain["curve"] = [point._asdict() for point in run.curve]
@@ -112,6 +114,7 @@ def run_rows(configs: Sequence[ConfigResult]) -> Iterator[dict[str, Any]]:
                 "parent": run.parent,
                 "error": run.error,
                 "step": run.step,
+                "redone": run.redone,
             }
 
 

@@ -80,7 +80,7 @@ class Chart {
     this.draw().then(() => {
       // The axes stay as they are from here on, or singling out a line would move them.
       this.plot.layout.xaxis.autorange = this.plot.layout.yaxis.autorange = false;
-      this.plot.on("plotly_relayout", () => this.show(null));
+      this.plot.on("plotly_relayout", () => this.placeCursor());
     });
     for (const type of ["pointermove", "pointerdown"]) {
       element.addEventListener(type, (event) => this.show(this.nearest([event.clientX, event.clientY])));
@@ -150,13 +150,19 @@ class Chart {
   }
 
   show(cursor) {
-    const [marker, readout] = [".marker", ".readout"].map((name) => this.element.querySelector(name));
+    const readout = this.element.querySelector(".readout");
     const isSame = cursor?.line === this.cursor?.line && cursor?.index === this.cursor?.index;
     this.cursor = cursor;
     if (isSame) return; // a screen reader would say it again
     this.element.classList.toggle("reading", Boolean(cursor));
     readout.textContent = cursor ? `${cursor.line.label}\n${cursor.line.readings[cursor.index]}` : "";
+    this.placeCursor();
+  }
+
+  placeCursor() {
+    const { cursor } = this;
     if (!cursor) return;
+    const [marker, readout] = [".marker", ".readout"].map((name) => this.element.querySelector(name));
     const box = this.element.getBoundingClientRect();
     const [windowX, windowY] = this.pixels()(cursor.line, cursor.index);
     const [x, y] = [clamp(windowX - box.left, 0, box.width), clamp(windowY - box.top, 0, box.height)];

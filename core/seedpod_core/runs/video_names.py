@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
+
+from seedpod_core.store import Store
 
 
 def video_name(step: int, seed: int | None = None, settings: Mapping[str, Any] | None = None) -> str:
@@ -20,3 +23,13 @@ def video_name(step: int, seed: int | None = None, settings: Mapping[str, Any] |
         parts.append(f"set-{digest[:8]}")
     folder = "changed/" if len(parts) > 1 else ""
     return f"{folder}{'-'.join(parts)}.mp4"
+
+
+def changed_videos(run: Store, seed: int | None, settings: Mapping[str, Any] | None) -> list[str]:
+    """The run's videos on that seed and under those settings, by step, as names for `run.read`."""
+
+    def is_match(name: str) -> bool:
+        step = re.search(r"step-(\d+)", name)
+        return step is not None and name == f"renders/{video_name(int(step[1]), seed, settings)}"
+
+    return list(filter(is_match, run.names("renders/")))

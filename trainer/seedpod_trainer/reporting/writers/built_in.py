@@ -9,6 +9,7 @@ from tensorboard.compat.proto.summary_pb2 import HistogramProto, Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 
 from seedpod_core.runs import Attempt
+from seedpod_core.spec.algorithms import DEFAULT_ALGORITHM
 from seedpod_core.spec.settings import kind_of
 from seedpod_trainer.reporting.writers.base import RunInfo
 from seedpod_trainer.reporting.writers.event_records import record, restart
@@ -37,7 +38,8 @@ class TensorBoardWriter:
 
     def __init__(self, attempt: Attempt, run: RunInfo) -> None:
         self._attempt = attempt
-        hparams = {key: _hparam(value) for key, value in run.settings.items() if kind_of(key) != "operational"}
+        settings = {"algorithm": DEFAULT_ALGORITHM, **run.settings}  # a block leaves the default out
+        hparams = {key: _hparam(value) for key, value in settings.items() if kind_of(key) != "operational"}
         hparams_record = record(0, summary=hparams_pb(hparams, trial_id=run.name))
         attempt.add_events(restart(run.resumed_from + 1) + hparams_record)
 

@@ -4,22 +4,24 @@
 
 Pod results are simulated. A template hands the Jobs to no controller, and this program gives each a pod that no
 scheduler takes, then writes its status. Runs end one at a time, each as soon as the last one's successor exists.
+
+`takeover` starts two replicas, disturbs the leader as a run ends, and waits for the next run's workload.
 """
 
 import argparse
 import json
 import os
 import queue
+import signal
 import statistics
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.resources import files
 from pathlib import Path
 
 import psutil
-from prometheus_client.parser import text_string_to_metric_families
 
 from seedpod_core.quota import cpu_quota
 from seedpod_operator.backends.job import JOB
@@ -28,10 +30,12 @@ from seedpod_operator.kube.api import ApiError
 from seedpod_operator.kube.kinds import CONFIG_MAP, POD, STUDY
 from seedpod_operator.kube.objects import format_timestamp
 from tests.e2e.clusters import Cluster, eventually
-from tests.e2e.fault_proxy import LocalOperator
+from tests.e2e.fault_proxy import LocalOperator, leader_and_standby
 from tests.e2e.operators import install_crds
 
-SCENARIOS = {"1x200": (1, 200, 16), "1x2000": (1, 2000, 16), "100x20": (100, 20, 4)}  # studies, runs, parallelism
+# Studies, the runs of each, and its parallelism.
+SCENARIOS = {"1x200": (1, 200, 16), "1x2000": (1, 2000, 16), "100x20": (100, 20, 4), "20x500": (20, 500, 16)}
+TAKEOVERS = {"killed": signal.SIGKILL, "frozen": signal.SIGSTOP, "stopped": signal.SIGTERM}
 RESULTS = Path(__file__).parent / "results" / "operator_scale.json"
 RESYNC_SECONDS = 60
 TIMEOUT_SECONDS = 300
@@ -100,12 +104,7 @@ def study(name, namespace, runs, parallelism):
 
 def request_counts(operator):
     """Its reads and writes so far."""
-    families = text_string_to_metric_families(operator.get("/metrics")[1])
-    samples = [
-        sample for family in families for sample in family.samples if sample.name == "seedpod_api_requests_total"
-    ]
-    reads = sum(sample.value for sample in samples if sample.labels["method"] == "GET")
-    return int(reads), int(sum(sample.value for sample in samples) - reads)
+    return operator.requests()["GET"], operator.writes()
 
 
 def median_and_p95(seconds):
@@ -177,19 +176,47 @@ def measure(api, namespace, operator, count, runs, parallelism):
     }
 
 
+def measure_takeovers(api, namespace, start_operator, repeats=3):
+    """The longest time from each signal to the leader until the other replica has started the next run."""
+    node = SimulatedNode(api, namespace)
+    operators = [start_operator(), start_operator()]
+    (job,), *_ = submit(node, "study", runs=200, parallelism=1)
+    seconds = {name: [] for name in TAKEOVERS}
+    for name in [*TAKEOVERS] * repeats:
+        leader, standby = leader_and_standby(*operators)
+        began = time.monotonic()
+        leader.process.send_signal(TAKEOVERS[name])
+        node.end(job, 100_000)
+        seen, job = node.arrived["study"].get(timeout=TIMEOUT_SECONDS)
+        seconds[name].append(seen - began)
+        assert standby.is_leader()
+        leader.kill()
+        leader.start()
+    node.closed = True
+    assert node.arrived["study"].empty(), "a run started twice"
+    longest = {f"{name}Seconds": round(max(each), 1) for name, each in seconds.items()}
+    return longest | {"repeats": repeats, "loadAverage": round(os.getloadavg()[1], 1)}
+
+
 def scenario(cluster, name):
-    with cluster.namespace() as namespace, tempfile.TemporaryDirectory() as folder:
+    with cluster.namespace() as namespace, tempfile.TemporaryDirectory() as folder, ExitStack() as operators:
         template = (files("seedpod_operator.builders") / "templates" / "job.yaml.j2").read_text()
         Path(folder, "job.yaml.j2").write_text(template + "  managedBy: seedpod.dev/benchmark\n")
         settings = {"templates": folder, "resync_seconds": RESYNC_SECONDS}
-        with LocalOperator(cluster.kubeconfig, namespace, **settings) as operator:
+
+        def start_operator():
+            operator = operators.enter_context(LocalOperator(cluster.kubeconfig, namespace, **settings))
             eventually(lambda: operator.get("/readyz")[0] == 200, "the operator")
-            return measure(cluster.api, namespace, operator, *SCENARIOS[name])
+            return operator
+
+        if name == "takeover":
+            return measure_takeovers(cluster.api, namespace, start_operator)
+        return measure(cluster.api, namespace, start_operator(), *SCENARIOS[name])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", nargs="+", choices=SCENARIOS, default=SCENARIOS)
+    parser.add_argument("--only", nargs="+", choices=[*SCENARIOS, "takeover"], default=[*SCENARIOS, "takeover"])
     options = parser.parse_args()
     cluster = Cluster(os.environ["SEEDPOD_E2E_KUBECONFIG"])
     install_crds(cluster)

@@ -7,7 +7,7 @@ metadata:
 spec:
   replicas: 1
   strategy:
-    type: Recreate # two operators with different settings would replace each other's workloads
+    type: Recreate # the first release's operator holds no Lease, so it must be gone before another starts
   selector:
     matchLabels:
       app.kubernetes.io/name: seedpod-operator
@@ -21,6 +21,13 @@ spec:
     spec:
       serviceAccountName: seedpod-operator
       enableServiceLinks: false # a Service named seedpod would bring SEEDPOD_ variables of its own
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: seedpod-operator
       securityContext:
         runAsNonRoot: true
         seccompProfile:

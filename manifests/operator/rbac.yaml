@@ -53,6 +53,27 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: seedpod-
 subjects:
   - {kind: ServiceAccount, name: seedpod-operator}
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: seedpod-leader-election
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create] # which RBAC cannot limit to a name
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [seedpod-operator]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: seedpod-leader-election
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: seedpod-leader-election}
+subjects:
+  - {kind: ServiceAccount, name: seedpod-operator}
+---
 # The command line reads the images from the Deployment, for its own short-lived pods.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -29,7 +29,8 @@ def main() -> int:
     serve(controller, settings.http_address, settings.http_port)
     controller.start()
     log.info("seedpod %s watches %s", __version__, settings.namespace or "all namespaces")
-    signal.sigwait(stop_signals)  # every pass is safe to cut short, so there is nothing to wait for
+    signal.sigwait(stop_signals)
+    controller.stop()
     return 0
 
 

@@ -11,6 +11,11 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import urllib3
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.e2e.clusters import eventually
+
+_REQUESTS = "seedpod_api_requests_total"
 
 
 class FaultProxy(ThreadingHTTPServer):
@@ -55,7 +60,7 @@ class RelayHandler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = proxy.fault(self.command, self.path)
         proxy.injected[fault] += 1
-        if self.command != "GET":
+        if self.command != "GET" and "/leases" not in self.path:
             proxy.writes += 1
         if fault == "silence":
             return self.answer(200, self.silence())
@@ -118,8 +123,29 @@ class LocalOperator:
             return response.status, response.data.decode()
         return 0, ""
 
+    def requests(self):
+        """How many requests of each HTTP method it has made, apart from those for its Lease."""
+        samples = [
+            each for family in text_string_to_metric_families(self.get("/metrics")[1]) for each in family.samples
+        ]
+        return Counter({each.labels["method"]: int(each.value) for each in samples if each.name == _REQUESTS})
+
+    def writes(self):
+        requests = self.requests()
+        return requests.total() - requests["GET"]
+
+    def is_leader(self):
+        return "seedpod_leader 1.0" in self.get("/metrics")[1]
+
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         self.kill()
+
+
+def leader_and_standby(one, two):
+    """Two operators in that order, once both are ready and just one of them leads."""
+    eventually(lambda: one.get("/readyz")[0] == two.get("/readyz")[0] == 200, "both operators", pause=0.1)
+    eventually(lambda: one.is_leader() != two.is_leader(), "a leader", pause=0.1)
+    return (one, two) if one.is_leader() else (two, one)

@@ -42,6 +42,8 @@ def assert_each_ran_once(lab, name, seeds):
 
 
 def test_two_operators_that_are_killed_in_the_middle_of_their_writes(lab, proxy):
+    """Both work at once here, as they do when they may not use Leases."""
+    proxy.fault = lambda method, path: 403 if "/leases" in path else None
     rng = random.Random(0)
     kills = 0
     with LocalOperator(proxy.kubeconfig, lab.namespace) as one, LocalOperator(proxy.kubeconfig, lab.namespace) as two:
@@ -79,7 +81,7 @@ def test_conflicts_throttling_errors_and_dead_watches(lab, proxy):
         proxy.fault = lambda *_: 503
         assert "Nothing has been heard" in eventually(lambda: (got := operator.get("/healthz"))[0] == 503 and got[1])
         proxy.fault = lambda *_: None
-        eventually(lambda: operator.get("/healthz")[0] == 200)
+        eventually(lambda: operator.get("/healthz")[0] == 200 and operator.is_leader())
         metrics = operator.get("/metrics")[1]
     assert 'seedpod_studies{phase="Succeeded"} 1.0' in metrics
     assert 'seedpod_runs{state="succeeded"} 8.0' in metrics

@@ -36,5 +36,8 @@ EVENT = Kind("v1", "Event", "events")
 SERVICE = Kind("v1", "Service", "services")
 DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
 NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
+LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases")
 
-KINDS = {kind.name: kind for kind in (STUDY, RENDER, POD, CONFIG_MAP, EVENT, SERVICE, DEPLOYMENT, NETWORK_POLICY)}
+KINDS = {
+    kind.name: kind for kind in (STUDY, RENDER, POD, CONFIG_MAP, EVENT, SERVICE, DEPLOYMENT, NETWORK_POLICY, LEASE)
+}

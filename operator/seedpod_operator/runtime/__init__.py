@@ -1,1 +1,1 @@
-"""The running process: watches, the work queue, threads, health checks and metrics."""
+"""The running process: watches, the work queue, threads, leader election, health checks and metrics."""

@@ -1,6 +1,7 @@
 """The operator's threads. Informers put the keys of changed resources in a queue, and workers reconcile them.
 
 A pass is one call of a reconciler. It reads its Study or Render from the API server, and the children from the cache.
+Every replica keeps its cache current, so that it can take over at once. Only the leader makes passes.
 """
 
 import logging
@@ -23,6 +24,7 @@ from seedpod_operator.reconcilers.render import RenderReconciler
 from seedpod_operator.reconcilers.study import StudyReconciler
 from seedpod_operator.runtime import metrics
 from seedpod_operator.runtime.informer import Informer, owner_uid
+from seedpod_operator.runtime.leader_election import LeaderElection, NotLeaderError
 from seedpod_operator.runtime.work_queue import ResourceKey, WorkQueue
 from seedpod_operator.status.events import emit_event
 from seedpod_operator.status.models import Phase, RunCounts
@@ -51,9 +53,10 @@ _RECONCILERS: dict[str, Callable[[ReconcilerContext, str], Reconciler]] = {
 
 
 class _Tracked(NamedTuple):
-    """A resource that has had a pass. One that is deleted and made again has a new uid, and gets a new reconciler."""
+    """A resource that has had a pass. It gets a new reconciler if it is made again, or another replica has led."""
 
     uid: str
+    term: int
     reconciler: Reconciler
 
 
@@ -64,6 +67,8 @@ class Controller:
         self._api = api
         self._settings = settings
         self._clock = clock
+        # The replicas that compete are those that serve the same namespaces.
+        self._election = LeaderElection(api, settings.namespace or api.namespace)
         self._queue = WorkQueue()
         self._tracked: dict[ResourceKey, _Tracked] = {}
         self._keys_by_uid: dict[str, ResourceKey] = {}
@@ -92,12 +97,22 @@ class Controller:
 
     def start(self) -> None:
         """Start all threads, and return."""
-        self._api.on_request = lambda method: metrics.REQUESTS.labels(method).inc()
+        self._api.on_request = self._before_request
+        threading.Thread(target=self._election.run, daemon=True).start()
         for informer in self._informers:
             threading.Thread(target=informer.run, daemon=True).start()
         for _ in range(self._settings.threads):
             threading.Thread(target=self._work, daemon=True).start()
         self._connect_gauges()
+
+    def stop(self) -> None:
+        """Stop writing, and hand over. Every pass is safe to cut short, so there is nothing to wait for."""
+        self._election.resign()
+
+    def _before_request(self, method: str) -> None:
+        if method != "GET":  # a process that was frozen wakes up in the middle of a pass
+            self._election.require_leadership()
+        metrics.REQUESTS.labels(method).inc()
 
     def is_ready(self) -> bool:
         return all(informer.has_listed.is_set() for informer in self._informers)
@@ -113,7 +128,8 @@ class Controller:
         return None
 
     def _connect_gauges(self) -> None:
-        metrics.QUEUE_DEPTH.set_function(self._queue.depth)
+        metrics.LEADER.set_function(self._election.is_leader)
+        metrics.QUEUE_DEPTH.set_function(lambda: self._queue.depth() if self._election.is_leader() else 0)
         metrics.SYNC_AGE.set_function(lambda: time.monotonic() - min(each.last_contact for each in self._informers))
         for phase in get_args(Phase):
             metrics.STUDIES.labels(phase).set_function(partial(self._count_studies, phase))
@@ -121,6 +137,8 @@ class Controller:
             metrics.RUNS.labels(state).set_function(partial(self._count_runs, state))
 
     def _study_reconcilers(self) -> list[StudyReconciler]:
+        if not self._election.is_leader():
+            return []  # or a sum over the replicas would count studies twice
         tracked = list(self._tracked.values())  # a copy, since workers change it meanwhile
         return [each.reconciler for each in tracked if isinstance(each.reconciler, StudyReconciler)]
 
@@ -142,11 +160,15 @@ class Controller:
         for informer in self._informers:
             informer.has_listed.wait()
         while True:
+            self._election.wait_for_leadership()
             key = self._queue.take()
             try:
+                self._election.require_leadership()
                 with metrics.RECONCILES.labels(key.kind).time():
                     self._reconcile(key)
                 del self._errors_in_a_row[key]
+            except NotLeaderError:
+                self._queue.add(key)
             except Exception as error:  # one resource's trouble must not hold up the others
                 self._retry_later(key, error)
             finally:
@@ -158,7 +180,7 @@ class Controller:
         resource = self._api.get(KINDS[key.kind], key.namespace, key.name)
         if resource is None or is_being_deleted(resource):
             self._untrack(key)  # the garbage collector takes the children, by their owner references
-        elif tracked is None or tracked.uid != resource["metadata"]["uid"]:
+        elif tracked is None or (tracked.uid, tracked.term) != (resource["metadata"]["uid"], self._election.term):
             self._track(key, resource["metadata"]["uid"])
             self._reconcile(key)  # from the top, since the children must be taken before the resource is read
         else:
@@ -185,7 +207,7 @@ class Controller:
 
     def _track(self, key: ResourceKey, uid: str) -> None:
         self._untrack(key)
-        self._tracked[key] = _Tracked(uid, _RECONCILERS[key.kind](self._context, key.namespace))
+        self._tracked[key] = _Tracked(uid, self._election.term, _RECONCILERS[key.kind](self._context, key.namespace))
         self._keys_by_uid[uid] = key
 
     def _untrack(self, key: ResourceKey) -> None:

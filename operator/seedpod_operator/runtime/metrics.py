@@ -10,3 +10,4 @@ WATCH_ERRORS = Counter("seedpod_watch_errors", "Watches that broke and were star
 SYNC_AGE = Gauge("seedpod_sync_age_seconds", "Time since the stalest watch heard from the API server.")
 STUDIES = Gauge("seedpod_studies", "Studies in each phase.", ["phase"])
 RUNS = Gauge("seedpod_runs", "Runs of all studies in each state.", ["state"])
+LEADER = Gauge("seedpod_leader", "1 on the replica that works, and 0 on those that stand by.")

@@ -6,7 +6,7 @@ e2e: install
 	tests/cluster/e2e.sh $(BIN)/pytest tests/e2e -m 'not full' --durations 10 $(PYTEST_FLAGS)
 
 e2e-full: install
-	E2E_IMAGES='operator trainer notebook mujoco' tests/cluster/e2e.sh $(BIN)/pytest tests/e2e --durations 10 $(PYTEST_FLAGS)
+	E2E_IMAGES='operator trainer notebook mujoco released' tests/cluster/e2e.sh $(BIN)/pytest tests/e2e --durations 10 $(PYTEST_FLAGS)
 
 images:
 	images/images.sh build $(IMAGES)

@@ -1,3 +1,3 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [rbac.yaml, deployment.yaml]
+resources: [rbac.yaml, deployment.yaml, metrics.yaml]

@@ -2,6 +2,7 @@
 # Builds the real images with no registry, into an OCI folder that cluster.sh loads. Needs root.
 #
 #   images.sh [trainer] [operator] [notebook] [mujoco]     default: trainer and operator, as localhost/seedpod-NAME:e2e
+#   images.sh released                            the operator of the first release, as localhost/seedpod-operator:released
 #   images.sh run CMD..                           run CMD with this script's buildah storage and base image
 #
 # An image whose sources have not changed is skipped.
@@ -85,8 +86,20 @@ build() { # NAME
   say "$1 exported"
 }
 
+# From the history, with that release's own Dockerfile.
+build_released() {
+  ! grep -qs localhost/seedpod-operator:released "$BASE/oci/index.json" || return 0
+  mkdir -p "$WORK/released"
+  git -C "$ROOT" archive 4d383b3 | tar -x -C "$WORK/released"
+  TAG=released logged "$WORK/released/images/images.sh" build operator
+  export_image localhost/seedpod-operator:released
+  say "the released operator exported"
+}
+
 have "$BASE_IMAGE" || build_python
 [[ ${1:-} != run ]] || exec "${@:2}"
 grep -qs localhost/pause:1 "$BASE/oci/index.json" || { build_pause && export_image localhost/pause:1; }
 (($#)) || set -- operator trainer
-for name; do build "$name"; done
+for name; do
+  if [[ $name == released ]]; then build_released; else build "$name"; fi
+done

@@ -21,11 +21,11 @@ def install_crds(cluster):
     cluster.kubectl("wait", "--for=condition=Established", "crd/studies.seedpod.dev", "crd/renders.seedpod.dev")
 
 
-def overlay(cluster, base, namespace=None, **settings):
+def overlay(cluster, base, namespace=None, image=None, **settings):
     """The manifests of `base` with the test images, as an administrator's overlay would give them."""
     settings = {"trainer_image": cluster.trainer_image, **settings}
     env = [{"name": f"SEEDPOD_{name.upper()}", "value": str(value)} for name, value in settings.items()]
-    container = {"name": "operator", "image": cluster.operator_image, "env": env}
+    container = {"name": "operator", "image": image or cluster.operator_image, "env": env}
     patch = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "seedpod-operator"}}
     patch["spec"] = {"template": {"spec": {"containers": [container]}}}
     with tempfile.TemporaryDirectory() as folder:

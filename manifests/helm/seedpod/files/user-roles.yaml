@@ -1,0 +1,1 @@
+../../../cluster-wide/user-roles.yaml

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Builds and pushes the images with Docker, Podman or buildah. `make images` and `make push` call this.
 #
-#   images.sh build|push|name [trainer] [operator] [notebook] [mujoco]      the first three by default
+#   images.sh build|push|name [trainer] [operator] [notebook] [mujoco] [gpu]      the first three by default
 #
 # REGISTRY     the images are named $REGISTRY/seedpod-NAME:$TAG (default localhost)
 # TAG          default: seedpod's version
@@ -27,7 +27,7 @@ name() { echo "${REGISTRY%/}/seedpod-$1:$TAG"; }
 build() {
   local flags=(--platform "${PLATFORM:-linux/amd64}" --file "images/$1.Dockerfile" --tag "$(name "$1")")
   [[ $ENGINE != buildah ]] || flags+=(--layers) # the others cache layers unasked
-  if [[ $1 == notebook || $1 == mujoco ]]; then
+  if [[ $1 =~ ^(notebook|mujoco|gpu)$ ]]; then
     flags+=(--build-arg "TRAINER_IMAGE=$(name trainer)")
   elif [[ -n ${BASE_IMAGE:-} ]]; then
     flags+=(--build-arg "BASE_IMAGE=$BASE_IMAGE")
@@ -48,6 +48,6 @@ TAG=${TAG:-$(sed -n 's/^__version__ = "\(.*\)"/\1/p' core/seedpod_core/__init__.
 [[ $action == name ]] || ENGINE=${ENGINE:-$(find_engine)}
 
 for image; do
-  [[ -f images/$image.Dockerfile ]] || fail "there is no image called $image. Choose from trainer, operator, notebook and mujoco."
+  [[ -f images/$image.Dockerfile ]] || fail "there is no image called $image. Choose from trainer, operator, notebook, mujoco and gpu."
   "$action" "$image"
 done

@@ -113,10 +113,10 @@ def test_a_private_ca_must_be_named(store, setenv, monkeypatch, tmp_path):
     setenv(**KEYS)
     assert store.create("a", b"1")
     setenv(AWS_CA_BUNDLE=tmp_path / "absent.pem")
-    with pytest.raises(InputError, match="No such file.*set AWS_CA_BUNDLE"):
+    with pytest.raises(InputError, match=r"No such file.*set AWS_CA_BUNDLE"):
         store.read("a")
     monkeypatch.delenv("AWS_CA_BUNDLE")
-    with pytest.raises(InputError, match="certificate verify failed.*set AWS_CA_BUNDLE"):
+    with pytest.raises(InputError, match=r"certificate verify failed.*set AWS_CA_BUNDLE"):
         store.read("a")
 
 
@@ -137,10 +137,10 @@ def test_missing_or_wrong_keys_are_explained(store, setenv, keys):
 
 def test_a_service_accounts_token_is_exchanged_for_a_role(store, setenv, tmp_path):
     setenv(AWS_ROLE_ARN=ROLE, AWS_WEB_IDENTITY_TOKEN_FILE=tmp_path / "token")
-    with pytest.raises(InputError, match="no valid AWS credentials.*No such file"):
+    with pytest.raises(InputError, match=r"no valid AWS credentials.*No such file"):
         store.has("a")
     (tmp_path / "token").write_text(service_account_token(seconds=-3600))
-    with pytest.raises(InputError, match="no valid AWS credentials.*expired"):
+    with pytest.raises(InputError, match=r"no valid AWS credentials.*expired"):
         store.names()
     (tmp_path / "token").write_text(service_account_token())
     assert store.create("a", b"1")

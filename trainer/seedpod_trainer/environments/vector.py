@@ -134,6 +134,7 @@ def _call_one_copy(env: AsyncVectorEnv, position: int, method: str, *arguments: 
     pipe.send(("_call", (method, arguments, {})))
     result, succeeded = pipe.recv()
     if not succeeded:
+        pipe.close()  # its process has ended, and `env.close` must not wait for it
         _, _, error, trace = env.error_queue.get()
         error.add_note(trace)
         raise error

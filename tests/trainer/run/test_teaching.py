@@ -43,12 +43,12 @@ def test_a_curriculum_goes_on_after_a_resume_and_misses_no_score(parent):
 
 
 def test_two_pods_share_the_score_and_simulator_processes_take_over_their_states(tmp_path):
-    settings = {"task": TASK, "evaluation.every": ROLLOUT, "evaluation.episodes": 1}
-    with Pods(tmp_path, 2, "experience", "School", 2, settings) as pods:
+    settings = {"task": TASK, "evaluation.every": ROLLOUT, "evaluation.episodes": 1, "ppo.overlap": True}
+    with Pods(tmp_path, 2, "experience", "School", 3, settings) as pods:
         assert pods.statuses() == [0, 0]
-    seedpod.train(TASK, pods.run, steps=3 * ROLLOUT, workers=2)
-    assert list(column(pods.run, "info/level").values()) == [18, 50, 82]
-    assert list(column(pods.run, "info/told").values()) == [0, 1, 2]
+    seedpod.train(TASK, pods.run, steps=4 * ROLLOUT, workers=2)
+    assert list(column(pods.run, "info/level").values()) == [18, 50, 82, 114]
+    assert list(column(pods.run, "info/told").values()) == [0, 0, 1, 2]  # with overlap, a rollout begins an update early
 
 
 def test_a_shaping_wrapper_stays_out_of_the_score(parent):

@@ -22,6 +22,7 @@ def clip(limit):
         ("environment.wrappers", [[clip(1)], [clip(2)]], ["mr1", "mr2"]),
         ("environment.wrappers", [[clip(1)], [clip(1), NOISE]], ["no-noise", "noise"]),
         ("environment.valueOnly", [[], ["contacts"]], ["no-valueonly", "contacts"]),
+        ("ppo", [{}, {"epochs": 3}], ["base", "epochs3"]),
         ("network.policyLayers", [[64], [64, 64]], ["pl64", "pl64x64"]),
     ],
 )

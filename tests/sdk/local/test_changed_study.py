@@ -68,7 +68,7 @@ def test_each_seed_starts_from_its_own_in_the_best_configuration(grown, capsys):
     results = child("tuned", seeds=[0, 3], confirm={"seeds": 1}).run()
     shown = capsys.readouterr().err
     assert "the same seed of c01-setting2, the best in runs/dial" in shown
-    assert "the parent's:\n  ppo.epochs: 1 -> 2\nseed" in shown
+    assert [line for line in shown.splitlines() if " -> " in line] == ["  ppo.epochs: 1 -> 2"]
     output = StudyOutput("runs/tuned")
     parents = {name: Path(output.run(name).record().parent.run).name for name in output.run_names()}
     assert parents == {"seed0": "c01-setting2-s0", "seed3": "c01-setting2-s3", "seed10000": "c01-setting2-s0"}

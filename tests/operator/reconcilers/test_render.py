@@ -7,6 +7,7 @@ import pytest
 from seedpod.cluster import renders
 from seedpod_core.errors import SeedpodError
 from seedpod_core.orders import RUNS_PER_RENDER
+from seedpod_operator.builders import names
 from seedpod_operator.kube.kinds import RENDER
 from seedpod_operator.reconcilers.render import RenderReconciler
 from tests.operator.simulated_cluster import SimulatedCluster
@@ -43,6 +44,14 @@ def test_a_render_waits_for_its_study_to_train(tmp_path):
     assert reconcile()["phase"] == "Stalled"
     cluster.finish()
     assert reconcile()["runs"] == ["seed0", "seed1"]
+
+
+@pytest.mark.parametrize(("labels", "phase"), [({}, "Failed"), ({names.KUEUE_QUEUE: "team"}, "Stalled")])
+def test_only_a_study_in_a_queue_is_waited_for_past_the_deadline(tmp_path, labels, phase):
+    cluster = SimulatedCluster(tmp_path, pods={"labels": labels})
+    reconcile = add_render(cluster, study="s")
+    cluster.api.now += 24 * 3600
+    assert reconcile()["phase"] == phase
 
 
 def test_a_failed_job_is_tried_once_more_after_a_pause(tmp_path):

@@ -112,7 +112,7 @@ def test_invalid_studies_say_why_and_hold_up_no_other(lab):
         ({"train": {"steps": 10}}, "train.steps can only grow"),
         ({"train": {"ppo": {"learningRate": 0.5}}}, "Changing train.ppo"),
         ({"train": {"environment": {"count": 3}}}, "Changing train.environment.count"),
-        ({"search": {"parameters": {"ppo.epochs": [1]}}}, "Adding or removing search"),
+        ({"search": {"parameters": {"ppo.epochs": [1]}, "halving": {"graceSteps": 1}}}, "Changing search.halving"),
         ({"train": {"network": {"memory": "tape"}}}, "Unsupported value"),
     ],
 )

@@ -73,10 +73,15 @@ class PodBuilder:
         pods = small_pod_settings(self.pods, at_most_one_core, self.pods.memory, self.pods.ephemeral_storage)
         return self._order_spec(pods, order, stores)
 
-    def ledger_spec(self, output: str, arguments: Sequence[str], pages: Sequence[str]) -> Object:
-        """`pages` are the names of the ledger's ConfigMaps, which appear as files in `LEDGER_FOLDER`."""
+    def ledger_spec(
+        self, output: str, arguments: Sequence[str], pages: Sequence[str], inputs: Sequence[str] = ()
+    ) -> Object:
+        """`pages` are the names of the ledger's ConfigMaps, which appear as files in `LEDGER_FOLDER`.
+
+        `inputs` are other stores that it reads.
+        """
         command = ["python", "-m", "seedpod_operator.ledger_job", *_OUTCOME_FLAG, url_in_pod(output), *arguments]
-        spec = self._spec(small_pod_settings(self.pods), command, [output], {})
+        spec = self._spec(small_pod_settings(self.pods), command, [output, *inputs], {})
         if pages:
             sources = [{"configMap": {"name": page}} for page in pages]
             spec["volumes"].append({"name": "ledger", "projected": {"sources": sources}})

@@ -102,11 +102,14 @@ class OutputCopy:
 
     def _job_manifest(self, name: str, output: str) -> Object:
         study = self.builder.owner
+        inputs = []
         if self.ledger.is_empty:
             arguments = ["claim", study.name, json.dumps(recorded_spec(self.spec))]
+            if self.spec.train.init_from:  # the claim chooses the parent's best configuration, and reads its settings
+                inputs.append(self.spec.train.init_from.run)
         else:
             arguments = ["save", LEDGER_FOLDER, str(self.ledger.state.entry_count)]
-        return self.builder.ledger_workload(name, output, arguments, self.ledger.page_names(study))
+        return self.builder.ledger_workload(name, output, arguments, self.ledger.page_names(study), inputs)
 
     def last_failure(self) -> Problem | None:
         """Why the last job did not succeed, as a problem of the output."""

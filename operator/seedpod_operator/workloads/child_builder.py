@@ -80,8 +80,10 @@ class ChildBuilder:
         spec = self._pod_builder.render_spec(order, stores)
         return self._one_pod_workload(name, spec, Role.RENDER)
 
-    def ledger_workload(self, name: str, output: str, arguments: Sequence[str], pages: Sequence[str]) -> Object:
-        spec = self._pod_builder.ledger_spec(output, arguments, pages)
+    def ledger_workload(
+        self, name: str, output: str, arguments: Sequence[str], pages: Sequence[str], inputs: Sequence[str] = ()
+    ) -> Object:
+        spec = self._pod_builder.ledger_spec(output, arguments, pages, inputs)
         return self._one_pod_workload(name, spec, Role.LEDGER)
 
     def network(self, run: str) -> list[DesiredChild]:

@@ -54,6 +54,14 @@ class RenderOrder(Model):
     checkpoint: CheckpointChoice = "best"
     episodes: int = 1
     trust_code: bool = True
+    seed: int | None = None
+    settings: dict[str, Any] = {}
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """An older image refuses an order with a key that it lacks."""
+        unused = {"seed": self.seed is None, "settings": not self.settings}
+        return {key: value for key, value in serialize(self).items() if not unused.get(key)}
 
 
 class PackOrder(Model):

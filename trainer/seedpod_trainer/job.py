@@ -114,7 +114,17 @@ def _render_videos(order: RenderOrder, stop: StopRequest, display: Display) -> O
             if len(order.runs) > 1 and not (store.exists() and store.checkpoints()):
                 display.print(f"{store.url} has no checkpoint yet, so it gets no video")
             else:
-                display.print(render(store, order.checkpoint, order.episodes, order.trust_code, None, heartbeat))
+                video = render(
+                    store,
+                    order.checkpoint,
+                    order.episodes,
+                    order.trust_code,
+                    None,
+                    heartbeat,
+                    seed=order.seed,
+                    settings=order.settings,
+                )
+                display.print(video)
         except Exception as error:
             stop.check()  # the stop is the likely cause
             message = str(as_video_error(error))

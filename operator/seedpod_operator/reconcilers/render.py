@@ -130,6 +130,8 @@ def _desired_children(current: RenderPass, status: RenderStatus) -> list[Desired
         runs=[url_in_pod(url) for url in urls],
         checkpoint=spec.checkpoint,
         episodes=spec.episodes,
+        seed=spec.seed,
+        settings=spec.settings,
         trust_code=spec.trust_code or spec.study is not None,  # a Study has run its code in this namespace already
     )
     name = current.job_name(status)

@@ -1,6 +1,7 @@
 """Videos that are made on the cluster, by a Render resource."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from seedpod.cluster.connection import NOT_INSTALLED, Connection, connect, pod_settings
 from seedpod.cluster.outputs import open_output, output_of
@@ -8,6 +9,7 @@ from seedpod.cluster.polling import poll
 from seedpod.cluster.study_status import has_current_condition
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.runs import RunStore
+from seedpod_core.runs.video_names import changed_videos
 from seedpod_core.spec.pods import PodsSpec
 from seedpod_core.spec.render import RenderSpec
 from seedpod_core.store.schemes import is_remote, remote_prefixes
@@ -22,6 +24,8 @@ def render(
     runs: Sequence[str] = (),
     checkpoint: str | int = "best",
     episodes: int = 1,
+    settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
     trust_code: bool = False,
     timeout: float | None = None,
     on_progress: Callable[[str], None] | None = None,
@@ -49,6 +53,10 @@ def render(
         study = connection.study(target)
         source = {"study": target, "runs": list(runs)}
         name_prefix = names.label_value(target).replace(".", "-")[:40].strip("-")
+    if settings:  # left out otherwise, for an older operator
+        source["settings"] = dict(settings)
+    if seed is not None:
+        source["seed"] = seed
     spec = RenderSpec.parse(source | {"checkpoint": checkpoint, "episodes": episodes, "trustCode": trust_code})
 
     name = _create_render(connection, name_prefix, spec)
@@ -66,7 +74,7 @@ def render(
         stores = [output.run(run) for run in rendered_runs]
     else:
         stores = [RunStore(open_output(url, connection)) for url in rendered_runs]
-    videos = [url for store in stores for url in _video_urls(store, spec.checkpoint)]
+    videos = [url for store in stores for url in _video_urls(store, spec)]
     if has_failed:
         error_type = VideosRefusedError if _is_bad_input(status) else VideosFailedError
         raise error_type(f"The Render {name} failed: {status.get('message')}", videos)
@@ -133,13 +141,16 @@ def _wait_for_render(
     raise SeedpodError(f"The Render {name} was deleted before it was done.")
 
 
-def _video_urls(store: RunStore, checkpoint: str | int) -> list[str]:
+def _video_urls(store: RunStore, spec: RenderSpec) -> list[str]:
     """The videos of that checkpoint. If training has moved it on meanwhile, the run's latest video."""
-    videos = store.renders()
+    if spec.settings or spec.seed is not None:
+        videos = changed_videos(store.files, spec.seed, spec.settings)
+    else:
+        videos = store.renders()
     if not videos:
         return []
     try:
-        step = store.load(checkpoint, names=[])[0].step
+        step = store.load(spec.checkpoint, names=[])[0].step
         matching = [name for name in videos if f"{step:012d}" in name]
     except InputError:  # the checkpoint has been pruned
         matching = []

@@ -143,7 +143,7 @@ def test_a_workload_that_a_queue_holds_is_waiting_and_not_late(lab):
 
 def test_a_preempted_workload_keeps_its_place_and_its_next_pod_waits_for_the_checkpoint(lab):
     """The queue admits it again while its pod still saves."""
-    pods = {"labels": {names.KUEUE_QUEUE: "team"}, "env": {"SAVE_SECONDS": 6}}
+    pods = {"labels": {names.KUEUE_QUEUE: "team"}, "env": {"SAVE_SECONDS": "6"}}
     lab.scripted_study("preempted", {"*": "hold"}, pods=pods, retries={"failures": 0})
     (first,) = lab.running("preempted")
     eventually(lambda: lab.log(first), "the program to be ready for signals")

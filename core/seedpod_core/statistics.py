@@ -15,6 +15,8 @@ Bounds = tuple[float, float]
 UNBOUNDED: Bounds = (-math.inf, math.inf)
 
 _RESAMPLES = 2000
+_MOST_RESAMPLES = 50_000
+_DRAWS_IN_ALL = 4_000_000
 _ROUND_LIMIT = 50  # a best score that is a multiple of this is taken for a cap, such as CartPole's 500
 
 
@@ -78,21 +80,28 @@ def interval(scores: Sequence[float], level: float = 0.95, bounds: Bounds = UNBO
     return None if math.isclose(low, high, rel_tol=1e-12) else (low, high)
 
 
-def _stratified_resamples(scores_of_tasks: Sequence[Sequence[float]]) -> "np.ndarray":
+def _stratified_resamples(scores_of_tasks: Sequence[Sequence[float]], count: int) -> "np.ndarray":
     """[resamples, runs]. Each task's seeds are drawn from that task alone, so every resample has every task."""
     import numpy as np
 
     generator = np.random.default_rng(0)
-    draws = [generator.choice(np.sort(scores), size=(_RESAMPLES, len(scores))) for scores in scores_of_tasks]
+    draws = [generator.choice(np.sort(scores), size=(count, len(scores))) for scores in scores_of_tasks]
     return np.concatenate(draws, axis=1)
 
 
-def stratified_interval(scores_of_tasks: Sequence[Sequence[float]], level: float = 0.95) -> tuple[float, float] | None:
-    """The stratified bootstrap's interval for the IQM of all tasks' normalised scores. None if it has no width."""
+def stratified_interval(
+    scores_of_tasks: Sequence[Sequence[float]], level: float = 0.95, runs_compared: int = 0
+) -> tuple[float, float] | None:
+    """The stratified bootstrap's interval for the IQM of all tasks' normalised scores. None if it has no width.
+
+    Few runs give few distinct IQMs, and it takes many resamples to pick the right one. With many runs, here or among
+    all the `runs_compared`, fewer are taken, so that a large report stays quick.
+    """
     import numpy as np
 
-    resamples = np.sort(_stratified_resamples(scores_of_tasks), axis=1)
-    count = resamples.shape[1]
+    count = sum(map(len, scores_of_tasks))
+    resample_count = min(_MOST_RESAMPLES, max(_RESAMPLES, _DRAWS_IN_ALL // max(count, runs_compared)))
+    resamples = np.sort(_stratified_resamples(scores_of_tasks, resample_count), axis=1)
     trimmed = trimmed_count(count)
     iqms = resamples[:, trimmed : count - trimmed].mean(axis=1)
     low, high = np.quantile(iqms, [(1 - level) / 2, (1 + level) / 2]).tolist()
@@ -115,7 +124,7 @@ def performance_profile(
     import numpy as np
 
     scores = np.concatenate(scores_of_tasks)
-    resamples = _stratified_resamples(scores_of_tasks)
+    resamples = _stratified_resamples(scores_of_tasks, _RESAMPLES)
     shares = [float(np.mean(scores > threshold)) for threshold in thresholds]
     resampled_shares = [np.mean(resamples > threshold, axis=1) for threshold in thresholds]
     low, high = np.quantile(resampled_shares, [(1 - level) / 2, (1 + level) / 2], axis=1).tolist()

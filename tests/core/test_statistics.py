@@ -1,4 +1,7 @@
-"""The statistics against SciPy, against cases worked on paper, and by simulation."""
+"""The statistics against SciPy and rliable, against cases worked on paper, and by simulation."""
+
+import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +15,9 @@ from seedpod_core.statistics import (
     enough_seeds,
     interval,
     iqm,
+    performance_profile,
     probability_of_improvement,
+    stratified_interval,
     student_interval,
 )
 
@@ -81,3 +86,21 @@ def test_three_seeds_can_never_tell_and_four_can():
 )
 def test_the_limits_that_scores_show(scores_of_seeds, bounds):
     assert apparent_bounds(scores_of_seeds) == bounds
+
+
+RLIABLE = json.loads(Path(__file__).with_name("rliable_reference.json").read_text())
+
+
+@pytest.mark.parametrize("case", RLIABLE["cases"], ids=lambda case: f"{len(case['scoresOfTasks'])} tasks")
+def test_the_view_over_tasks_agrees_with_rliable(case):
+    """The estimates are equal. The intervals come from other random resamples, so a share may be one run apart."""
+    tasks = case["scoresOfTasks"]
+    scores = np.ravel(tasks)
+    assert iqm(scores) == pytest.approx(case["iqm"], abs=1e-12)
+    tolerance = 0.05 * np.ptp(case["interval"])
+    assert stratified_interval(tasks) == pytest.approx(case["interval"], abs=tolerance)
+    assert stratified_interval([scores]) != pytest.approx(case["interval"], abs=tolerance)
+
+    profile = performance_profile(tasks, RLIABLE["thresholds"])
+    assert profile.shares == pytest.approx(case["shares"], abs=1e-12)
+    assert profile.low + profile.high == pytest.approx(case["low"] + case["high"], abs=1.001 / len(scores))

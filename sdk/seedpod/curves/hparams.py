@@ -71,7 +71,8 @@ def write_columns(source: Store, runs: Sequence[RunStore], folder: Path) -> None
     evaluations = next(filter(None, (run.metrics(having="eval/score") for run in runs[:_RUNS_TRIED])), None)
     if evaluations is None:
         return
-    tags = dict.fromkeys([*_FIRST_METRICS, *sorted({tag for row in evaluations for tag in row} - {"step"})])
+    stored_tags = {tag for row in evaluations for tag in row if tag != "step"}
+    tags = dict.fromkeys([*_FIRST_METRICS, *sorted(stored_tags)])
     experiment = api_pb2.Experiment(
         hparam_infos=[_column(key, values) for key, values in (_searched(study) | {"seed": [0]}).items()],
         metric_infos=[api_pb2.MetricInfo(name=api_pb2.MetricName(tag=tag)) for tag in tags],

@@ -95,7 +95,7 @@ def _raise_if_all_are(error_type: type[SeedpodError], played: list[dict[str, Pla
 
 def _rescored_run(run: RunResult, steps: int, played: Played | None) -> RunResult:
     """A run that failed in training stays failed, and one that is yet to score stays without."""
-    bare = replace(run, score=None, step=None, scores={}, curve=[], collapsed=False)
+    bare = replace(run, score=None, step=None, scores={}, curve=[], collapsed=False, notes={})
     if played is None:
         return bare
     if isinstance(played, SeedpodError):

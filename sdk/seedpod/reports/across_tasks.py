@@ -153,10 +153,10 @@ def _normalised(config: ConfigResult, scale: Scale) -> list[float]:
     return [lowest if score is None else score for score in scores]
 
 
-def _method(label: str, configs: list[ConfigResult], scales: Mapping[str, Scale]) -> Method:
+def _method(label: str, configs: list[ConfigResult], scales: Mapping[str, Scale], runs_compared: int) -> Method:
     scores = {task: _normalised(config, scales[task]) for task, config in zip(scales, configs, strict=True)}
     pooled = [score for of_task in scores.values() for score in of_task]
-    return Method(label, scores, iqm(pooled), stratified_interval(list(scores.values())))
+    return Method(label, scores, iqm(pooled), stratified_interval(list(scores.values()), runs_compared=runs_compared))
 
 
 def _notes(methods: list[Method], scales: Mapping[str, Scale], observed: list[str], left_out: int) -> list[str]:
@@ -189,7 +189,8 @@ def compare_across_tasks(rankings: Sequence[list[ConfigResult]], given: Mapping[
         return None
     scales = {task: given.get(task) or _observed_scale(ranked) for task, ranked in zip(tasks, rankings, strict=True)}
     labels = _labels([choices for choices, _ in finished])
-    methods = [_method(label, configs, scales) for label, (_, configs) in zip(labels, finished, strict=True)]
+    run_count = sum(len(config.runs) for _, configs in finished for config in configs)
+    methods = [_method(label, configs, scales, run_count) for label, (_, configs) in zip(labels, finished, strict=True)]
     methods.sort(key=lambda method: method.iqm, reverse=True)
     left_out = sum(map(len, rankings)) - len(methods) * len(tasks)
     notes = _notes(methods, scales, [task for task in tasks if task not in given], left_out)

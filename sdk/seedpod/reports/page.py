@@ -11,6 +11,7 @@ import jinja2
 
 from seedpod.reports import charts, commands, formatting, tables
 from seedpod.reports.across_tasks import AcrossTasks
+from seedpod.reports.learning_notes import learning_notes
 from seedpod.reports.records import ConfigResult, StudyInfo
 from seedpod.reports.seed_plots import ScoreScale, stacked_dots
 from seedpod.reports.verdict import verdict
@@ -44,6 +45,7 @@ def _templates() -> jinja2.Environment:
     environment.globals |= {
         "colours": charts.COLOURS,
         "commands": commands,
+        "learning_notes": learning_notes,
         "seed_scores": tables.seed_scores,
         "setting_cell": tables.setting_cell,
         "short_name": tables.short_name,

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from seedpod.reports.formatting import format_names
+from seedpod.reports.learning_notes import notes_in
 from seedpod.reports.records import ConfigResult, Point, RunResult, StudyInfo
 from seedpod.reports.redone_runs import redo_warnings
 from seedpod.reports.startup_time import startup_seconds
@@ -29,8 +30,10 @@ def _add_stored_progress(run: RunResult, store: RunStore, train: dict[str, Any])
     Returns a warning if its metrics have gaps.
     """
     metrics = store.read_metrics(having="eval/score")
-    run.curve = [Point(row["step"], row.get("seconds", 0.0), row["eval/score"]) for row in metrics.rows]
+    rows = metrics.rows
+    run.curve = [Point(row["step"], row.get("seconds", 0.0), row["eval/score"]) for row in rows]
     run.videos = [f"{store.url}/{name}" for name in store.renders()]
+    run.notes = notes_in(rows[-1]) if rows else {}
     run.is_stored = True
     run.resumed_at = metrics.resume_steps[1:]
     run.startup_seconds = startup_seconds(metrics, train)

@@ -67,6 +67,8 @@ class RunResult:
     """The trainings of it that the user had set aside, each with its `reason`, `step`, `score` and `error`."""
     resets: int = field(default=0, repr=False)
     """How often it was trained again because its folder was gone."""
+    notes: dict[str, str] = field(default_factory=dict, repr=False)
+    """Why it may not have learnt, as far as its metrics show, by the name of each finding."""
 
     @property
     def redone(self) -> int:

@@ -15,6 +15,7 @@ from seedpod.reports import serialization, tables
 from seedpod.reports.across_tasks import AcrossTasks, Scale, checked_scales, compare_across_tasks
 from seedpod.reports.commands import train_command, train_file
 from seedpod.reports.formatting import counted, printable
+from seedpod.reports.learning_notes import learning_notes
 from seedpod.reports.pooling import pool_single_runs
 from seedpod.reports.ranking import rank
 from seedpod.reports.reading import read_output
@@ -163,6 +164,7 @@ class Results:
                 {"name": study.name, "location": study.location, "finished": study.finished} for study in self.studies
             ],
             "verdict": [sentence for ranked in self.rankings.values() for sentence in verdict(ranked)],
+            "notes": [note for ranked in self.rankings.values() for note in learning_notes(ranked)],
             "warnings": self.warnings,
             "configs": [serialization.plain_config(config, curves) for config in self.configs],
             "differences": self.differences,

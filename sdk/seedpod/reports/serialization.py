@@ -28,6 +28,7 @@ def _plain_run(run: RunResult, with_curve: bool) -> dict[str, Any]:
         "error": run.error,
         "collapsed": run.collapsed,
         "videos": run.videos,
+        "notes": list(run.notes.values()),
         "redone": run.redone,
         "redos": [redone.model_dump(include={"reason", "step", "score", "error"}) for redone in run.redos],
     }

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from seedpod.reports.formatting import counted, format_names, printable
+from seedpod.reports.learning_notes import DIAGNOSIS_PREFIX
 from seedpod.reports.records import ConfigResult, RunResult
 from seedpod_core.errors import InputError
 from seedpod_core.planner.configurations import ComparisonGroup
@@ -38,8 +39,7 @@ def _stored_name(runs: Sequence[RunResult], objective: str) -> str:
     names: set[str] = set()
     for run in runs:
         (rows,) = read_metrics([run])
-        names.update(*rows)
-        names.discard("step")
+        names.update(name for row in rows for name in row if name != "step" and not name.startswith(DIAGNOSIS_PREFIX))
         for prefix in _PREFIXES:
             if prefix + objective in names:
                 return prefix + objective

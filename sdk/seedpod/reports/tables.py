@@ -5,6 +5,7 @@ from typing import Any
 
 from seedpod.reports.across_tasks import AcrossTasks
 from seedpod.reports.formatting import format_count, format_interval, format_score, format_setting, printable
+from seedpod.reports.learning_notes import learning_notes
 from seedpod.reports.records import ConfigResult, RunResult, StudyInfo
 from seedpod.reports.settings import setting_columns, setting_value
 from seedpod.reports.verdict import verdict
@@ -114,7 +115,7 @@ def ranking_table(ranked: list[ConfigResult]) -> str:
     if hidden:
         failed = sum(run.phase == "failed" for config in hidden for run in config.runs)
         lines.append(f"... and {len(hidden):,} more, with {failed:,} failed runs. The page and the CSV have them all.")
-    sentences = [printable(sentence) for sentence in verdict(ranked)]
+    sentences = [printable(sentence) for sentence in (*verdict(ranked), *learning_notes(ranked))]
     return "\n".join([*lines, "", *sentences])
 
 

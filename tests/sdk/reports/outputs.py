@@ -10,13 +10,17 @@ OTHER_METRICS = {f"ppo/measure{index}": 1 / (index + 3) for index in range(18)}
 
 
 class StoredStudy(Simulation):
-    """`curve(run, step)` gives a score, or an Outcome that ends the segment. There are ten evaluations in all."""
+    """`curve(run, step)` gives a score, or an Outcome that ends the segment. There are ten evaluations in all.
 
-    def __init__(self, location, spec, curve, name="study", rows=10, provenance=None):
+    `extra(run, step)` gives further metrics for a row.
+    """
+
+    def __init__(self, location, spec, curve, name="study", rows=10, provenance=None, extra=lambda run, step: {}):
         self.output = StudyOutput(location)
         self.name = name
         self.curve = curve
         self.rows = rows
+        self.extra = extra
         self.provenance = provenance or {"versions": {"seedpod": "0.1.0"}}
         self.output.claim(name, spec)
         super().__init__(spec, self._train)
@@ -39,7 +43,7 @@ class StoredStudy(Simulation):
             return score
         stride = order.train.steps // self.rows
         for step in range(run.step + stride, until + 1, stride):
-            row = {"step": step, "seconds": step / (900 + 50 * (run.seed % 5)), **OTHER_METRICS}
+            row = {"step": step, "seconds": step / (900 + 50 * (run.seed % 5)), **OTHER_METRICS} | self.extra(run, step)
             if step % (order.train.steps // 10) == 0:
                 attempt.add_metrics(row | {"eval/score": self.curve(run, step)})
                 attempt.save_checkpoint(step, {"policy.npz": b""}, pinned=step == until)

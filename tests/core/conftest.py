@@ -43,7 +43,7 @@ def s3_proxy(s3_server, s3_url, monkeypatch, set_limit):
         yield proxy
 
 
-@pytest.fixture(params=["gcs"])
+@pytest.fixture(params=["gcs", "s3"])
 def proxy(request):
     """The fault proxy of each cloud. Its `url` is an empty store behind it."""
     return request.getfixturevalue(f"{request.param}_proxy")

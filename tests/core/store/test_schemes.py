@@ -5,6 +5,8 @@ import pytest
 
 from seedpod_core.errors import InputError
 from seedpod_core.spec.pods import PodsSpec
+from seedpod_core.spec.render import RenderSpec
+from seedpod_core.spec.study import StudySpec
 from seedpod_core.store import open_store, register_scheme, schemes
 from seedpod_core.store.folder import FolderStore
 from seedpod_core.store.schemes import Mount, PodAccess, Scheme
@@ -90,3 +92,19 @@ def test_a_claim_opens_only_once_an_opener_is_registered(tmp_path, monkeypatch):
 def test_the_registry_imports_neither_the_spec_nor_googles_client():
     code = "import sys, seedpod_core.store.schemes; assert not {'google.auth', 'seedpod_core.spec'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("variable", ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"])
+def test_a_key_to_an_s3_store_may_not_stand_in_a_resource(variable):
+    pods = {"env": {variable: "hidden"}}
+    train = {"task": "cartpole"}
+    for model, spec in [
+        (StudySpec, {"output": "s3://bucket/a", "train": train}),
+        (StudySpec, {"output": "pvc://data/a", "train": train | {"initFrom": {"run": "s3://bucket/a"}}}),
+        (RenderSpec, {"runs": ["s3://bucket/a"]}),
+    ]:
+        with pytest.raises(InputError, match=rf"pods\.env\.{variable} .*pods\.envSecrets") as caught:
+            model.parse(spec | {"pods": pods})
+        assert "hidden" not in str(caught.value)
+    # With another store the variable is the user's own affair, as it was before s3:// existed.
+    assert StudySpec.parse({"output": "gs://bucket/a", "train": train, "pods": pods}).pods.env == pods["env"]

@@ -5,9 +5,11 @@ left out. Given the store itself, TensorBoard would show those, scan the checkpo
 """
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from seedpod.curves.hparams import write_columns
 from seedpod_core.errors import InputError
 from seedpod_core.runs import RunStore
 from seedpod_core.runs.records import LEDGER_FILE
@@ -36,16 +38,16 @@ class _RunEventCopier:
     """Appends one run's new events to a file in `folder`."""
 
     def __init__(self, store: RunStore, folder: Path) -> None:
-        self._store = store
+        self.store = store
         self._file = folder / "events.out.tfevents.mirror"
         self._listing: list[str] = []
         self._copied: dict[str, _CopiedChunk] = {}
 
     def refresh(self) -> None:
-        listing = self._store.files.names("events/")
+        listing = self.store.files.names("events/")
         if listing == self._listing:
             return
-        limits = self._store.events()
+        limits = self.store.events()
         self._file.parent.mkdir(parents=True, exist_ok=True)
         with self._file.open("ab") as file:
             if not self._copied or not self._can_append(limits):
@@ -55,7 +57,7 @@ class _RunEventCopier:
             names = [name for name in limits if name not in self._copied]
             for start in range(0, len(names), _CHUNKS_AT_ONCE):
                 batch = names[start : start + _CHUNKS_AT_ONCE]
-                for name, data in zip(batch, self._store.files.read_many(batch), strict=True):
+                for name, data in zip(batch, self.store.files.read_many(batch), strict=True):
                     file.write(self._cut_chunk(name, data, limits[name]))
         self._listing = listing
 
@@ -72,7 +74,7 @@ class _RunEventCopier:
         """The chunk's events up to the step `limit`, as records. It notes where the chunk was cut."""
         events = list(read_events(data))
         if not data or sum(event.ByteSize() + _FRAMING_BYTES for event in events) < len(data):
-            _log.warning("%s/%s is damaged, so some curves have a gap. Restore it from a copy.", self._store.url, name)
+            _log.warning("%s/%s is damaged, so some curves have a gap. Restore it from a copy.", self.store.url, name)
         kept = [event for event in events if event.step <= limit]
         last_kept = max((event.step for event in kept), default=0)
         first_dropped = min((event.step for event in events if event.step > limit), default=None)
@@ -97,6 +99,8 @@ class EventCopier:
                 run.refresh()
             except (InputError, FileNotFoundError) as error:  # one damaged run must not hide the others
                 self.warn_once(error)
+        with suppress(InputError):  # TensorBoard then chooses the columns itself
+            write_columns(self._source, [run.store for run in self._runs.values()], self._folder)
 
     def warn_once(self, error: Exception | str) -> None:
         """Warn only once of each error, since the next refresh will meet it again."""

@@ -3,7 +3,7 @@
     tests/cluster/e2e.sh .venv/bin/python -m benchmarks.operator_scale
 
 Pod results are simulated. A template hands the Jobs to no controller, and this program gives each a pod that no
-scheduler takes, then writes its status. Runs end one at a time, each as soon as the last one's successor exists.
+scheduler takes, then writes its status. A study's runs end one at a time, each after the last one's successor exists.
 
 `takeover` starts two replicas, disturbs the leader as a run ends, and waits for the next run's workload.
 """
@@ -17,7 +17,9 @@ import statistics
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -33,8 +35,13 @@ from tests.e2e.clusters import Cluster, eventually
 from tests.e2e.fault_proxy import LocalOperator, leader_and_standby
 from tests.e2e.operators import install_crds
 
-# Studies, the runs of each, and its parallelism.
-SCENARIOS = {"1x200": (1, 200, 16), "1x2000": (1, 2000, 16), "100x20": (100, 20, 4), "20x500": (20, 500, 16)}
+# Studies, the runs of each, its parallelism, and how many studies have a run end at the same time.
+SCENARIOS = {
+    "1x200": (1, 200, 16, 1),
+    "1x2000": (1, 2000, 16, 1),
+    "100x20": (100, 20, 4, 1),
+    "20x500": (20, 500, 16, 4),
+}
 TAKEOVERS = {"killed": signal.SIGKILL, "frozen": signal.SIGSTOP, "stopped": signal.SIGTERM}
 RESULTS = Path(__file__).parent / "results" / "operator_scale.json"
 RESYNC_SECONDS = 60
@@ -53,7 +60,8 @@ class SimulatedNode:
         self._new = queue.SimpleQueue()
         version = next(api.pages(JOB, namespace))["metadata"]["resourceVersion"]
         threading.Thread(target=self._watch, args=(version,), daemon=True).start()
-        threading.Thread(target=self._start_pods, daemon=True).start()
+        for _ in range(4):
+            threading.Thread(target=self._start_pods, daemon=True).start()
 
     def _watch(self, version):
         while not self.closed:
@@ -132,7 +140,7 @@ def submit(node, name, runs, parallelism):
     return [job for _, job in jobs], node.first_seen[name] - began, jobs[0][0] - began
 
 
-def measure(api, namespace, operator, count, runs, parallelism):
+def measure(api, namespace, operator, count, runs, parallelism, ending_together):
     node = SimulatedNode(api, namespace)
     process = psutil.Process(operator.process.pid)
     cpu_before = sum(process.cpu_times()[:2])
@@ -140,16 +148,21 @@ def measure(api, namespace, operator, count, runs, parallelism):
     turnarounds = []
     memory = 0
     submitted = {name: submit(node, name, runs, parallelism) for name in (f"study-{index}" for index in range(count))}
-    idle = idle_requests(operator) if count > 1 else None
-    for ended in range(runs):
-        for name, (running, *_) in submitted.items():
-            ending = time.monotonic()
-            node.end(running.pop(0), 100_000)
-            if ended + parallelism < runs:
-                seen, job = node.arrived[name].get(timeout=TIMEOUT_SECONDS)
-                running.append(job)
-                turnarounds.append(seen - ending)
-            memory = max(memory, process.memory_info().rss)
+    idle = idle_requests(operator) if count >= 100 else None
+
+    def end_a_run(name, has_successor):
+        running, *_ = submitted[name]
+        ending = time.monotonic()
+        node.end(running.pop(0), 100_000)
+        if has_successor:
+            seen, job = node.arrived[name].get(timeout=TIMEOUT_SECONDS)
+            running.append(job)
+            turnarounds.append(seen - ending)
+        return process.memory_info().rss
+
+    with ThreadPoolExecutor(ending_together) as pool:
+        for ended in range(runs):
+            memory = max(memory, *pool.map(partial(end_a_run, has_successor=ended + parallelism < runs), submitted))
 
     def finished():
         studies = api.list(STUDY, namespace)

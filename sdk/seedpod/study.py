@@ -21,7 +21,6 @@ from seedpod_core.policy.trained_policy import Policy
 from seedpod_core.runs.records import LEDGER_FILE
 from seedpod_core.spec.backend_names import DEFAULT_BACKEND, BackendName
 from seedpod_core.spec.files import load_changed_study
-from seedpod_core.spec.overrides import with_overrides
 from seedpod_core.spec.printing import to_yaml
 from seedpod_core.spec.study import API_VERSION, StudyResource
 from seedpod_core.store import Location, Store, open_store
@@ -78,7 +77,7 @@ class Study:
         settings: Mapping[str, Any] | None = None,
     ) -> Self:
         """The study in a YAML file, with another `output` or other `settings`, which are those of `change`."""
-        resource = load_changed_study(file, lambda study: _checked(with_overrides(study, settings)))
+        resource = load_changed_study(file, settings, _check)
         return cls._from_resource(resource, os.fspath(output) if output else None)
 
     @classmethod
@@ -143,7 +142,7 @@ class Study:
 
         For example: `{"seeds": 5, "search.parameters.ppo.learningRate": [1e-4, 3e-4, 1e-3]}`.
         """
-        changed = _checked(with_overrides(self.resource, settings))
+        changed = load_changed_study(self.resource, settings, _check)
         if changed.spec.output != self.resource.spec.output:
             raise InputError("output: a study keeps its output. Make another Study for another.")
         self.resource = changed
@@ -289,9 +288,8 @@ class Study:
         return self.status()._repr_html_()
 
 
-def _checked(study: StudyResource) -> StudyResource:
+def _check(study: StudyResource) -> None:
     check_study(study.spec)
-    return study
 
 
 def _progress_display(wanted: bool) -> AbstractContextManager[Callable[[StudyState], None] | None]:

@@ -11,6 +11,7 @@ from seedpod_core.errors import InputError
 from seedpod_core.spec.base import Model
 from seedpod_core.spec.documents import Document, parse_documents, parse_scalar
 from seedpod_core.spec.field_errors import FieldError, KeyPath, SpecError, join_messages, value_at
+from seedpod_core.spec.overrides import with_overrides
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import canonical_key
 from seedpod_core.spec.study import StudyResource
@@ -73,15 +74,22 @@ def load_study(path: File, check: Callable[[StudyResource], object] | None = Non
     return _single_study(load_studies(path, check), path)
 
 
-def load_changed_study(study: StudySource, change: Callable[[StudyResource], StudyResource]) -> StudyResource:
-    """What `change` makes of the study in a file, a mapping or a resource. Its errors get the file's line."""
+def load_changed_study(
+    study: StudySource, settings: Mapping[str, Any] | None, check: Callable[[StudyResource], object]
+) -> StudyResource:
+    """The study in a file, a mapping or a resource, with `settings` on top, and checked.
+
+    With `settings`, an error of `check` gets no line, since the file may not be its cause.
+    """
     if isinstance(study, Mapping):
-        return change(StudyResource.parse(study))
-    if isinstance(study, StudyResource):
-        return change(study)
-    changed = []
-    load_study(study, check=lambda resource: changed.append(change(resource)))
-    return changed[0]
+        study = StudyResource.parse(study)
+    elif not isinstance(study, StudyResource):
+        if not settings:
+            return load_study(study, check)
+        study = load_study(study)
+    changed = with_overrides(study, settings)
+    check(changed)
+    return changed
 
 
 def load_train_block(path: File, check: Callable[[TrainSpec], object] | None = None) -> dict[str, Any]:

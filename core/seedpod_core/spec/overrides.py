@@ -23,7 +23,7 @@ def with_overrides(study: StudyResource, settings: Mapping[str, Any] | None) -> 
     check_settings_depth(settings)
     document = study.given()
     spec = document["spec"]
-    train_settings = {}
+    train_settings: dict[str, Any] = {}
     for written, value in settings.items():
         key = written.removeprefix("spec.")
         field, _, rest = key.partition(".")

@@ -6,7 +6,6 @@ from typing import Any
 from seedpod.cluster.outputs import check_output_url
 from seedpod_core.planner import check_study
 from seedpod_core.spec.files import StudySource, load_changed_study
-from seedpod_core.spec.overrides import with_overrides
 from seedpod_core.spec.study import StudyResource, StudySpec
 from seedpod_operator.client import check_size, preview_manifests
 
@@ -46,14 +45,12 @@ def _load_with_overrides(
     settings: Mapping[str, Any] | None,
     check: Callable[[StudySpec], None],
 ) -> StudyResource:
-    def override_and_check(resource: StudyResource) -> StudyResource:
-        document = with_overrides(resource, settings).given()
+    def renamed(resource: StudyResource) -> StudyResource:
+        document = resource.given()
         if name:
             document["metadata"]["name"] = name
         if out:
             document["spec"]["output"] = out
-        overridden = StudyResource.parse(document)
-        check(overridden.spec)
-        return overridden
+        return StudyResource.parse(document)
 
-    return load_changed_study(study, override_and_check)
+    return renamed(load_changed_study(study, settings, lambda resource: check(renamed(resource).spec)))

@@ -1,7 +1,7 @@
 """`seedpod.validate`: every check of a study that needs no training."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from seedpod_core.errors import InputError
@@ -17,7 +17,6 @@ from seedpod_core.planner import (
 from seedpod_core.planner.proposals import proposal
 from seedpod_core.planner.train_blocks import tasks_of
 from seedpod_core.spec.files import StudySource, load_changed_study
-from seedpod_core.spec.overrides import with_overrides
 from seedpod_core.spec.presets import PRESETS
 from seedpod_core.spec.study import StudyResource, StudySpec
 from seedpod_core.store.schemes import is_remote
@@ -30,7 +29,7 @@ def validate(study: StudySource, *, settings: Mapping[str, Any] | None = None) -
 
     The answer holds the `study`, and how many `configurations` and `runs` it makes. `settings` are those of `run`.
     """
-    resource = _load(study, settings, _check_new_study)
+    resource = load_changed_study(study, settings, _check_new_study)
     ledger = initial_state(resource.spec)
     filled_in = resource.plain()
     search = resource.spec.search
@@ -45,18 +44,7 @@ def validate(study: StudySource, *, settings: Mapping[str, Any] | None = None) -
 
 def load_checked_study(study: StudySource, settings: Mapping[str, Any] | None = None) -> StudyResource:
     """The study in a file, a mapping or a resource, checked as far as it can be without training."""
-    return _load(study, settings, _check_study)
-
-
-def _load(
-    study: StudySource, settings: Mapping[str, Any] | None, check: Callable[[StudyResource], None]
-) -> StudyResource:
-    def change_and_check(resource: StudyResource) -> StudyResource:
-        changed = with_overrides(resource, settings)
-        check(changed)
-        return changed
-
-    return load_changed_study(study, change_and_check)
+    return load_changed_study(study, settings, _check_study)
 
 
 def _check_new_study(study: StudyResource) -> None:

@@ -48,7 +48,12 @@ def test_two_pods_share_the_score_and_simulator_processes_take_over_their_states
         assert pods.statuses() == [0, 0]
     seedpod.train(TASK, pods.run, steps=4 * ROLLOUT, workers=2)
     assert list(column(pods.run, "info/level").values()) == [18, 50, 82, 114]
-    assert list(column(pods.run, "info/told").values()) == [0, 0, 1, 2]  # with overlap, a rollout begins an update early
+    assert list(column(pods.run, "info/told").values()) == [
+        0,
+        0,
+        1,
+        2,
+    ]  # with overlap, a rollout begins an update early
 
 
 def test_a_shaping_wrapper_stays_out_of_the_score(parent):
@@ -72,6 +77,13 @@ step 0 """ in child.logs()
     assert column(tmp_path, "eval/score") == {0: 1, 16: 1}
     assert (column(tmp_path, "info/level"), column(tmp_path, "info/told")) == ({16: 6}, {16: 1})
     assert [message[:8] for message in caplog.messages if "spelling" in message] == ["hti/sum:"]
+
+
+def test_a_misspelt_evaluation_wrapper_is_refused_before_training(tmp_path):
+    settings = SMALL | {"evaluation.wrappers": [{"name": "tests.curriculum_toys:Bonsu"}]}
+    with pytest.raises(InputError, match=r"evaluation.wrappers: \S+Bonsu cannot be loaded"):
+        seedpod.train(TASK, tmp_path, steps=16, settings=settings)
+    assert not RunStore(tmp_path).exists()
 
 
 def test_state_that_is_not_plain_data_is_refused():

@@ -32,6 +32,7 @@ from seedpod_trainer.environments.factory import (
 )
 from seedpod_trainer.environments.global_streams import global_generators_restored
 from seedpod_trainer.environments.teams import check_spaces_match
+from seedpod_trainer.system.plugins import load_plugin
 from seedpod_trainer.system.source_tracking import note_environments_made_here
 from seedpod_trainer.tasks.catalog import import_task_code
 
@@ -75,6 +76,8 @@ class Simulator:
             exploration[name] = Exploration(noise_seeds, len(team.agents), spec.network.noise_interval, batch.fps)
         self._collector = BatchCollector(batch, self._heartbeat, exploration)
         check_opponent(spec.task, spec.evaluation.opponent, batch.takes_turns)
+        for wrapper in spec.evaluation.wrappers or ():  # a misspelt one must not wait for the first evaluation
+            load_plugin(wrapper.name, "evaluation.wrappers")
         self._curriculum = Curriculum(batch.curriculum_layers(), indices.start)
         if saved is not None:
             self._curriculum.load(saved)

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from seedpod import cluster, curves, runs
+from seedpod.evaluating import StudyEvaluation, evaluate_study
 from seedpod.local.running import run_to_end
 from seedpod.progress.notebook import in_notebook, notebook_display
 from seedpod.progress.state import StudyState
@@ -228,7 +229,20 @@ class Study:
         """The ranking so far. `.frame()` gives it as a DataFrame, and `.save("report.html")` as a page."""
         return report(self.output)
 
-    def plot(self, kind: Literal["curves", "time", "ranking"] = "curves") -> "Figure":
+    def evaluate(
+        self,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        episodes: int | None = None,
+        checkpoint: str | int = "latest",
+        seed: int | None = None,
+        trust_code: bool = False,
+    ) -> StudyEvaluation:
+        """Score every seed again on this machine, as `seedpod.evaluate` does. Code is trusted as for `render`."""
+        options = runs.without_none(settings=settings, episodes=episodes, checkpoint=checkpoint, seed=seed)
+        return evaluate_study(self.output, trust_code=trust_code or self._ran_here, **options)
+
+    def plot(self, kind: Literal["curves", "time", "ranking", "tasks"] = "curves") -> "Figure":
         """Scores against steps or wall time, or the final ranking."""
         return self.results().figure(kind)
 
@@ -242,14 +256,21 @@ class Study:
         return runs.load_policy(store.files, checkpoint)
 
     def render(
-        self, run: str | None = None, *, checkpoint: str | int = "latest", episodes: int = 1, trust_code: bool = False
+        self,
+        run: str | None = None,
+        *,
+        checkpoint: str | int = "latest",
+        episodes: int = 1,
+        settings: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+        trust_code: bool = False,
     ) -> Video:
         """Render a video of a run, by default the best: in a pod if the study is submitted, else here.
 
         Code that the study names is trusted if this object ran it. Otherwise that takes `trust_code`.
         """
         chosen = self._find_run(run)
-        options = runs.without_none(checkpoint=checkpoint, episodes=episodes)
+        options = runs.without_none(checkpoint=checkpoint, episodes=episodes, settings=settings, seed=seed)
         if self._cluster_options is not None:
             urls = cluster.render(self.name, runs=[chosen.name], **options, **self._cluster_options)
         else:

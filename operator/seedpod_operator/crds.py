@@ -71,10 +71,10 @@ def _immutability_rule(path: str, consequence: str) -> Object:
 def _edit_rule(path: str) -> Object:
     """An algorithm's block may also come with the edit that adds the algorithm to the search."""
     rule = _immutability_rule(path, _WOULD_MIX_RESULTS)
-    algorithm = path.removeprefix("train.")
+    algorithm = path.removeprefix("train.").partition(".")[0]
     if algorithm in BUILT_IN_ALGORITHMS:
         old_algorithm = f"(has(oldSelf.train.algorithm) ? oldSelf.train.algorithm : '{DEFAULT_ALGORITHM}')"
-        is_added = f"has(self.search) && !has(oldSelf.{path}) && {old_algorithm} != '{algorithm}'"
+        is_added = f"has(self.search) && !has(oldSelf.train.{algorithm}) && {old_algorithm} != '{algorithm}'"
         rule["rule"] = f"({is_added}) || ({rule['rule']})"
     return rule
 

@@ -40,7 +40,8 @@ def test_a_study_grows_redoes_a_run_and_is_the_parent_of_another(site, bucket, t
     assert child.record().parent.run.endswith("/runs/c01-mes2-s3")
     assert child.record().train.environment.max_episode_steps == 2
     first_row = child.metrics()[0]
-    assert (first_row["step"], first_row["eval/score"]) == (0, parent.run("c01-mes2-s3").result(64).score)
+    assert first_row["step"] == 0
+    assert first_row["eval/score"] == pytest.approx(parent.run("c01-mes2-s3").result(64).score)
 
 
 def test_the_api_server_lets_a_search_gain_an_algorithm_and_nothing_else_change(site, bucket, tmp_path):

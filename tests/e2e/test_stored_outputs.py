@@ -4,13 +4,13 @@ import imageio_ffmpeg
 import pytest
 
 import seedpod
-from tests.e2e.sites import saved, site  # noqa: F401 - a fixture
+from tests.e2e.sites import saved
 
 pytestmark = [pytest.mark.timeout(900), pytest.mark.full]
 LIMIT = "environment.maxEpisodeSteps"
 
 
-def test_a_study_in_a_claim_is_listed_scored_again_exported_and_rendered_under_other_settings(site, tmp_path):  # noqa: F811
+def test_a_study_in_a_claim_is_listed_scored_again_exported_and_rendered_under_other_settings(site, tmp_path):
     folder = f"pvc://{site.claim}/asked"
     output = f"{folder}/study"
     site.answer("submit", saved(site.study("asked", output), tmp_path))

@@ -1,12 +1,14 @@
 """How long does `seedpod report` take over 2,000 runs?
 
-    python -m benchmarks.report
+    python -m benchmarks.report [--against CHECKOUT]
 
 The scores are made up. The real store writes the first configuration's runs into a temporary folder, a million steps
 each with 250 rows of metrics and ten evaluations, and the other runs get copies of those files.
-What is timed is the whole command, from a new process to the written page.
+What is timed is the whole command, from a new process to the written page. With `--against`, another checkout of
+seedpod writes the study, and the two take turns at reporting on it.
 """
 
+import argparse
 import json
 import math
 import os
@@ -18,9 +20,13 @@ import time
 from pathlib import Path
 from random import Random
 
+from seedpod_core.planner import segment_order
+from seedpod_core.runs import RunStore
 from tests.core.planner.simulation import study
 from tests.sdk.reports.outputs import StoredStudy
 
+RUNS = 2000
+TURNS = 2
 SEARCH = {
     "ppo.learningRate": {"min": 1e-5, "max": 1e-2, "scale": "log", "points": 50},
     "ppo.epochs": {"min": 1, "max": 10},
@@ -41,24 +47,61 @@ class CopiedStudy(StoredStudy):
         first = next(iter(self.state.configurations.values()))
         if run.configuration is first:
             return super()._train(run, until)
-        shutil.copytree(runs / first.runs[run.seed].name, runs / run.name, copy_function=shutil.copyfile)
+        own_record = shutil.ignore_patterns("run.json")  # or the report would leave the copy out
+        shutil.copytree(
+            runs / first.runs[run.seed].name, runs / run.name, ignore=own_record, copy_function=shutil.copyfile
+        )
+        order = segment_order(self.state, run.segment, self.name, self.spec, self.output.url)
+        RunStore(order.output).create(order.train, order.labels)
         return curve(run, until)
 
 
+def timings(run, step):
+    return {"time/start": 5.0 if step == 4000 else 0.0, "time/update": 0.5}
+
+
+def write_study(location):
+    spec = study(train={"steps": 1_000_000}, seeds=4, parallelism=1, search={"parameters": SEARCH})
+    CopiedStudy(location, spec, curve, rows=250, extra=timings).finish()
+
+
+def environment_of(checkout):
+    folders = [str(checkout.resolve() / folder) for folder in ("core", "sdk", "trainer", "operator")]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
+
+
+def cpu_seconds():
+    return os.times().children_user + os.times().children_system
+
+
+def time_report(checkout, folder):
+    page = Path(folder, "report.html")
+    command = [sys.executable, "-m", "seedpod", "report", f"{folder}/study", "--json", "--to", str(page)]
+    start, cpu_before = time.perf_counter(), cpu_seconds()
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment_of(checkout)).stdout
+    seconds, cpu = time.perf_counter() - start, cpu_seconds() - cpu_before
+    runs = sum(len(config["scores"]) for config in json.loads(printed)["configs"])
+    assert runs == RUNS, f"the report ranks {runs} runs"
+    return {"runs": runs, "seconds": round(seconds, 1), "cpuSeconds": round(cpu, 1), "pageBytes": page.stat().st_size}
+
+
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
+    against = parser.parse_args().against
+    here = Path(__file__).parents[1]
+    checkouts = [here, against] if against else [here]
     with tempfile.TemporaryDirectory() as folder:
-        spec = study(train={"steps": 1_000_000}, seeds=4, parallelism=1, search={"parameters": SEARCH})
-        CopiedStudy(f"{folder}/study", spec, curve, rows=250).finish()
-        page = Path(folder, "report.html")
+        script = "import sys; from benchmarks.report import write_study; write_study(sys.argv[1])"
+        subprocess.run(
+            [sys.executable, "-c", script, f"{folder}/study"], check=True, cwd=here, env=environment_of(checkouts[-1])
+        )
         load = os.getloadavg()[0]
-        command = [sys.executable, "-m", "seedpod", "report", f"{folder}/study", "--json", "--to", str(page)]
-        start = time.perf_counter()
-        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-        seconds = time.perf_counter() - start
-        runs = sum(len(config["scores"]) for config in json.loads(printed)["configs"])
-        cpu = os.times().children_user + os.times().children_system
-        result = {"runs": runs, "seconds": round(seconds, 1), "cpuSeconds": round(cpu, 1), "load": round(load, 1)}
-        result["pageBytes"] = page.stat().st_size
+        turns = [[time_report(checkout, folder) for checkout in checkouts] for _ in range(TURNS)]
+    result, *others = (min(times, key=lambda each: each["seconds"]) for times in zip(*turns, strict=True))
+    result["load"] = round(load, 1)
+    if others:
+        result["against"] = others[0]
     file = Path(__file__).with_name("results") / "report.json"
     file.parent.mkdir(exist_ok=True)
     file.write_text(json.dumps(result, indent=1) + "\n")

@@ -5,6 +5,7 @@ NumPy and SciPy are imported where they are used: the planner, and with it the o
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -178,6 +179,14 @@ def differ_significantly(first: Sequence[float], second: Sequence[float], level:
     """Whether the two-sided Mann-Whitney test rules out that the probability of improvement is a half."""
     if not enough_seeds(len(first), len(second), level):
         return False
+    ranks = {score: rank for rank, score in enumerate(sorted({*first, *second}))}
+    first_ranks, second_ranks = (tuple(sorted(ranks[score] for score in scores)) for scores in (first, second))
+    return _mann_whitney_p_value(first_ranks, second_ranks) <= 1 - level
+
+
+@lru_cache(maxsize=1024)
+def _mann_whitney_p_value(first_ranks: tuple[int, ...], second_ranks: tuple[int, ...]) -> float:
+    """The test sees only the order of the scores, and a large study has the same few orders many times."""
     from scipy.stats import mannwhitneyu
 
-    return bool(mannwhitneyu(first, second).pvalue <= 1 - level)
+    return float(mannwhitneyu(first_ranks, second_ranks).pvalue)

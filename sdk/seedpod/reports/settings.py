@@ -63,11 +63,11 @@ def setting_columns(configs: Sequence[ConfigResult]) -> list[str]:
     return searched + [key for key in _keys_that_differ_between_outputs(configs) if not _is_within(key, searched)]
 
 
-def setting_value(config: ConfigResult, key: str) -> Any:
-    """What the configuration has for a dotted key, whether or not it was searched. None if it has no such setting."""
+def setting_value(config: ConfigResult, key: str, absent: Any = None) -> Any:
+    """What the configuration has for a dotted key, whether or not it was searched, or `absent` if it has none."""
     if key in config.parameters:
         return config.parameters[key]
     try:
         return setting_at(config.settings, key)
     except (KeyError, InputError):  # InputError is a wrapper that it lacks
-        return flatten(config.settings).get(key)  # an argument's own name may hold a dot
+        return flatten(config.settings).get(key, absent)  # an argument's own name may hold a dot

@@ -44,8 +44,7 @@ def headings_within_task(ranked: Sequence[ConfigResult]) -> dict[str, str]:
 
 def setting_cell(config: ConfigResult, key: str) -> str:
     """The configuration's value for a column. It is empty for a setting that it lacks."""
-    value = setting_value(config, key)
-    return "" if value is None and key not in config.parameters else format_setting(value)
+    return format_setting(setting_value(config, key, absent=""))
 
 
 def short_name(config: ConfigResult) -> str:

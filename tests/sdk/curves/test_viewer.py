@@ -21,11 +21,13 @@ from tests.soak.trainers import is_running
 from tests.trainer.reporting.written_runs import new_study_run, write_attempt
 
 
-def test_tensorboard_follows_a_study_in_a_bucket(gcs_url):
-    with tensorboard(gcs_url, port=0, wait=True) as board:
-        slow = new_study_run(gcs_url, "slow-s0", ppo={"learningRate": 1e-4})
+@pytest.mark.parametrize("cloud", ["gcs", "s3"])
+def test_tensorboard_follows_a_study_in_a_bucket(request, cloud):
+    url = request.getfixturevalue(f"{cloud}_url")
+    with tensorboard(url, port=0, wait=True) as board:
+        slow = new_study_run(url, "slow-s0", ppo={"learningRate": 1e-4})
         write_attempt(slow, [1, 2, 3, 4], saved=[2], evaluated=[1, 4])
-        write_attempt(new_study_run(gcs_url, "fast-s0", ppo={"learningRate": 1e-2}), [1], evaluated=[1])
+        write_attempt(new_study_run(url, "fast-s0", ppo={"learningRate": 1e-2}), [1], evaluated=[1])
         add_video(slow, 2, [np.full((480, 640, 3), shade, np.uint8) for shade in range(0, 240, 20)], fps=60)
         eventually(lambda: len(curve(board.url, "slow-s0")) == 4 and curve(board.url, "fast-s0"))
         assert sorted(get(board.url, "runs")) == ["fast-s0", "slow-s0"]
@@ -52,7 +54,7 @@ def test_tensorboard_follows_a_study_in_a_bucket(gcs_url):
         assert (image["step"], gif.n_frames, gif.size) == (2, 3, (240, 180))
 
         with pytest.raises(InputError, match="already in use"):
-            tensorboard(gcs_url, port=int(board.url.rstrip("/").rpartition(":")[2]), wait=True)
+            tensorboard(url, port=int(board.url.rstrip("/").rpartition(":")[2]), wait=True)
 
 
 def test_the_command_serves_a_run_and_leaves_nothing_behind(tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ from seedpod_core.store.bucket import BucketStore, content_type
 from seedpod_core.store.s3_client import CLIENT_ERRORS, Environment, code_of, request, status_of
 from seedpod_core.writing import DRAFT_PREFIX
 
+_NOT_FOUND = 404
 _PRECONDITION_FAILED = 412
 _NOT_IMPLEMENTED = 501
 _WRITER = "writer"  # a key of an object's metadata
@@ -37,7 +38,6 @@ class S3Store(BucketStore):
             self._put(name, data)
 
     def create(self, name: str, data: bytes) -> bool:
-        key = self._key(name)
         self._require_conditional_writes()
         writer = secrets.token_hex(8)
         with self._translate_errors("write", name):
@@ -47,8 +47,7 @@ class S3Store(BucketStore):
                 if status_of(error) != _PRECONDITION_FAILED:
                     raise
                 # When an answer is lost, the retry runs into the object that the first try made.
-                metadata = request(lambda client: client.head_object(Bucket=self._bucket, Key=key))["Metadata"]
-                return (_WRITER, writer) in [(field.lower(), value) for field, value in metadata.items()]
+                return self._writer_of(name) == writer
         return True
 
     def names(self, prefix: str = "") -> list[str]:
@@ -69,6 +68,16 @@ class S3Store(BucketStore):
         digest = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
         options |= {"Key": self._key(name), "Body": data, "ContentMD5": digest, "ContentType": content_type(name)}
         request(lambda client: client.put_object(Bucket=self._bucket, **options), len(data))
+
+    def _writer_of(self, name: str) -> str | None:
+        """The mark that `create` left on an object, if it is still there."""
+        try:
+            metadata = request(lambda client: client.head_object(Bucket=self._bucket, Key=self._key(name)))["Metadata"]
+        except CLIENT_ERRORS as error:
+            if status_of(error) != _NOT_FOUND:
+                raise
+            return None
+        return {field.lower(): value for field, value in metadata.items()}.get(_WRITER)
 
     def _list(self, field: str, prefix: str, **options: str) -> Iterator[dict[str, Any]]:
         """The items of `field` on every page. Each page is a request of its own, so a fault repeats only that one."""

@@ -13,6 +13,7 @@ import boto3
 import urllib3
 from botocore import exceptions as aws
 from botocore.config import Config
+from botocore.parsers import ResponseParserError
 
 from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.store.base import UnavailableError
@@ -27,7 +28,7 @@ from seedpod_core.store.bucket import (
 Result = TypeVar("Result")
 Environment = tuple[tuple[str, str], ...]
 
-CLIENT_ERRORS = (aws.BotoCoreError, aws.ClientError)
+CLIENT_ERRORS = (aws.BotoCoreError, aws.ClientError, ResponseParserError)
 
 # 409 is a conditional write that met another in progress.
 _TRANSIENT_STATUSES = (408, 409, 429, 500, 502, 503, 504)
@@ -165,6 +166,8 @@ def explained(error: Exception, what: str, bucket: str) -> SeedpodError:
             f"{what}: access is denied (403). The account needs s3:ListBucket on the bucket {bucket}, and "
             f"s3:GetObject, s3:PutObject and s3:DeleteObject on its objects. The server said: {cause}"
         )
+    if isinstance(error, ResponseParserError) or code_of(error) == "404":
+        return InputError(f"{what}: the answer is not that of an S3 server ({cause}). Check AWS_ENDPOINT_URL.")
     if status_of(error) is None:
         return InputError(f"{what}: the AWS configuration is wrong ({cause}).")
     return SeedpodError(f"{what}: the server answered {status_of(error)} ({cause}).")

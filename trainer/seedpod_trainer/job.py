@@ -22,6 +22,7 @@ from seedpod_core.errors import InputError, SeedpodError
 from seedpod_core.orders import Order, Outcome, PackOrder, Progress, RenderOrder, SegmentOrder, VideoFailure
 from seedpod_core.runs import RunStore
 from seedpod_core.video_failures import describe_failed_videos
+from seedpod_trainer.collection.workers.launching import forking_simulators
 from seedpod_trainer.reporting.display import Display
 from seedpod_trainer.run.pack import Pack
 from seedpod_trainer.run.segment import Segment
@@ -196,7 +197,8 @@ def main() -> int:
     with stop_on_signals() as stop, stdout_reserved() as out:
         display = JobDisplay(out)
         if options.serve:
-            outcome = _serve_orders(stop, display)
+            with forking_simulators():
+                outcome = _serve_orders(stop, display)
         else:
             order = options.order.read_text() if options.order else os.environ.get("SEEDPOD_ORDER", "")
             outcome = run_order(order, stop, display, write_outcome)

@@ -9,6 +9,9 @@ from seedpod_core.spec.train import TrainSpec
 # How many evaluation episodes share a call of the policy. Fixed, so that a score does not depend on the workers.
 EVALUATION_BATCH_SIZE = 5
 
+SeedBatch = list[int | None]
+"""The seeds of episodes that share a call of the policy. None stands for one that another simulator plays."""
+
 
 @dataclass(frozen=True)
 class EvaluationPlan:
@@ -30,6 +33,13 @@ class Refusal:
     """A simulator's answer when it could not make an instance."""
 
     error: SeedpodError
+
+
+def seed_batches(seeds: range, own: range) -> list[SeedBatch]:
+    """The batches of `seeds` that have any of a simulator's `own`."""
+    batches = [seeds[start : start + EVALUATION_BATCH_SIZE] for start in range(0, len(seeds), EVALUATION_BATCH_SIZE)]
+    marked = [[seed if seed in own else None for seed in batch] for batch in batches]
+    return [batch for batch in marked if any(seed is not None for seed in batch)]
 
 
 def requested_workers(spec: TrainSpec) -> int:

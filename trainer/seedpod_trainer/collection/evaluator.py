@@ -17,6 +17,7 @@ from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.settings import merge
 from seedpod_core.spec.train import EnvironmentSpec, TrainSpec
 from seedpod_trainer.collection.collector import BatchCollector
+from seedpod_trainer.collection.evaluation_plans import SeedBatch
 from seedpod_trainer.environments.batch import Episode, Heartbeat
 from seedpod_trainer.environments.factory import batch_of, check_opponent, close_all, make_instance
 from seedpod_trainer.environments.sequential import SequentialBatch
@@ -32,6 +33,7 @@ class _Reference(NamedTuple):
 
     snapshot: Snapshot
     seed: int
+    slot: int
     slots: int
     digest: bytes
 
@@ -65,7 +67,7 @@ class Evaluator:
         self._construction_is_random = False
         self._reference: _Reference | None = None
 
-    def evaluate(self, snapshot: Snapshot, seed_batches: Sequence[Sequence[int]]) -> list[Episode]:
+    def evaluate(self, snapshot: Snapshot, seed_batches: Sequence[SeedBatch]) -> list[Episode]:
         """One episode for each seed, in order."""
         episodes = [episode for seeds in seed_batches for episode in self._play_batch(snapshot, seeds)]
         if episodes and self._reuse == "while it repeats" and not self._repeats_reference():
@@ -78,18 +80,20 @@ class Evaluator:
         close_all(self._spec.task, self._instances)
         self._instances = []
 
-    def _play_batch(self, snapshot: Snapshot, seeds: Sequence[int]) -> list[Episode]:
+    def _play_batch(self, snapshot: Snapshot, seeds: SeedBatch) -> list[Episode]:
         """Play `width` of the seeds at a time.
 
         The policy is always given a row for every seed, as the rounding of a matrix product depends on its size.
         """
         episodes = []
-        for first in range(0, len(seeds), self._width):
-            playing = range(len(seeds))[first : first + self._width]
-            self._provide_instances([seeds[slot] for slot in playing])
-            slot_seeds = [seed if slot in playing else None for slot, seed in enumerate(seeds)]
+        own = [(slot, seed) for slot, seed in enumerate(seeds) if seed is not None]
+        for first in range(0, len(own), self._width):
+            playing = dict(own[first : first + self._width])
+            self._provide_instances(list(playing.values()))
+            slot_seeds = [playing.get(slot) for slot in range(len(seeds))]
             played, digest = self._play(snapshot, slot_seeds, with_digest=self._reference is None)
-            self._reference = self._reference or _Reference(snapshot, seeds[0], len(seeds), digest)
+            first_slot, first_seed = own[first]
+            self._reference = self._reference or _Reference(snapshot, first_seed, first_slot, len(seeds), digest)
             episodes += played
         return episodes
 
@@ -118,9 +122,10 @@ class Evaluator:
                 raise
             raise InstanceRefusedError from error
 
-    def _play(self, snapshot: Snapshot, seeds: Sequence[int | None], with_digest: bool) -> tuple[list[Episode], bytes]:
-        """The episodes of the slots that have a seed and, if asked for, a digest of the first slot's."""
-        envs = [self._instances[slot % self._width % len(self._instances)] for slot in range(len(seeds))]
+    def _play(self, snapshot: Snapshot, seeds: SeedBatch, with_digest: bool) -> tuple[list[Episode], bytes]:
+        """The episodes of the slots that have a seed and, if asked for, a digest of the first one."""
+        playing = [slot for slot, seed in enumerate(seeds) if seed is not None]
+        envs = [self._instances[playing.index(slot) if slot in playing else 0] for slot in range(len(seeds))]
         opponent = self._spec.evaluation.opponent
         batch = batch_of(envs, self._environment, self._heartbeat, snapshot, opponent)
         check_opponent(self._spec.task, opponent, batch.takes_turns)
@@ -132,7 +137,7 @@ class Evaluator:
         collector = BatchCollector(batch, self._heartbeat)
         for _ in collector.play(snapshot):
             if with_digest:
-                digest.update(_first_slots_observations(batch))
+                digest.update(_observations_of(batch, playing[0]))
         episodes = sorted(collector.take_episodes(), key=lambda episode: episode.environment)
         # Of `info` only the objective counts, since the rest may hold such things as timings.
         objective = self._spec.evaluation.objective.removeprefix("info/")
@@ -142,8 +147,9 @@ class Evaluator:
     def _repeats_reference(self) -> bool:
         """Whether the first instance, which has played the most, gives the first episode again."""
         assert self._reference
-        snapshot, seed, slots, expected = self._reference
-        _, digest = self._play(snapshot, [seed] + [None] * (slots - 1), with_digest=True)
+        snapshot, seed, own_slot, slots, expected = self._reference
+        seeds = [seed if slot == own_slot else None for slot in range(slots)]
+        _, digest = self._play(snapshot, seeds, with_digest=True)
         return digest == expected
 
     def _test_reuse(self) -> None:
@@ -176,11 +182,12 @@ class Evaluator:
         )
 
 
-def _first_slots_observations(batch: SequentialBatch) -> bytes:
-    """What the agents of the batch's first environment see."""
+def _observations_of(batch: SequentialBatch, environment: int) -> bytes:
+    """What the agents of one of the batch's environments see."""
     pieces = []
     for policy, policy_input in batch.inputs.items():
         agents = len(batch.teams[policy].agents)
-        present = policy_input.present[:agents]
-        pieces += [part[:agents][present].tobytes() for part in policy_input.observation.values()]
+        rows = slice(environment * agents, (environment + 1) * agents)
+        present = policy_input.present[rows]
+        pieces += [part[rows][present].tobytes() for part in policy_input.observation.values()]
     return b"".join(pieces)

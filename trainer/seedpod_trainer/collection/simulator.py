@@ -10,7 +10,7 @@ import numpy as np
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.collection.collector import BatchCollector
-from seedpod_trainer.collection.evaluation_plans import EvaluationPlan, Refusal
+from seedpod_trainer.collection.evaluation_plans import EvaluationPlan, Refusal, SeedBatch
 from seedpod_trainer.collection.evaluator import (
     Evaluator,
     InstanceRefusedError,
@@ -99,7 +99,7 @@ class Simulator:
 
     @contextmanager
     def evaluation_collector(
-        self, snapshot: Snapshot, seeds: Sequence[int], render_mode: str | None = None
+        self, snapshot: Snapshot, seeds: SeedBatch, render_mode: str | None = None
     ) -> Iterator[BatchCollector]:
         """A deterministic collector on new environments with the evaluation's arguments: one episode for each seed."""
         spec = self._spec
@@ -112,7 +112,7 @@ class Simulator:
 
     @global_generators_restored()
     def evaluate(
-        self, snapshot: Snapshot, seed_batches: Sequence[Sequence[int]], plan: EvaluationPlan
+        self, snapshot: Snapshot, seed_batches: Sequence[SeedBatch], plan: EvaluationPlan
     ) -> list[Episode] | Refusal:
         """One episode for each seed, in order, unless the environment allows no instances for them."""
         if is_batched(self._spec.task, evaluation_environment(self._spec)):
@@ -165,7 +165,7 @@ class Simulator:
         self.end_evaluation()
         self._close_training()
 
-    def _play_on_new_batch(self, snapshot: Snapshot, seeds: Sequence[int]) -> list[Episode]:
+    def _play_on_new_batch(self, snapshot: Snapshot, seeds: SeedBatch) -> list[Episode]:
         with self.evaluation_collector(snapshot, seeds) as collector:
             for _ in collector.play(snapshot):
                 pass

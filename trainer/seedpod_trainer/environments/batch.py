@@ -85,8 +85,11 @@ class TeamBatch(Protocol):
     takes_turns: bool
     """Agents wait for their turns. A reward or an ending may then reach an absent slot, and is for its last action."""
 
-    def start(self, seeds: Sequence[int], auto_reset: bool) -> None:
-        """Reset every environment. With `auto_reset`, one that ends starts again; without, its slots become absent."""
+    def start(self, seeds: Sequence[int | None], auto_reset: bool) -> None:
+        """Reset each environment. With `auto_reset`, one that ends starts again; without, its slots become absent.
+
+        In an evaluation, one whose seed is None is left alone, and its slots are absent.
+        """
 
     def step(self, actions: Arrays) -> dict[str, StepResult]:
         """Apply each team's actions, which have one row for each slot."""

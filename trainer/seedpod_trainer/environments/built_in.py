@@ -28,12 +28,14 @@ class BuiltInBatch:
         self.episodes: list[Episode] = []
         self.fps = float(task.fps)
 
-    def start(self, seeds: Sequence[int], auto_reset: bool) -> None:
+    def start(self, seeds: Sequence[int | None], auto_reset: bool) -> None:
         self._auto_reset = auto_reset
         self._returns = np.zeros(len(seeds))
         self._lengths = np.zeros(len(seeds), np.int64)
-        frame = self._layout.encode([self._task.reset(index, seed) for index, seed in enumerate(seeds)])
-        present = np.ones(len(seeds), bool)
+        present = np.array([seed is not None for seed in seeds])
+        frame = self._layout.blank(len(seeds))
+        for index in np.flatnonzero(present).tolist():
+            frame["vector"][index] = self._task.reset(index, seeds[index])
         self.inputs = {self._policy: PolicyInput(self._layout.stack(None, frame), present, None)}
 
     def _step_task(self, actions: np.ndarray, present: np.ndarray) -> Sequence[np.ndarray]:

@@ -100,7 +100,7 @@ def make_training_batch(
 def make_evaluation_batch(
     task: str,
     spec: EnvironmentSpec,
-    seeds: Sequence[int],
+    seeds: Sequence[int | None],
     heartbeat: Heartbeat,
     trained: Snapshot,
     opponent: str,
@@ -114,7 +114,7 @@ def make_evaluation_batch(
     try:
         for seed in seeds:
             heartbeat()
-            envs.append(make_instance(task, spec, seed, render_mode)[0])
+            envs.append(make_instance(task, spec, seed or 0, render_mode)[0])
         check_opponent(task, opponent, isinstance(envs[0], TurnAdapter))
         return batch_of(envs, spec, heartbeat, trained, opponent)
     except BaseException:

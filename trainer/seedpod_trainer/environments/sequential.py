@@ -72,7 +72,6 @@ class SequentialBatch:
         return {policy: TeamBuffer(team, len(self._envs), previous.get(policy)) for policy, team in self.teams.items()}
 
     def start(self, seeds: Sequence[int | None], auto_reset: bool) -> None:
-        """An environment whose seed is None is left alone, and its slots are absent."""
         self._auto_reset = auto_reset
         # An evaluation waits for every episode to end, and a deterministic policy can loop for ever.
         unlimited = self._time_limit == math.inf and not has_time_limit(self._envs[0])

@@ -42,7 +42,7 @@ class VectorBatch:
         self._detector = EncodingLossDetector(self._team.observations)
         self._stream = GlobalStream(0)
 
-    def start(self, seeds: Sequence[int], auto_reset: bool) -> None:
+    def start(self, seeds: Sequence[Any], auto_reset: bool) -> None:
         assert auto_reset, "single episodes are played on a SingleCopy"
         self._stream = GlobalStream(seeds[0])
         self._stream.activate()

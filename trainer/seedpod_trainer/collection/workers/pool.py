@@ -1,6 +1,7 @@
 """All of a pod's simulators, behind calls that return before their work is done."""
 
 import logging
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from seedpod_trainer.collection.evaluation_plans import (
     Refusal,
     evaluation_plans,
     requested_workers,
+    seed_batches,
 )
 from seedpod_trainer.collection.trajectories import Rollout
 from seedpod_trainer.collection.workers.remote import RemoteSimulator, wait_for_results
@@ -103,10 +105,9 @@ class SimulatorPool:
     def evaluate(self, snapshot: Snapshot, episodes: int, first_seed: int | None = None) -> list[Episode]:
         """Deterministic episodes on the fixed evaluation seeds, or on those from `first_seed` on."""
         seeds = evaluation_seeds(episodes, first_seed)
-        batches = [seeds[start : start + EVALUATION_BATCH_SIZE] for start in range(0, episodes, EVALUATION_BATCH_SIZE)]
         while True:
             plan = self._plans[0]
-            shares = self._evaluate_with(plan, snapshot, batches)
+            shares = self._evaluate_with(plan, snapshot, seeds)
             refusals = [share for share in shares if isinstance(share, Refusal)]
             if not refusals:
                 if plan.warning:
@@ -117,13 +118,15 @@ class SimulatorPool:
             del self._plans[0]
             self._end_evaluation()
 
-    def _evaluate_with(self, plan: EvaluationPlan, snapshot: Snapshot, batches: list[range]) -> list[Any]:
+    def _evaluate_with(self, plan: EvaluationPlan, snapshot: Snapshot, seeds: range) -> list[Any]:
         """Each simulator's episodes, or its refusal."""
-        simulators = 1 if plan.replaces_training else min(self._size, len(batches))
-        arguments = []
-        for index in range(simulators):
-            own_batches = [batches[number] for number in share_of(range(len(batches)), index, simulators)]
-            arguments.append((snapshot, own_batches, plan))
+        simulators = min(self._size, len(seeds))
+        if plan.replaces_training:
+            simulators = 1
+        elif plan.always_reuse:  # instances are scarce
+            simulators = min(simulators, math.ceil(len(seeds) / EVALUATION_BATCH_SIZE))
+        shares = [share_of(seeds, index, simulators) for index in range(simulators)]
+        arguments = [(snapshot, seed_batches(seeds, own), plan) for own in shares]
         if not plan.own_processes:
             return self._submit("evaluate", arguments)()
         while len(self._evaluation_remotes) < simulators:

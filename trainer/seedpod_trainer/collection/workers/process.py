@@ -68,21 +68,25 @@ def _refuse_breakpoint() -> None:
     raise InputError("workers: breakpoint() needs the terminal. Run with --workers 0.")
 
 
-def main() -> None:
-    socket_fd, traceback_fd = map(int, sys.argv[1:])
+def depend_on_parent() -> None:
+    """End when the parent does, and not on the signals that ask it to stop."""
     # A signal to the whole process group must leave the learner time to save; it then closes the socket.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})  # the learner started this process with it blocked
+    # A closed socket ends it too, but goes unnoticed while an environment hangs.
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def run(socket_fd: int, traceback_fd: int) -> None:
+    depend_on_parent()
     # A crash writes its traceback where the learner can read it. The learner sends SIGUSR1 to get that of a hang.
     faulthandler.enable(traceback_fd, all_threads=False)
     faulthandler.register(signal.SIGUSR1, traceback_fd, all_threads=False)
-    # Die with the parent. A closed socket has that effect too, but goes unnoticed while an environment hangs.
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     sys.breakpointhook = _refuse_breakpoint
     serve(Connection(socket_fd))
 
 
 if __name__ == "__main__":
-    main()
+    run(*map(int, sys.argv[1:]))

@@ -16,13 +16,12 @@ from typing import Any
 
 from seedpod_core.errors import SeedpodError
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.collection.workers.numpy_settings import simulator_variables
+from seedpod_trainer.collection.workers.launching import start_simulator
 from seedpod_trainer.environments.batch import Heartbeat
 from seedpod_trainer.system.source_tracking import LoadedFiles, note_loaded_elsewhere
 
 _IMPORT_SECONDS = 120  # allowed on top of the time-out, until the process first answers
 _POLL_SECONDS = 0.1
-_STDERR = 2
 
 
 @dataclass
@@ -53,21 +52,7 @@ class RemoteSimulator:
         self._traceback_file = tempfile.TemporaryFile()  # noqa: SIM115 - open until close()
         learner_end, simulator_end = socket.socketpair()
         with simulator_end:
-            descriptors = (simulator_end.fileno(), self._traceback_file.fileno())
-            command = [sys.executable, "-P", "-m", "seedpod_trainer.collection.workers.process", *map(str, descriptors)]
-            # The process inherits the mask, so Ctrl-C cannot interrupt its imports, before it ignores the signal.
-            previous_mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-            try:
-                self._process = subprocess.Popen(
-                    command,
-                    pass_fds=descriptors,
-                    stdin=subprocess.DEVNULL,
-                    stdout=_STDERR,
-                    env=simulator_variables(),
-                    process_group=0 if own_group else None,
-                )
-            finally:
-                signal.pthread_sigmask(signal.SIG_SETMASK, previous_mask)
+            self._process = start_simulator((simulator_end.fileno(), self._traceback_file.fileno()), own_group)
         self.connection = Connection(learner_end.detach())
         self.connection.send((sys.path, spec))
         self._allowed_silence = self._timeout + _IMPORT_SECONDS

@@ -5,7 +5,7 @@ A job is one trainer process, or one group of pods. It is given an order, prints
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field, SerializerFunctionWrapHandler, field_serializer, model_serializer
 
 from seedpod_core.spec.base import Model
 from seedpod_core.spec.code import Code
@@ -44,6 +44,14 @@ class SegmentOrder(Model):
     labels: RunLabels | None = None
     code: Code | None = None
     sharing: Sharing = DEFAULT_SHARING
+
+    @field_serializer("train", mode="wrap")
+    def _without_automatic_settings(self, train: TrainSpec, serialize: SerializerFunctionWrapHandler) -> Any:
+        """An older image would refuse null for some of these. Left out, they get that image's own defaults."""
+        block = serialize(train)
+        for key in block.keys() & {"ppo", "network"}:
+            block[key] = {name: value for name, value in block[key].items() if value is not None}
+        return block
 
 
 class RenderOrder(Model):

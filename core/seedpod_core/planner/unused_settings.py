@@ -30,7 +30,7 @@ _REQUIREMENTS = {
     "ppo.klInitialPenalty": [_KL_OBJECTIVE],
     "ppo.klCutoffWeight": [_KL_OBJECTIVE],
     "ppo.klCutoffFactor": [_KL_OBJECTIVE, _Requirement("ppo.klCutoffWeight", lambda value: value > 0, "above 0")],
-    "ppo.horizonGrowth": [_Requirement("ppo.discount", lambda value: value < 1, "below 1")],
+    "ppo.horizonGrowth": [_Requirement("ppo.discount", lambda value: value is None or value < 1, "below 1")],
     "ppo.sequenceLength": [_MEMORY],
     "network.memorySize": [_MEMORY],
     "network.noiseInterval": [_Requirement("network.noise", lambda value: value == "stateDependent", "stateDependent")],

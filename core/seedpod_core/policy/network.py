@@ -8,6 +8,8 @@ from seedpod_core.policy.graph import Graph
 from seedpod_core.policy.graph_operations import run_graph
 from seedpod_core.policy.observations import Arrays
 
+NORMALIZED_RELU = "normalizedRelu"
+"""ReLU of the units divided by their root mean square. Only value networks have it, so no stored policy does."""
 GATES = {"lstm": 4, "gru": 3}
 
 
@@ -54,6 +56,11 @@ class Network:
         return self.custom.parts if self.custom else list(self.encoders)
 
     @property
+    def has_convolutions(self) -> bool:
+        custom_nodes = self.custom.nodes if self.custom else []
+        return any(self.encoders.values()) or any(node.operation == "convolve" for node in custom_nodes)
+
+    @property
     def layers(self) -> list[Layer]:
         encoding = [layer for layers in self.encoders.values() for layer in layers]
         recurrent = [self.memory] if self.memory else []
@@ -89,7 +96,9 @@ def apply_layer(layer: Layer, weights: Arrays, x: np.ndarray) -> np.ndarray:
         return y
     if layer.activation == "tanh":
         return np.tanh(y, out=y)
-    return np.maximum(y, 0, out=y)  # relu
+    if layer.activation == NORMALIZED_RELU:
+        y /= np.sqrt(np.square(y).mean(axis=1, keepdims=True) + 1e-5)
+    return np.maximum(y, 0, out=y)
 
 
 def recurrent_step(layer: Layer, weights: Arrays, x: np.ndarray, state: np.ndarray) -> np.ndarray:

@@ -38,20 +38,20 @@ class PpoSpec(Model):
 
     objective: Literal["clip", "kl"] = "clip"
     """Clip the probability ratio, or use TensorFlow Agents' adaptive KL penalty."""
-    rollout_steps: Integer = Field(128, ge=1, le=1_000_000)
-    """Steps of each environment between updates."""
+    rollout_steps: Integer | None = Field(None, ge=1, le=1_000_000)
+    """Steps of each environment between updates. By default 64, or 128 with up to 16 environments."""
     epochs: Integer = Field(10, ge=1, le=1000)
     """Passes over each rollout."""
     minibatch_size: Integer = Field(256, ge=2)
     """Samples per gradient step. A rollout is cut into equal minibatches of about this size."""
     sequence_length: Integer = Field(32, ge=1, le=1024)
     """With memory, the steps that a gradient flows back through. It must divide `rolloutSteps`."""
-    learning_rate: Number = Field(5e-4, gt=0)
-    """Adam's initial step size."""
+    learning_rate: Number | None = Field(None, gt=0)
+    """Adam's initial step size. By default the policy's adapts, so that each update changes it by a steady amount."""
     schedule: Literal["linear", "cosine", "constant"] = "linear"
     """How the learning rate falls to zero over the run's `steps`."""
-    discount: Number = Field(0.99, ge=0, le=1)
-    """Gamma."""
+    discount: Number | None = Field(None, ge=0, le=1)
+    """Gamma. By default it rises from 0.99 to 0.996 over the run."""
     horizon_growth: Number = Field(1.0, ge=1, le=1000)
     """The horizon, 1 / (1 - `discount`), grows by this factor over the run's `steps`."""
     gae_lambda: Number = Field(0.95, ge=0, le=1)
@@ -60,9 +60,9 @@ class PpoSpec(Model):
     """How far the probability ratio may move from 1 under the `clip` objective."""
     entropy_weight: Number = Field(0.0, ge=0)
     """The weight of the entropy bonus."""
-    bound_weight: Number = Field(0.0, ge=0)
+    bound_weight: Number = Field(0.05, ge=0)
     """The weight of a penalty on Box actions whose mean is beyond their bounds, where noise cannot change them."""
-    noise_decay: Number = Field(1.0, ge=1, le=1000)
+    noise_decay: Number = Field(2.0, ge=1, le=1000)
     """The noise of Box actions shrinks by this factor over the run's `steps`, besides what the gradient does to it."""
     max_gradient_norm: Number = Field(0.5, gt=0)
     """Each network's gradient is scaled down to this norm."""
@@ -80,8 +80,8 @@ class PpoSpec(Model):
     """The cut-off starts at this multiple of `klTarget`."""
     kl_cutoff_weight: Number = Field(1000.0, ge=0)
     """The weight of the squared divergence beyond the cut-off."""
-    overlap: bool = False
-    """Collect the next rollout during the update. Faster, but the data is one update old."""
+    overlap: bool = True
+    """Collect the next rollout during the update, so that simulators never wait. The data is then one update old."""
 
 
 class SacSpec(Model):

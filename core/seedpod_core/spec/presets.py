@@ -10,8 +10,9 @@ from seedpod_core.spec.train import TrainSpec
 
 _WALKER: dict[str, Any] = {
     "steps": 2_000_000,
+    "environment": {"count": 16},
     "network": {"policyLayers": [200, 100], "valueLayers": [200, 100], "activation": "relu", "noise": "stateDependent"},
-    "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "learningRate": 3e-4, "gaeLambda": 0.9},
+    "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "learningRate": 3e-4, "gaeLambda": 0.9, "overlap": False},
 }
 
 # These move the policy about twice as far in each update, by KL divergence.
@@ -37,6 +38,9 @@ _AGENTS_2017 = {
         "schedule": "constant",
         "discount": 0.995,
         "gaeLambda": 1.0,
+        "boundWeight": 0,
+        "noiseDecay": 1,
+        "overlap": False,
     },
 }
 
@@ -44,6 +48,15 @@ _AGENTS_2017 = {
 _OFF_POLICY: dict[str, Any] = {
     "environment": {"count": 8},
     "network": {"activation": "relu", "policyLayers": [128, 128], "valueLayers": [128, 128]},
+}
+
+ATARI_PREFIX = "ALE/"
+_ATARI: dict[str, Any] = {
+    "steps": 5_000_000,
+    "environment": {"frameStack": 4},
+    "network": {"policyLayers": [128], "valueLayers": [128]},
+    "ppo": {"epochs": 2, "minibatchSize": 128, "entropyWeight": 0.01, "rewardLimit": 1},
+    "evaluation": {"episodes": 5},
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -103,13 +116,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         {
             "task": "Walker2DBulletEnv-v0",
             "network": {"initialLogStd": -2.2},
-            "ppo": {"discount": 0.98, "entropyWeight": 0.015, "noiseDecay": 4},
+            "ppo": {"discount": 0.98, "entropyWeight": 0.015, "noiseDecay": 4, "boundWeight": 0},
         },
     ),
     "humanoid": {
         "task": "HumanoidBulletEnv-v0",
         "steps": 7_500_000,
-        "network": {"policyLayers": [96, 64], "valueLayers": [256, 128], "initialLogStd": -1},
+        "environment": {"count": 16},
+        "network": {"policyLayers": [96, 64], "valueLayers": [256, 128], "activation": "tanh", "initialLogStd": -1},
         "ppo": {
             **_WALKER["ppo"],
             "discount": 0.98,
@@ -130,6 +144,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "ppo": {
                 "epochs": 6,
                 "minibatchSize": 256,
+                "discount": 0.99,
                 "noiseDecay": 2.5,
                 "boundWeight": 0.3,
                 "rewardLimit": 500,
@@ -137,28 +152,24 @@ PRESETS: dict[str, dict[str, Any]] = {
             },
         },
     ),
-    "reacher": {"task": "ReacherBulletEnv-v0", **_WALKER, "steps": 1_000_000},
+    "reacher": {"task": "ReacherBulletEnv-v0"},
     "racecar": {"task": "RacecarBulletEnv-v0", "steps": 20_000, "environment": {"count": 4}},
     "minitaur": {"task": "MinitaurBulletEnv-v0", "steps": 2_000_000, "environment": {"count": 4}},
-    "cartpole": {
-        "task": "CartPole-v1",
-        "steps": 100_000,
-        "ppo": {"rolloutSteps": 64, "learningRate": 1e-3, "discount": 0.98},
-    },
-    "pendulum": {"task": "Pendulum-v1", "steps": 100_000, "ppo": {"learningRate": 2e-3, "discount": 0.95}},
+    "cartpole": {"task": "CartPole-v1", "steps": 100_000},
+    "pendulum": {"task": "Pendulum-v1", "steps": 100_000},
     "pendulum-2017": {"task": "Pendulum-v1", **_AGENTS_2017},
     "acrobot": {"task": "Acrobot-v1", "steps": 300_000},
 }
 
 
 def preset_for(task: str) -> dict[str, Any]:
-    """The preset of that name, else the first one for that Gymnasium id, else just the task."""
+    """The preset of that name, else the first one for that Gymnasium id, else Atari's, else just the task."""
     if task in PRESETS:
         return PRESETS[task]
     for preset in PRESETS.values():
         if preset["task"] == task:
             return preset
-    return {"task": task}
+    return {"task": task, **_ATARI} if task.startswith(ATARI_PREFIX) else {"task": task}
 
 
 def resolve(given: Mapping[str, Any]) -> TrainSpec:
@@ -173,19 +184,20 @@ def resolve(given: Mapping[str, Any]) -> TrainSpec:
     spec = TrainSpec.parse(block)
     check_algorithm_settings(spec, settings)
     user_set_rollout = "rolloutSteps" in settings.get("ppo", {})
-    if spec.sequence_length > spec.ppo.rollout_steps and not user_set_rollout:  # a rollout must hold one sequence
+    if spec.sequence_length > spec.rollout_steps and not user_set_rollout:  # the preset's is too short for a sequence
         spec = TrainSpec.parse(merge(block, {"ppo": {"rolloutSteps": spec.sequence_length}}))
-    if spec.ppo.rollout_steps % spec.sequence_length:
+    if spec.rollout_steps % spec.sequence_length:
         raise InputError(
             f"ppo.sequenceLength: {spec.ppo.sequence_length} does not divide ppo.rolloutSteps "
-            f"({spec.ppo.rollout_steps}). With memory, make the rollout a whole number of sequences."
+            f"({spec.rollout_steps}). With memory, make the rollout a whole number of sequences."
         )
     return spec
 
 
 def _preset_with_algorithm(task: str, algorithm: str) -> dict[str, Any]:
-    """The presets are tuned for PPO. Another algorithm takes only their task and steps."""
+    """The presets are tuned for PPO. Another algorithm takes only their task, steps and frames."""
     preset = preset_for(task)
     if algorithm == "ppo":
         return preset
-    return _OFF_POLICY | {key: preset[key] for key in ("task", "steps") if key in preset}
+    kept = {key: preset[key] for key in ("task", "steps") if key in preset}
+    return merge(_OFF_POLICY, kept | ({"environment": _ATARI["environment"]} if task.startswith(ATARI_PREFIX) else {}))

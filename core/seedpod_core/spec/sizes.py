@@ -186,7 +186,7 @@ class MemoryEstimate:
         return f"{stacked}the task's spaces"
 
     def _steps_per_agent(self) -> int:
-        return self._spec.environment.count // self._learning_pods * self._spec.ppo.rollout_steps
+        return self._spec.environment.count // self._learning_pods * self._spec.rollout_steps
 
     def _ppo_rollout(self, index_bytes: int) -> Allocation:
         spec = self._spec

@@ -49,7 +49,7 @@ def _without_defaults(block: dict[str, Any], info: SerializationInfo, **defaults
 class EnvironmentSpec(Model):
     """How the task's environments are made."""
 
-    count: Integer = Field(16, ge=1, le=65_536)
+    count: Integer = Field(32, ge=1, le=65_536)
     """Environments in all, over every process and pod."""
     args: dict[str, Any] = {}
     """Keyword arguments of the environment, passed as written."""
@@ -90,8 +90,8 @@ class NetworkSpec(Model):
     """Hidden layer sizes of the policy. By default they follow the task's dimensions."""
     value_layers: list[Width] | None = Field(None, min_length=1, max_length=16)
     """Hidden layer sizes of the value network. By default they follow the task's dimensions."""
-    activation: Literal["tanh", "relu"] = "tanh"
-    """The activation of the hidden layers."""
+    activation: Literal["tanh", "relu"] | None = None
+    """The activation of the hidden layers. By default tanh in the policy, and normalised ReLU in the value network."""
     memory: Literal["none", "lstm", "gru"] = "none"
     """A recurrent layer in each network."""
     memory_size: Width = 64
@@ -248,6 +248,12 @@ class TrainSpec(Model):
         """`environment.infoMetrics`, and the objective if it is one. `info/` may stand before each."""
         named = (*self.environment.info_metrics, self.evaluation.objective)
         return list(dict.fromkeys(name.removeprefix("info/") for name in named if _INFO_METRIC.fullmatch(name)))
+
+    @property
+    def rollout_steps(self) -> int:
+        """PPO's steps of each environment between updates. Unless it is given, a rollout holds at least a sequence."""
+        usual = 128 if self.environment.count <= 16 else 64
+        return self.ppo.rollout_steps or max(usual, self.sequence_length)
 
     @property
     def sequence_length(self) -> int:

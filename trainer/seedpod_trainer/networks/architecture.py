@@ -1,10 +1,11 @@
 """The layers of the networks that suit a task's spaces and the `network` settings."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from seedpod_core.policy.actions import ActionLayout
 from seedpod_core.policy.actor import PolicyDesign
-from seedpod_core.policy.network import Layer, Network
+from seedpod_core.policy.network import NORMALIZED_RELU, Layer, Network
 from seedpod_core.policy.observations import ObservationLayout, is_image
 from seedpod_core.spec.train import NetworkSpec
 
@@ -36,6 +37,11 @@ def value_network(spec: NetworkSpec, observations: ObservationLayout) -> Network
     return build_network(spec, observations, spec.value_layers, 1)
 
 
+def with_normalized_layers(network: Network) -> Network:
+    """It has the same weights, and follows a moving target much faster than a plain network."""
+    return replace(network, hidden=[replace(layer, activation=NORMALIZED_RELU) for layer in network.hidden])
+
+
 def build_network(
     spec: NetworkSpec,
     observations: ObservationLayout,
@@ -65,7 +71,7 @@ def build_network(
 
     hidden = []
     for index, size in enumerate(hidden_sizes or _default_hidden_sizes(features)):
-        hidden.append(Layer("dense", f"hidden{index}", width, size, spec.activation))
+        hidden.append(Layer("dense", f"hidden{index}", width, size, spec.activation or "tanh"))
         width = size
     return Network(encoders, memory, hidden, Layer("dense", "head", width, outputs, head_activation), custom)
 

@@ -1,15 +1,15 @@
 """The TensorFlow form of the networks in `seedpod_core.policy.network`, over whole sequences."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from seedpod_core.policy.network import Layer, Network
+from seedpod_core.policy.network import NORMALIZED_RELU, Layer, Network
 from seedpod_trainer.networks.flat import Shapes
 from seedpod_trainer.networks.graph import apply_graph
 from seedpod_trainer.networks.runtime import tf
 
 Tensors = dict[str, tf.Tensor]
-_ACTIVATIONS = {"linear": tf.identity, "tanh": tf.tanh, "relu": tf.nn.relu}
+_ACTIVATIONS = {"linear": tf.identity, "tanh": tf.tanh, "relu": tf.nn.relu, NORMALIZED_RELU: tf.nn.relu}
 
 
 def unflatten(flat: tf.Tensor, shapes: Shapes) -> Tensors:
@@ -49,7 +49,7 @@ def apply_layer(layer: Layer, weights: Tensors, x: tf.Tensor, normalized: bool =
     else:
         y = tf.reshape(x, [-1, layer.inputs]) @ kernel
     y += weights[f"{layer.name}.b"]
-    if normalized:
+    if normalized or layer.activation == NORMALIZED_RELU:
         y = rms_normalize(y)
     return _ACTIVATIONS[layer.activation](y)
 
@@ -88,19 +88,25 @@ def unroll(layer: Layer, weights: Tensors, x: tf.Tensor, state: tf.Tensor, conti
     return tf.reshape(outputs.stack(), [-1, layer.outputs])
 
 
+def encode_image(layers: Sequence[Layer], weights: Tensors, images: tf.Tensor) -> tf.Tensor:
+    """The features [N, size] of images [N, height, width, channels] of bytes."""
+    kernel = f"{layers[0].name}.w"
+    weights = weights | {kernel: weights[kernel] / 255}  # which saves a pass over the pixels
+    x = tf.cast(images, tf.float32)
+    for layer in layers:
+        x = apply_layer(layer, weights, x)
+    return x
+
+
 def encode(network: Network, weights: Tensors, inputs: Tensors) -> tf.Tensor:
     """The features [N, size] of all parts of the observation, side by side."""
     if network.custom:
         return apply_graph(network.custom, weights, inputs)
-    features = []
-    for part, encoder in network.encoders.items():
-        x = inputs[part]
-        if encoder:  # only images have one
-            x = tf.cast(x, tf.float32) / 255
-        for layer in encoder:
-            x = apply_layer(layer, weights, x)
-        features.append(x)
-    return tf.concat(features, 1)
+    # Only images have an encoder.
+    parts = network.encoders.items()
+    return tf.concat(
+        [encode_image(layers, weights, inputs[part]) if layers else inputs[part] for part, layers in parts], 1
+    )
 
 
 def forward(

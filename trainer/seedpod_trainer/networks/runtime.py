@@ -57,9 +57,14 @@ def compile_with_xla(function: Callable[..., Any]) -> Any:
     return tf.function(function, jit_compile=True, autograph=False)
 
 
+def compile_function(function: Callable[..., Any], use_xla: bool) -> Any:
+    """`function` as an XLA program, or as a graph of TensorFlow's own kernels."""
+    return tf.function(function, jit_compile=use_xla, autograph=False)
+
+
 def as_tensors(structure: Any) -> Any:
     """Nested arrays and numbers as tensors. A compiled function would be traced again for each new Python number."""
     return tf.nest.map_structure(tf.constant, structure)
 
 
-__all__ = ["as_tensors", "compile_with_xla", "device_name", "tf"]
+__all__ = ["as_tensors", "compile_function", "compile_with_xla", "device_name", "tf"]

@@ -12,12 +12,12 @@ from typing import Any
 import gymnasium
 
 from seedpod_core.errors import InputError
-from seedpod_core.spec.presets import PRESETS, preset_for
+from seedpod_core.spec.presets import ATARI_PREFIX, PRESETS, preset_for
 from seedpod_core.spec.suggestions import closest
 from seedpod_trainer.system import mujoco_gl
 from seedpod_trainer.system.plugins import ENVPOOL_PREFIX
 from seedpod_trainer.system.streams import silenced
-from seedpod_trainer.tasks import old_gym
+from seedpod_trainer.tasks import atari, old_gym
 from seedpod_trainer.tasks.batched import BatchedTask
 from seedpod_trainer.tasks.env_pool import EnvPool
 from seedpod_trainer.tasks.factories import Request, accepts, call_factory, check_arguments
@@ -26,7 +26,9 @@ from seedpod_trainer.tasks.walkers.robots import ROBOTS
 
 def check_task(task: str) -> None:
     """Refuse a misspelt preset or id, making nothing. `module:...` passes, since only running it would tell."""
-    if ":" not in task and task not in PRESETS and task not in gymnasium.registry:
+    if task.startswith(ATARI_PREFIX):
+        atari.check_game(task)
+    elif ":" not in task and task not in PRESETS and task not in gymnasium.registry:
         raise _unknown_task_error(task, task, None)
 
 
@@ -66,6 +68,8 @@ def find_factory(task: str) -> Any:
     name = task.rpartition(":")[2]
     if task.startswith(ENVPOOL_PREFIX):
         return partial(EnvPool, name)
+    if task.startswith(ATARI_PREFIX):
+        return partial(atari.make_game, task)
     module = import_task_module(task)
     factory = _find_attribute(module, name) if module else None
     registered = gymnasium.registry.get(name)

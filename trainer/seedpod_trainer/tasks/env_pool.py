@@ -1,6 +1,5 @@
 """The tasks `envpool:NAME`."""
 
-import difflib
 import subprocess
 import sys
 import tempfile
@@ -12,6 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from seedpod_core.errors import InputError
+from seedpod_core.spec.suggestions import closest
 
 _BOOKKEEPING = ("env_id", "players", "elapsed_step")  # keys of `info` that say nothing about the task
 _RENDER_ONE_FRAME = """
@@ -40,8 +40,8 @@ class EnvPool(VectorEnv):
         except ModuleNotFoundError:
             raise InputError(f"task: envpool:{task_id} needs EnvPool: pip install 'seedpod[envpool]'.") from None
         if task_id not in envpool.list_all_envs():
-            similar = ", ".join(difflib.get_close_matches(task_id, envpool.list_all_envs())) or "none"
-            raise InputError(f"task: EnvPool has no task {task_id!r}. Similar ones: {similar}.")
+            meant = closest(task_id, envpool.list_all_envs(), cutoff=0.6)
+            raise InputError(f"task: EnvPool has no task {task_id!r}." + (f" Did you mean {meant!r}?" if meant else ""))
         for name in ("seed", "batch_size"):
             if name in args:
                 raise InputError(f"environment.args: seedpod sets EnvPool's {name} itself. Remove it.")

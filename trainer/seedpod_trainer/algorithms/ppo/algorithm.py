@@ -21,7 +21,7 @@ class PPO(StatefulAlgorithm):
         self._spec = setup.spec
         self._agents = len(setup.team.agents)
         self._state = initial_state(setup.spec, setup.team, setup.rng)
-        self.rollout_steps = setup.spec.ppo.rollout_steps
+        self.rollout_steps = setup.spec.rollout_steps
         self.overlap = setup.spec.ppo.overlap
 
     def start_learning(self, group: Group, environments: range) -> None:
@@ -29,7 +29,7 @@ class PPO(StatefulAlgorithm):
 
         own_slots = range(environments.start * self._agents, environments.stop * self._agents)
         total_slots = self._spec.environment.count * self._agents
-        self._learner = PpoLearner(self._spec, self._state.actor.design, own_slots, total_slots, group)
+        self._learner = PpoLearner(self._spec, self._state, own_slots, total_slots, group)
 
     def clone(self, episodes: list[Trajectories], heartbeat: Heartbeat) -> Metrics:
         from seedpod_trainer.algorithms.cloning import clone_policy  # imports TensorFlow

@@ -33,6 +33,8 @@ def initial_state(spec: TrainSpec, team: Team, rng: np.random.Generator) -> PpoS
         adam_steps=0,
         returns=RunningMoments.empty(),
         kl_penalty=spec.ppo.kl_initial_penalty,
+        rate_factor=1.0,
+        normalized_value_layers=spec.network.activation is None,
     )
 
 
@@ -42,7 +44,9 @@ def continued_state(new: PpoState, stored: PpoState, weights_only: bool) -> PpoS
     # The design is the new run's, whose action bounds may differ from the checkpoint's.
     actor = replace(stored.actor, design=new.actor.design)
     base = new if weights_only else stored
-    return replace(base, actor=actor, value_weights=stored.value_weights)
+    return replace(
+        base, actor=actor, value_weights=stored.value_weights, normalized_value_layers=stored.normalized_value_layers
+    )
 
 
 def _describe(state: PpoState) -> dict[str, object]:

@@ -5,18 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from seedpod_core.errors import SeedpodError
-from seedpod_core.policy.actor import LOG_STD, Actor, PolicyDesign
+from seedpod_core.policy.actor import LOG_STD, Actor
+from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.algorithms.base import Metrics
 from seedpod_trainer.algorithms.ppo import schedules
-from seedpod_trainer.algorithms.ppo.losses import Losses, LossSettings
+from seedpod_trainer.algorithms.ppo.losses import Losses, loss_settings
 from seedpod_trainer.algorithms.ppo.minibatches import Minibatches, deal, minibatch_count
 from seedpod_trainer.algorithms.ppo.samples import SampleBuilder
 from seedpod_trainer.algorithms.ppo.state import PpoState
 from seedpod_trainer.algorithms.ppo.update import cached_update
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
-from seedpod_trainer.networks.architecture import value_network
+from seedpod_trainer.networks.architecture import value_network, with_normalized_layers
 from seedpod_trainer.networks.flat import AdamState
 from seedpod_trainer.networks.runtime import device_name
 
@@ -27,14 +28,17 @@ class PpoLearner:
     A slot is one agent of one environment.
     """
 
-    def __init__(self, spec: TrainSpec, design: PolicyDesign, own_slots: range, total_slots: int, group: Group) -> None:
+    def __init__(self, spec: TrainSpec, state: PpoState, own_slots: range, total_slots: int, group: Group) -> None:
         self._spec = spec
         self._own_slots = own_slots
         self._total_slots = total_slots
         self._group = group
+        design = state.actor.design
         critic = value_network(spec.network, design.observations)
+        if state.normalized_value_layers:
+            critic = with_normalized_layers(critic)
         self._samples = SampleBuilder(spec, critic, len(own_slots), group)
-        self._update = cached_update(Losses(LossSettings.of(spec.ppo), design, critic), device_name(spec.device))
+        self._update = cached_update(Losses(spec.ppo.objective, design, critic), device_name(spec.device))
         self.parameters = self._update.parameters
 
     def learn(self, state: PpoState, rollout: Trajectories, step: int) -> tuple[PpoState, Metrics]:
@@ -49,12 +53,11 @@ class PpoLearner:
             return state, {}
 
         minibatches = self._minibatches(samples.sequences["valid"], step)
-        learning_rate = schedules.learning_rate(ppo, progress)
+        rates = schedules.learning_rates(ppo, progress, state.rate_factor)
         weights = self.parameters.flatten(state.actor.weights, state.value_weights)
         adam = AdamState(weights, state.first_moment, state.second_moment, np.float32(state.adam_steps))
-        adam, history = self._update.run(
-            self._group, adam, samples.sequences, minibatches, learning_rate, state.kl_penalty
-        )
+        scalars = loss_settings(ppo) | {"klPenalty": state.kl_penalty}
+        adam, history = self._update.run(self._group, adam, samples.sequences, minibatches, rates, scalars)
         _require_finite(adam, step)
 
         steps_per_epoch = len(minibatches.rows) // ppo.epochs
@@ -62,7 +65,7 @@ class PpoLearner:
         metrics = {name: float(values[last_epoch].mean()) for name, values in history.items()}
         metrics["ratioError"] = float(history["ratioError"][0])  # before the first step, when it should be 0
         metrics["explainedVariance"] = samples.explained_variance
-        metrics["learningRate"] = learning_rate
+        metrics["learningRate"] = rates.policy
 
         kl_penalty = state.kl_penalty
         if ppo.objective == "kl":
@@ -72,17 +75,11 @@ class PpoLearner:
             metrics["klPenalty"] = kl_penalty
 
         policy_weights, value_weights = self.parameters.split(adam.weights)
-        if self._spec.demonstrations:
-            share = schedules.cloned_policy_share(step // (self._spec.environment.count * ppo.rollout_steps))
-            old = state.actor.weights
-            policy_weights = {name: old[name] + share * (new - old[name]) for name, new in policy_weights.items()}
-        if LOG_STD in policy_weights:
-            share_of_run = self._spec.environment.count * ppo.rollout_steps / self._spec.steps
-            policy_weights[LOG_STD] = policy_weights[LOG_STD] - schedules.log_std_drop(ppo, share_of_run)
-        actor = replace(state.actor, weights=policy_weights)
+        actor = replace(state.actor, weights=self._scheduled(state.actor.weights, policy_weights, step))
         if not starts_cold:  # only now, so that the update saw its inputs just as the collector did
             actor = self._with_normalizers_updated(actor, rollout)
-        new_state = PpoState(
+        new_state = replace(
+            state,
             actor=actor,
             value_weights=value_weights,
             first_moment=adam.first_moment,
@@ -90,8 +87,20 @@ class PpoLearner:
             adam_steps=state.adam_steps + len(minibatches.rows),
             returns=samples.returns,
             kl_penalty=kl_penalty,
+            rate_factor=schedules.adapted_rate_factor(ppo, progress, state.rate_factor, metrics["kl"]),
         )
         return new_state, metrics
+
+    def _scheduled(self, old: Arrays, weights: Arrays, step: int) -> Arrays:
+        """The policy's new `weights`, held back if it was cloned, and with the noise's decay applied."""
+        spec = self._spec
+        steps_per_update = spec.environment.count * spec.rollout_steps
+        if spec.demonstrations:
+            share = schedules.cloned_policy_share(step // steps_per_update)
+            weights = {name: old[name] + share * (new - old[name]) for name, new in weights.items()}
+        if LOG_STD in weights:
+            weights[LOG_STD] = weights[LOG_STD] - schedules.log_std_drop(spec.ppo, steps_per_update / spec.steps)
+        return weights
 
     def _with_normalizers_updated(self, actor: Actor, rollout: Trajectories) -> Actor:
         normalizers = {

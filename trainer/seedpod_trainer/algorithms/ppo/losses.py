@@ -8,8 +8,7 @@ Each loss also returns metrics. One that is added there is logged as `ppo/NAME`,
 is only an upper bound.) A metric of the gradient belongs in `NetworkOptimizer._step`.
 """
 
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,33 +30,26 @@ from seedpod_trainer.networks.runtime import tf
 _LARGEST_LOG_RATIO = 20.0  # beyond it, exp() heads for infinity and the gradient for NaN
 
 
-@dataclass(frozen=True)
-class LossSettings:
-    """The `ppo` settings that are compiled into the update. Runs that agree in these share one compiled program."""
-
-    objective: str
-    clip_range: float
-    entropy_weight: float
-    bound_weight: float
-    max_gradient_norm: float
-    kl_target: float
-    kl_cutoff_factor: float
-    kl_cutoff_weight: float
-
-    @classmethod
-    def of(cls, spec: PpoSpec) -> Self:
-        return cls(**{field.name: getattr(spec, field.name) for field in fields(cls)})
+def loss_settings(spec: PpoSpec) -> dict[str, float]:
+    """The numbers that the losses read. They are inputs, so that the runs of a search share one compiled update."""
+    return {
+        "clipRange": spec.clip_range,
+        "entropyWeight": spec.entropy_weight,
+        "boundWeight": spec.bound_weight,
+        "maxGradientNorm": spec.max_gradient_norm,
+        "klCutoff": spec.kl_cutoff_factor * spec.kl_target,
+        "klCutoffWeight": spec.kl_cutoff_weight,
+    }
 
 
-def clipped_surrogate(ratio: tf.Tensor, advantage: tf.Tensor, clip_range: float) -> tf.Tensor:
+def clipped_surrogate(ratio: tf.Tensor, advantage: tf.Tensor, clip_range: tf.Tensor) -> tf.Tensor:
     """The clipped objective of Schulman et al. 2017, as a loss. All tensors are [N]."""
     return -tf.minimum(ratio * advantage, tf.clip_by_value(ratio, 1 - clip_range, 1 + clip_range) * advantage)
 
 
-def kl_penalty_slope(mean_kl: tf.Tensor, penalty: tf.Tensor, spec: LossSettings) -> tf.Tensor:
+def kl_penalty_slope(mean_kl: tf.Tensor, penalty: tf.Tensor, cutoff: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
     """The derivative of penalty x KL + weight x max(0, KL - cut-off)^2 (Hafner et al. 2017) at `mean_kl`."""
-    cutoff = spec.kl_cutoff_factor * spec.kl_target
-    return penalty + 2 * spec.kl_cutoff_weight * tf.nn.relu(mean_kl - cutoff)
+    return penalty + 2 * weight * tf.nn.relu(mean_kl - cutoff)
 
 
 def bounds_penalty(mean: tf.Tensor, low: np.ndarray, high: np.ndarray) -> tf.Tensor:
@@ -77,12 +69,12 @@ class Losses:
     - `advantage`, standardised, and `target`, the value's target in units of scaled rewards
     - `weight`: the sample's weight, which is 0 for an absent agent
     - `continues` [L, B], and the memories `policyState` and `valueState` [B, size]
-    - the scalars `klPenalty` and, with several pods, `meanKl`
+    - the scalars of `loss_settings`, `klPenalty` and, with several pods, `meanKl`
 
     To give the losses another input, add it to `floats` in samples.py.
     """
 
-    spec: LossSettings
+    objective: str
     design: PolicyDesign
     value_network: Network
 
@@ -98,22 +90,21 @@ class Losses:
 
     def policy_loss(self, weights: Tensors, batch: Tensors) -> tuple[tf.Tensor, Tensors]:
         """The surrogate loss with its entropy bonus and bounds penalty, and the metrics to log."""
-        spec = self.spec
         weight = batch["weight"]
         terms = self.policy_terms(weights, batch)
         log_ratio = terms.log_probability - batch["logProbability"]
         ratio = tf.exp(tf.minimum(log_ratio, _LARGEST_LOG_RATIO))
 
-        if spec.objective == "clip":
-            surrogate = clipped_surrogate(ratio, batch["advantage"], spec.clip_range)
+        if self.objective == "clip":
+            surrogate = clipped_surrogate(ratio, batch["advantage"], batch["clipRange"])
         else:
             # With several pods, `meanKl` is the mean over all of them.
             mean_kl = batch["meanKl"] if "meanKl" in batch else tf.reduce_sum(weight * terms.kl)
-            slope = tf.stop_gradient(kl_penalty_slope(mean_kl, batch["klPenalty"], spec))
-            surrogate = -ratio * batch["advantage"] + slope * terms.kl
+            slope = kl_penalty_slope(mean_kl, batch["klPenalty"], batch["klCutoff"], batch["klCutoffWeight"])
+            surrogate = -ratio * batch["advantage"] + tf.stop_gradient(slope) * terms.kl
 
         ratio_error = tf.abs(ratio - 1)
-        is_clipped = tf.cast(ratio_error > spec.clip_range, tf.float32)
+        is_clipped = tf.cast(ratio_error > batch["clipRange"], tf.float32)
         metrics = {
             "policyLoss": tf.reduce_sum(weight * surrogate),
             "entropy": tf.reduce_sum(weight * terms.entropy),
@@ -122,12 +113,10 @@ class Losses:
             "ratioError": tf.reduce_max(ratio_error * tf.sign(weight)),
         }
 
-        loss = metrics["policyLoss"]
-        if spec.entropy_weight:
-            loss -= spec.entropy_weight * metrics["entropy"]
-        if spec.bound_weight and terms.mean is not None:
+        loss = metrics["policyLoss"] - batch["entropyWeight"] * metrics["entropy"]
+        if terms.mean is not None:
             penalty = bounds_penalty(terms.mean, *self.design.actions.raw_bounds)
-            loss += spec.bound_weight * tf.reduce_sum(weight * penalty)
+            loss += batch["boundWeight"] * tf.reduce_sum(weight * penalty)
         return loss, metrics
 
     def policy_terms(self, weights: Tensors, batch: Tensors) -> PolicyTerms:

@@ -1,4 +1,4 @@
-"""Gradient steps on one network's loss, compiled with XLA. The network's weights are one flat vector."""
+"""Gradient steps on one network's loss. The network's weights are one flat vector."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from seedpod_trainer.networks.adam import adam_step
 from seedpod_trainer.networks.flat import AdamState, Shapes
 from seedpod_trainer.networks.layers import Tensors, unflatten
 from seedpod_trainer.networks.loops import repeat
-from seedpod_trainer.networks.runtime import compile_with_xla, tf
+from seedpod_trainer.networks.runtime import compile_function, tf
 
 Loss = Callable[[Tensors, Tensors], tuple[tf.Tensor, Tensors]]
 """From a network's weights and a minibatch, to the loss and the metrics to log."""
@@ -47,13 +47,12 @@ def _as_samples(sequences: tf.Tensor) -> tf.Tensor:
 class NetworkOptimizer:
     """A single process calls `all_steps`. Several pods call `gradient`, add up their results, and call `step`."""
 
-    def __init__(self, shapes: Shapes, loss: Loss, max_gradient_norm: float) -> None:
+    def __init__(self, shapes: Shapes, loss: Loss, use_xla: bool) -> None:
         self._shapes = shapes
         self._loss = loss
-        self._max_gradient_norm = max_gradient_norm
-        self.gradient = compile_with_xla(self._gradient)
-        self.step = compile_with_xla(self._step)
-        self.all_steps = compile_with_xla(self._all_steps)
+        self.gradient = compile_function(self._gradient, use_xla)
+        self.step = compile_function(self._step, use_xla)
+        self.all_steps = compile_function(self._all_steps, use_xla)
 
     def _gradient(
         self, weights: tf.Tensor, data: Tensors, rows: tf.Tensor, weight: tf.Tensor
@@ -65,9 +64,11 @@ class NetworkOptimizer:
             loss, metrics = self._loss(unflatten(weights, self._shapes), batch)
         return tape.gradient(loss, weights), metrics
 
-    def _step(self, adam: AdamState, gradient: tf.Tensor, learning_rate: tf.Tensor) -> tuple[AdamState, Tensors]:
+    def _step(
+        self, adam: AdamState, gradient: tf.Tensor, learning_rate: tf.Tensor, max_norm: tf.Tensor
+    ) -> tuple[AdamState, Tensors]:
         """One step along the gradient of all pods together, and any metrics of that gradient."""
-        clipped = tf.clip_by_norm(gradient, self._max_gradient_norm)
+        clipped = tf.clip_by_norm(gradient, max_norm)
         return adam_step(adam, clipped, learning_rate), {}
 
     def _all_steps(
@@ -78,7 +79,7 @@ class NetworkOptimizer:
         def one_step(index: tf.Tensor, adam: AdamState) -> tuple[AdamState, Tensors]:
             rows, weight = minibatches.rows[index], minibatches.weight[index]
             gradient, loss_metrics = self._gradient(adam.weights, data, rows, weight)
-            adam, gradient_metrics = self._step(adam, gradient, learning_rate)
+            adam, gradient_metrics = self._step(adam, gradient, learning_rate, data["maxGradientNorm"])
             return adam, loss_metrics | gradient_metrics
 
         return repeat(one_step, adam, minibatches.rows.shape[0])

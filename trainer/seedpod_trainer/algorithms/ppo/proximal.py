@@ -4,12 +4,15 @@ PPO uses the old policy for two things: to weight the samples, and as the point 
 is a policy from before the last update, the clipping undoes that update. So the second role goes to the current one.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from seedpod_core.policy.actor import Actor
 from seedpod_trainer.algorithms.ppo.advantages import ROWS_PER_PASS
 from seedpod_trainer.collection.exploration import noise_std
 from seedpod_trainer.collection.trajectories import Trajectories
+from seedpod_trainer.networks.image_features import encode_images
 
 _LARGEST_WEIGHT = 2.0  # so that no single sample outweighs its minibatch
 
@@ -26,12 +29,14 @@ def current_distributions(actor: Actor, rollout: Trajectories, sequence_length: 
     steps_per_pass = 1 if has_memory else max(1, ROWS_PER_PASS // slots)
     continues = rollout.continues
     distributions = np.empty_like(rollout.distribution)
+    network, observations = encode_images(actor.design.network, actor.weights, rollout.observation)
+    actor = replace(actor, design=replace(actor.design, network=network))
     memory = rollout.state[0]
     for t in range(0, steps, steps_per_pass):
         window = slice(t, min(t + steps_per_pass, steps))
         if t % sequence_length == 0:
             memory = rollout.state[t // sequence_length]
-        observation = {part: _as_rows(array[window]) for part, array in rollout.observation.items()}
+        observation = {part: _as_rows(array[window]) for part, array in observations.items()}
         mask = _as_rows(rollout.mask[window]) if rollout.mask.size else None
         output, hidden, memory = actor.forward(observation, memory, mask)
         memory = memory * continues[t, :, None]

@@ -15,6 +15,7 @@ from seedpod_trainer.algorithms.returns import running_returns
 from seedpod_trainer.collection.exploration import log_probability
 from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
+from seedpod_trainer.networks.image_features import encode_images
 
 
 class Samples(NamedTuple):
@@ -46,15 +47,12 @@ class SampleBuilder:
 
         # Simulators run only the policy, so the old values are predicted here, before the first gradient step.
         inputs = state.actor.normalize(rollout.observation)
-        final_inputs = state.actor.normalize(rollout.final)
+        critic, features = encode_images(self._value_network, state.value_weights, inputs)
+        _, final_features = encode_images(
+            self._value_network, state.value_weights, state.actor.normalize(rollout.final)
+        )
         value, final_value, value_memories = advantages.estimate_values(
-            self._value_network,
-            state.value_weights,
-            inputs,
-            final_inputs,
-            self._value_memory,
-            continues,
-            rollout.truncated,
+            critic, state.value_weights, features, final_features, self._value_memory, continues, rollout.truncated
         )
         self._value_memory = value_memories[-1]
 

@@ -25,10 +25,20 @@ class PpoState:
     returns: RunningMoments
     """Of the discounted return, whose spread scales the rewards."""
     kl_penalty: float
+    rate_factor: float
+    """What the policy's learning rate is multiplied by, if that adapts."""
+    normalized_value_layers: bool
+    """The weights have no meaning without it, so it goes with them into a run that starts from these."""
 
     def encode(self) -> AlgorithmState:
         returns = [self.returns.count, float(self.returns.mean), float(self.returns.variance)]
-        values = {"adamSteps": self.adam_steps, "returns": returns, "klPenalty": self.kl_penalty}
+        values = {
+            "adamSteps": self.adam_steps,
+            "returns": returns,
+            "klPenalty": self.kl_penalty,
+            "rateFactor": self.rate_factor,
+            "normalizedValueLayers": self.normalized_value_layers,
+        }
         moments = {"first": self.first_moment, "second": self.second_moment}
         return AlgorithmState(values, add_prefix("value", self.value_weights) | add_prefix("adam", moments))
 
@@ -43,4 +53,6 @@ class PpoState:
             adam_steps=stored.values["adamSteps"],
             returns=RunningMoments(count, np.asarray(mean), np.asarray(variance)),
             kl_penalty=stored.values["klPenalty"],
+            rate_factor=stored.values.get("rateFactor", 1.0),
+            normalized_value_layers=stored.values.get("normalizedValueLayers", False),
         )

@@ -10,10 +10,11 @@ from seedpod_trainer.algorithms.ppo.losses import Losses
 from seedpod_trainer.algorithms.ppo.minibatches import Minibatches
 from seedpod_trainer.algorithms.ppo.optimizer import NetworkOptimizer, gather_minibatch
 from seedpod_trainer.algorithms.ppo.parameters import FlatParameters
+from seedpod_trainer.algorithms.ppo.schedules import LearningRates
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.networks.flat import AdamState
 from seedpod_trainer.networks.layers import Tensors, unflatten
-from seedpod_trainer.networks.runtime import as_tensors, compile_with_xla, tf
+from seedpod_trainer.networks.runtime import as_tensors, compile_function, tf
 
 _Result = tuple[AdamState, AdamState, Tensors]
 """The policy's state, the value network's, and the history [K] of each metric of either."""
@@ -29,12 +30,13 @@ class CompiledUpdate:
         self._losses = losses
         self._device = device
         self.parameters = FlatParameters(losses.design, losses.value_network)
-        max_norm = losses.spec.max_gradient_norm
-        self._policy = NetworkOptimizer(self.parameters.policy_shapes, losses.policy_loss, max_norm)
-        self._value = NetworkOptimizer(self.parameters.value_shapes, losses.value_loss, max_norm)
+        # On a CPU, TensorFlow's own convolutions are more than twice as fast as XLA's.
+        use_xla = "GPU" in device or not losses.value_network.has_convolutions
+        self._policy = NetworkOptimizer(self.parameters.policy_shapes, losses.policy_loss, use_xla)
+        self._value = NetworkOptimizer(self.parameters.value_shapes, losses.value_loss, use_xla)
         # Not one XLA program: a plain graph runs the two programs inside it side by side.
         self._steps_alone = tf.function(self._both_networks, autograph=False)
-        self._minibatch_kl = compile_with_xla(self._weighted_kl)
+        self._minibatch_kl = compile_function(self._weighted_kl, use_xla)
 
     def run(
         self,
@@ -42,14 +44,14 @@ class CompiledUpdate:
         adam: AdamState,
         sequences: Arrays,
         minibatches: Minibatches,
-        learning_rate: float,
-        kl_penalty: float,
+        rates: LearningRates,
+        scalars: dict[str, float],
     ) -> tuple[AdamState, Arrays]:
         """The new state of both networks, and each metric's value [K] before each of the K steps."""
         policy, value = adam.split(self.parameters.policy_size)
-        data = sequences | {"klPenalty": float(kl_penalty)}
+        data = sequences | {name: float(number) for name, number in scalars.items()}
         with tf.device(self._device):
-            inputs = as_tensors((policy, value, data, minibatches, float(learning_rate)))
+            inputs = as_tensors((policy, value, data, minibatches, rates))
             if group.size == 1:
                 policy, value, history = self._steps_alone(*inputs)
             else:
@@ -72,10 +74,10 @@ class CompiledUpdate:
         return tf.reduce_sum(batch["weight"] * terms.kl)
 
     def _both_networks(
-        self, policy: AdamState, value: AdamState, data: Tensors, minibatches: Minibatches, learning_rate: tf.Tensor
+        self, policy: AdamState, value: AdamState, data: Tensors, minibatches: Minibatches, rates: LearningRates
     ) -> _Result:
-        policy, policy_history = self._policy.all_steps(policy, data, minibatches, learning_rate)
-        value, value_history = self._value.all_steps(value, data, minibatches, learning_rate)
+        policy, policy_history = self._policy.all_steps(policy, data, minibatches, rates.policy)
+        value, value_history = self._value.all_steps(value, data, minibatches, rates.value)
         return policy, value, _merge(policy_history, value_history)
 
     def _steps_with_group(
@@ -85,29 +87,30 @@ class CompiledUpdate:
         value: AdamState,
         data: Tensors,
         minibatches: Minibatches,
-        learning_rate: tf.Tensor,
+        rates: LearningRates,
     ) -> _Result:
         """One step at a time, with the gradients added up over the pods in between."""
         history = []
+        max_norm = data["maxGradientNorm"]
         for rows, weight in zip(minibatches.rows, minibatches.weight, strict=True):
             step_data = data
-            if self._losses.spec.objective == "kl":
+            if self._losses.objective == "kl":
                 own_kl = self._minibatch_kl(policy.weights, data, rows, weight)
                 step_data = data | {"meanKl": tf.constant(group.sum(own_kl.numpy()))}
             policy_result = self._policy.gradient(policy.weights, step_data, rows, weight)
             value_result = self._value.gradient(value.weights, step_data, rows, weight)
             policy_total, value_total = _sum_in_one_call(group, (policy_result, value_result))
-            policy, policy_metrics = _take_step(self._policy, policy, policy_total, learning_rate)
-            value, value_metrics = _take_step(self._value, value, value_total, learning_rate)
+            policy, policy_metrics = _take_step(self._policy, policy, policy_total, rates.policy, max_norm)
+            value, value_metrics = _take_step(self._value, value, value_total, rates.value, max_norm)
             history.append(_merge(policy_metrics, value_metrics))
         return policy, value, {name: np.array([metrics[name] for metrics in history]) for name in history[0]}
 
 
 def _take_step(
-    optimizer: NetworkOptimizer, adam: AdamState, total: tuple[np.ndarray, Arrays], learning_rate: tf.Tensor
+    optimizer: NetworkOptimizer, adam: AdamState, total: tuple[np.ndarray, Arrays], rate: tf.Tensor, max_norm: tf.Tensor
 ) -> tuple[AdamState, Tensors]:
     gradient, loss_metrics = total
-    adam, gradient_metrics = optimizer.step(adam, gradient, learning_rate)
+    adam, gradient_metrics = optimizer.step(adam, gradient, rate, max_norm)
     return adam, loss_metrics | gradient_metrics
 
 
@@ -129,5 +132,5 @@ def _sum_in_one_call(group: Group, structure: Any) -> Any:
     return tf.nest.pack_sequence_as(structure, sums)
 
 
-# Compiling takes seconds, so the runs in one process share an update if their losses are the same.
+# Compiling takes seconds, so the runs in one process share an update if their networks and objective are the same.
 cached_update = lru_cache(maxsize=4)(CompiledUpdate)

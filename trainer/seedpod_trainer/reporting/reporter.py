@@ -2,11 +2,12 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from seedpod_core.orders import Progress
 from seedpod_core.policy.observations import Arrays
-from seedpod_core.runs import Attempt
+from seedpod_core.runs import Attempt, diagnosis
+from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.reporting.display import Display, describe_progress
 from seedpod_trainer.reporting.timing import Stopwatch
 from seedpod_trainer.reporting.writers import Writer
@@ -30,6 +31,7 @@ class Reporter:
         self.seconds = seconds
         """The run's wall time, over all its attempts."""
         self._attempt = attempt
+        self._history: list[diagnosis.Row] = []
         self._writers = writers
         self._display = display
         self._stopwatch = stopwatch
@@ -48,12 +50,23 @@ class Reporter:
         """Add metrics to the next row."""
         self._row |= metrics
 
+    def remember(self, rows: Iterable[diagnosis.Row]) -> None:
+        """Keep what a diagnosis needs of these rows, which an earlier attempt may have written."""
+        self._history += [{key: row[key] for key in diagnosis.METRICS if key in row} for row in rows]
+
+    def add_diagnosis(self, spec: TrainSpec, step: int) -> list[str]:
+        """Add to the run's last row why it is not learning. Returns that in words."""
+        findings = diagnosis.diagnose(spec, [*self._history, {"step": step, **self._row}])
+        self.add(findings)
+        return diagnosis.notes(findings)
+
     def write_row(self, step: int) -> None:
         """Write what has been added as the row of `step`, if anything has."""
         if not self._row:
             return
         row = self._row
         self._row = {}
+        self.remember([{"step": step, **row}])
         laps = self._stopwatch.take()
         self._seconds_by_phase.update(laps)
         self.seconds += sum(laps.values())

@@ -90,6 +90,7 @@ class ChiefRecorder(Recorder):
         self._display = display
         self._stopwatch = stopwatch
         self._source_tracker = source_tracker
+        self._ends_run = order.until >= order.train.steps
         self._has_named_opponent = False
         self._unchecked_info_metrics = order.train.info_metrics
 
@@ -138,7 +139,10 @@ class ChiefRecorder(Recorder):
 
     def finish(self) -> Outcome:
         score = self._evaluate()
+        notes = self._reporter.add_diagnosis(self._spec, self._learner.step) if self._ends_run else []
         self._save(score, pinned=True)
+        for note in notes:
+            self._reporter.print(f"note: {note}")
         outcome = Outcome(status="complete", step=self._learner.step, score=score, seconds=self._reporter.seconds)
         self._attempt.save_result(self._order.until, outcome)
         self._reporter.print_time_spent()
@@ -166,6 +170,8 @@ class ChiefRecorder(Recorder):
             writers = open_writers(store, self._attempt, store.record(), start.step)
         progress = Progress(step=start.step, until=self._order.until)
         self._reporter = Reporter(self._attempt, writers, self._display, self._stopwatch, progress, start.seconds)
+        if start.resumes and self._ends_run:
+            self._reporter.remember(store.metrics())
         self._saved_step = start.step if start.resumes else None
         self._saved_at = time.monotonic()
         verb = f"resuming at step {start.step:,}" if start.step else "starting"

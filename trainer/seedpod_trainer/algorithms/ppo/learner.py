@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from seedpod_core.errors import SeedpodError
+from seedpod_core.policy.actions import ActionLayout
 from seedpod_core.policy.actor import LOG_STD, Actor
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import TrainSpec
@@ -20,6 +21,8 @@ from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.networks.architecture import value_network, with_normalized_layers
 from seedpod_trainer.networks.flat import AdamState
 from seedpod_trainer.networks.runtime import device_name
+
+_NEAR_BOUND = 0.95
 
 
 class PpoLearner:
@@ -66,6 +69,7 @@ class PpoLearner:
         metrics["ratioError"] = float(history["ratioError"][0])  # before the first step, when it should be 0
         metrics["explainedVariance"] = samples.explained_variance
         metrics["learningRate"] = rates.policy
+        metrics |= self._continuous_action_metrics(state.actor.design.actions, rollout)
 
         kl_penalty = state.kl_penalty
         if ppo.objective == "kl":
@@ -90,6 +94,17 @@ class PpoLearner:
             rate_factor=schedules.adapted_rate_factor(ppo, progress, state.rate_factor, metrics["kl"]),
         )
         return new_state, metrics
+
+    def _continuous_action_metrics(self, actions: ActionLayout, rollout: Trajectories) -> Metrics:
+        """The mean noise, and the share of the mean actions that are at or near a bound."""
+        dimensions = actions.box_dimensions
+        if not dimensions:
+            return {}
+        mean, std = np.split(rollout.distribution[rollout.valid][:, : 2 * dimensions], 2, axis=1)
+        low, high = actions.raw_bounds
+        at_bounds = (mean <= _NEAR_BOUND * low) | (mean >= _NEAR_BOUND * high)
+        noise_total, bounds_total, count = self._group.sum(np.array([std.sum(), at_bounds.sum(), mean.size], float))
+        return {"noise": float(noise_total / count), "atBounds": float(bounds_total / count)}
 
     def _scheduled(self, old: Arrays, weights: Arrays, step: int) -> Arrays:
         """The policy's new `weights`, held back if it was cloned, and with the noise's decay applied."""

@@ -21,6 +21,8 @@ class EvaluationPlan:
     """How many a process holds."""
     own_processes: bool = False
     """They live in processes that hold no training environment."""
+    whole_batches: bool = False
+    """A batch of episodes is not spread over several simulators, so fewer instances are needed."""
     always_reuse: bool = False
     """They are never replaced by new ones, as a process can make only one in its life."""
     replaces_training: bool = False
@@ -55,9 +57,11 @@ def evaluation_plans(environments: int, workers: int, is_training: bool) -> list
         plans.append(EvaluationPlan(width=min(EVALUATION_BATCH_SIZE, max(1, environments // processes))))
     if one_in_each_process and is_training:
         plans.append(EvaluationPlan(own_processes=True))
+        if workers > 2:
+            plans.append(EvaluationPlan(own_processes=True, whole_batches=True))
     if one_in_each_process:
         warning = "cannot be made again for each evaluation episode, so a score may depend on the episodes before it."
-        plans.append(EvaluationPlan(own_processes=True, always_reuse=True, warning=warning))
+        plans.append(EvaluationPlan(own_processes=True, whole_batches=True, always_reuse=True, warning=warning))
     warning = (
         "allows no further instance for evaluation, so each evaluation closes some of training's environments, which "
         "then start new episodes. To avoid that, lower environment.count."

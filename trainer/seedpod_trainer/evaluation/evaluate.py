@@ -1,12 +1,10 @@
 """Evaluating a stored policy: in simulator processes, or in a window."""
 
-import math
 import time
 from contextlib import closing
 
 from seedpod_core.policy.snapshot import Snapshot
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.collection.evaluation_plans import EVALUATION_BATCH_SIZE
 from seedpod_trainer.collection.workers.pool import SimulatorPool, evaluation_seeds
 from seedpod_trainer.environments.batch import Episode
 from seedpod_trainer.environments.errors import reporting_environment_errors
@@ -15,8 +13,7 @@ from seedpod_trainer.environments.errors import reporting_environment_errors
 def evaluate(spec: TrainSpec, snapshot: Snapshot, first_seed: int | None = None) -> list[Episode]:
     """Play the same episodes that training scores, or those from `first_seed` on, in simulator processes."""
     episodes = spec.evaluation.episodes
-    batches = math.ceil(episodes / EVALUATION_BATCH_SIZE)
-    with closing(SimulatorPool(spec, batches, lambda: None)) as simulators:
+    with closing(SimulatorPool(spec, episodes, lambda: None)) as simulators:
         return simulators.evaluate(snapshot, episodes, first_seed)
 
 

@@ -123,7 +123,7 @@ class SimulatorPool:
         simulators = min(self._size, len(seeds))
         if plan.replaces_training:
             simulators = 1
-        elif plan.always_reuse:  # instances are scarce
+        elif plan.whole_batches:
             simulators = min(simulators, math.ceil(len(seeds) / EVALUATION_BATCH_SIZE))
         shares = [share_of(seeds, index, simulators) for index in range(simulators)]
         arguments = [(snapshot, seed_batches(seeds, own), plan) for own in shares]

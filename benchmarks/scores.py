@@ -37,6 +37,17 @@ def _sac(task: str, steps: int, episodes: int) -> dict[str, Any]:
     return {"task": task, "algorithm": "sac", "steps": steps, "episodes": episodes}
 
 
+def _untuned(task: str, steps: int, episodes: int = 20) -> dict[str, Any]:
+    """A case in which only the steps are given."""
+    return {"task": task, "steps": steps, "episodes": episodes}
+
+
+# No default was tried on these before it was chosen. benchmarks/peers/defaults.py trains them too.
+HELD_OUT = {
+    "frozen-lake": _untuned("FrozenLake-v1", 100_000, episodes=500),
+    "reacher-v5": _untuned("Reacher-v5", 100_000, episodes=100),
+    "double-pendulum": _untuned("InvertedDoublePendulumBulletEnv-v0", 100_000),
+}
 _PUSH = _sac("panda_gym:PandaPush-v3", 500_000, episodes=100)
 _CUE = {"task": "benchmarks.toy_tasks:RecallCue", "steps": 50_000, "episodes": 400, "ppo.learningRate": 2e-3}
 _PLAIN_PPO = {
@@ -82,6 +93,22 @@ CASES: dict[str, dict[str, Any]] = {
         "ppo": {"epochs": 4, "rolloutSteps": 64, "learningRate": 1e-3, "entropyWeight": 0.01},
     },
     "spread": {"task": "mpe2.simple_spread_v4:parallel_env", "steps": 100_000, "episodes": 100, "ppo.discount": 0.9},
+    "cartpole": {"episodes": 50},
+    "acrobot": {"episodes": 50},
+    "reacher": {"episodes": 100},
+    "racecar": {"episodes": 20},
+    "lander": _untuned("LunarLander-v3", 500_000, episodes=50),
+    "lander-continuous": _untuned("LunarLanderContinuous-v3", 500_000, episodes=50),
+    "bipedal-walker": _untuned("BipedalWalker-v3", 2_000_000),
+    "hopper-v5": _untuned("Hopper-v5", 1_000_000),
+    "walker2d-v5": _untuned("Walker2d-v5", 1_000_000),
+    "halfcheetah-v5": _untuned("HalfCheetah-v5", 1_000_000, episodes=10),
+    "ant-v5": _untuned("Ant-v5", 1_000_000),
+    "puck": _untuned("notebooks.puck:Puck-v0", 60_000, episodes=100),
+    **HELD_OUT,
+    "pong": {"task": "ALE/Pong-v5"},
+    "breakout": {"task": "ALE/Breakout-v5"},
+    "breakout-lstm": {"task": "ALE/Breakout-v5", "network.memory": "lstm"},
     "sac-pendulum": _sac("pendulum", 30_000, episodes=50),
     "sac-cartpole": _sac("cartpole", 100_000, episodes=50),
     "sac-lander": _sac("LunarLanderContinuous-v3", 300_000, episodes=50),

@@ -111,6 +111,17 @@ class Laggard(Aim):
         return super().step(action)
 
 
+class Shifted(gymnasium.ObservationWrapper):
+    """Adds `offset` to each part of a Dict observation."""
+
+    def __init__(self, env, offset):
+        super().__init__(env)
+        self.offset = offset
+
+    def observation(self, observation):
+        return {key: value + self.offset for key, value in observation.items()}
+
+
 class Throttle(gymnasium.Env):
     """More is better, so nothing but a penalty keeps the policy's mean from drifting far past the bound."""
 

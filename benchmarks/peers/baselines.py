@@ -7,11 +7,14 @@ import json
 import sys
 from typing import Any
 
+import ale_py  # noqa: F401
+import gymnasium
 import pybullet_envs_gymnasium  # noqa: F401
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+from stable_baselines3.common.env_util import make_atari_env, make_vec_env
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 
 class PrintStep(BaseCallback):
@@ -31,6 +34,27 @@ class PrintEveryBlock(PrintStep):
     def _on_rollout_start(self) -> None:
         if self.num_timesteps % 256 == 0:
             super()._on_rollout_start()
+
+
+class SeedpodEncoder(BaseFeaturesExtractor):
+    """The layers that seedpod gives an 84 x 84 image."""
+
+    def __init__(self, observation_space: gymnasium.spaces.Box) -> None:
+        super().__init__(observation_space, features_dim=128)
+        layers: list[torch.nn.Module] = []
+        for convolution in ((4, 16, 8, 4), (16, 32, 4, 2), (32, 32, 3, 1)):  # channels in and out, kernel, stride
+            layers += [torch.nn.Conv2d(*convolution), torch.nn.ReLU()]
+        self.layers = torch.nn.Sequential(*layers, torch.nn.Flatten(), torch.nn.Linear(1568, 128), torch.nn.ReLU())
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return self.layers(images)
+
+
+def make_environments(train: dict[str, Any], options: dict[str, Any]) -> Any:
+    task, count = train["task"], train["environment"]["count"]
+    if not task.startswith("ALE/"):
+        return VecNormalize(make_vec_env(task, count, seed=0, **options))
+    return VecFrameStack(make_atari_env(task, count, seed=0, env_kwargs={"frameskip": 1}, **options), 4)
 
 
 def make_sac(library: str, environments: VecNormalize, train: dict[str, Any]) -> Any:
@@ -88,6 +112,9 @@ def make_ppo(library: str, environments: VecNormalize, train: dict[str, Any]) ->
         return RecurrentPPO("MlpLstmPolicy", environments, **settings)
     from stable_baselines3 import PPO
 
+    if train["task"].startswith("ALE/"):
+        policy |= {"features_extractor_class": SeedpodEncoder, "share_features_extractor": False}
+        return PPO("CnnPolicy", environments, **settings)
     return PPO("MlpPolicy", environments, **settings)
 
 
@@ -100,7 +127,7 @@ def main() -> None:
         options = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
     if setup != "two-threads":
         torch.set_num_threads(1)
-    environments = VecNormalize(make_vec_env(train["task"], train["environment"]["count"], seed=0, **options))
+    environments = make_environments(train, options)
     if train.get("algorithm") == "sac":
         make_sac(library, environments, train).learn(train["steps"], callback=PrintEveryBlock())
     else:

@@ -158,7 +158,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "cartpole": {"task": "CartPole-v1", "steps": 100_000},
     "pendulum": {"task": "Pendulum-v1", "steps": 100_000},
     "pendulum-2017": {"task": "Pendulum-v1", **_AGENTS_2017},
-    "acrobot": {"task": "Acrobot-v1", "steps": 300_000},
+    "acrobot": {"task": "Acrobot-v1", "steps": 200_000},
 }
 
 

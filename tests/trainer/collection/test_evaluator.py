@@ -8,7 +8,9 @@ import seedpod
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
 from seedpod_trainer.algorithms.registry import make_algorithms, take_snapshot
+from seedpod_trainer.collection.evaluation_plans import seed_batches
 from seedpod_trainer.collection.simulator import Simulator
+from seedpod_trainer.collection.workers.launching import forking_simulators
 from seedpod_trainer.collection.workers.pool import SimulatorPool, evaluation_seeds
 from tests.trainer.runs import SMALL
 
@@ -64,6 +66,16 @@ def test_a_walker_scores_as_new_instances_do(wrappers):
     spec = spec_of("hopper", 2, settings={"environment.maxEpisodeSteps": 5, "environment.wrappers": wrappers})
     snapshot, returns = evaluations(spec, times=2)
     assert returns == [returns_on_new_instances(spec, snapshot)] * 2
+
+
+@pytest.mark.parametrize("task", ["Pendulum-v1", "hopper"])
+def test_episodes_are_spread_over_all_workers_and_score_the_same(task):
+    spec = spec_of(task, 8, workers=4, settings={"environment.maxEpisodeSteps": 20})
+    with forking_simulators():
+        snapshot, returns = evaluations(spec, times=2)
+        with closing(SimulatorPool(spec, 1, lambda: None)) as alone:
+            assert returns == [[episode.numbers["return"] for episode in alone.evaluate(snapshot, 7)]] * 2
+    assert seed_batches(range(7), range(3, 6)) == [[None, None, None, 3, 4], [5, None]]
 
 
 def test_an_environment_that_never_repeats_is_reused_with_one_warning(tmp_path, caplog):

@@ -13,7 +13,7 @@ from seedpod_trainer.algorithms.ppo.state import PpoState
 from seedpod_trainer.algorithms.registry import make_algorithms, take_snapshot
 from seedpod_trainer.collection.simulator import Simulator
 from seedpod_trainer.distributed.group import Group
-from seedpod_trainer.networks.architecture import value_network
+from seedpod_trainer.networks.architecture import value_network, with_normalized_layers
 from tests.toys import SPACES
 from tests.trainer.runs import ROLLOUT, SMALL, numbers_of, state_of, train
 
@@ -27,7 +27,7 @@ def test_a_time_limit_is_bootstrapped_from_the_true_final_observation(tmp_path, 
     train("Doorstep", tmp_path, 40, {"ppo.discount": 0.5, "ppo.scaleReturns": False}, cut=cut)
     state = state_of(tmp_path).policies["policy"]
     layout = state.actor.design.observations
-    network = value_network(RunStore(tmp_path).record().train.network, layout)
+    network = with_normalized_layers(value_network(RunStore(tmp_path).record().train.network, layout))
     values = forward(network, state.value_weights, state.actor.normalize(layout.encode([0, 1])), np.zeros(0))[0]
     assert values.ravel() == pytest.approx(worth, abs=0.05)
 
@@ -65,10 +65,36 @@ def test_a_bound_weight_holds_the_mean_near_its_bound(tmp_path):
     assert 1 < learned_mean(1) < 1.5 < learned_mean(0)
 
 
-def test_overlap_learns_from_data_that_is_one_update_old(tmp_path):
-    assert train("Aim", tmp_path, 50, {"ppo.overlap": True, "workers": 1}).score > -0.4
-    errors = column(tmp_path, "ppo/ratioError")
-    assert errors[0] < 1e-4 < errors[1]
+@pytest.mark.parametrize("memory", ["none", "lstm"])
+def test_with_overlap_an_update_is_clipped_around_the_current_policy(tmp_path, memory):
+    settings = {"ppo.overlap": True, "network.memory": memory, "ppo.sequenceLength": 8}
+    assert train("Aim", tmp_path, 50, settings).score > -0.4
+    assert max(column(tmp_path, "ppo/ratioError")) < 1e-4
+
+
+def test_the_first_update_learns_from_standardised_observations(tmp_path):
+    def first_weights(offset):
+        shift = {"name": "tests.toys:Shifted", "args": {"offset": offset}}
+        train("Aim", tmp_path / str(offset), 1, {"environment.wrappers": [shift]})
+        return state_of(tmp_path / str(offset)).policies["policy"].value_weights["hidden0.w"]
+
+    np.testing.assert_allclose(first_weights(100), first_weights(0), atol=3e-3)
+
+
+def test_the_learning_rate_adapts_unless_it_is_given_and_a_resumed_run_keeps_it(tmp_path):
+    train("Aim", tmp_path, 6, {"ppo.learningRate": None, "ppo.schedule": "constant"})
+    train("Aim", tmp_path, 8, {"ppo.learningRate": None, "ppo.schedule": "constant"})
+    rates, divergences = np.array(column(tmp_path, "ppo/learningRate")), np.array(column(tmp_path, "ppo/kl"))
+    assert len(set(rates[:6])) == 6
+    assert ((rates[1:] >= rates[:-1]) == (divergences[:-1] < 0.03)).all()
+
+
+def test_a_value_network_keeps_its_kind_of_layers_when_another_run_starts_from_it(tmp_path):
+    train("Aim", tmp_path / "new", 1)
+    train("Aim", tmp_path / "parent", 1, {"network.activation": "tanh"})
+    train("Aim", tmp_path / "child", 1, {"initFrom.run": str(tmp_path / "parent")})
+    kinds = [state_of(tmp_path / run).policies["policy"].normalized_value_layers for run in ("new", "parent", "child")]
+    assert kinds == [True, False, False]
 
 
 def test_with_overlap_a_simulator_goes_on_without_a_slower_one_and_learns_the_same(tmp_path):

@@ -7,7 +7,7 @@ from scipy import stats
 
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.spec.algorithms import PpoSpec
-from seedpod_trainer.algorithms.ppo import advantages, losses, minibatches, schedules
+from seedpod_trainer.algorithms.ppo import advantages, losses, minibatches, proximal, schedules
 from seedpod_trainer.algorithms.returns import running_returns
 from seedpod_trainer.environments.spaces import action_layout
 from seedpod_trainer.networks import distributions
@@ -76,14 +76,33 @@ def test_a_mean_is_penalised_only_beyond_a_bound_that_exists():
 
 
 def test_the_kl_penalty_gains_its_cut_off_and_adapts():
-    slopes = losses.kl_penalty_slope(tf.constant([0.015, 0.03]), 1.0, PpoSpec())
+    slopes = losses.kl_penalty_slope(tf.constant([0.015, 0.03]), 1.0, 0.02, 1000.0)
     assert slopes.numpy() == pytest.approx([1, 1 + 2 * 1000 * 0.01], rel=1e-5)
     assert [schedules.adapted_penalty(3, kl, 0.01) for kl in (0.014, 0.01, 0.006)] == [4.5, 3, 2]
 
 
 @pytest.mark.parametrize(("schedule", "share"), [("constant", 1), ("linear", 2 / 3), ("cosine", 0.75)])
 def test_schedules_a_third_of_the_way(schedule, share):
-    assert schedules.learning_rate(PpoSpec(learning_rate=2, schedule=schedule), 1 / 3) == pytest.approx(2 * share)
+    rates = schedules.learning_rates(PpoSpec(learning_rate=2, schedule=schedule), 1 / 3, rate_factor=7)
+    assert rates == pytest.approx((2 * share, 2 * share))
+
+
+def test_only_a_learning_rate_that_is_not_given_adapts():
+    factors = [schedules.adapted_rate_factor(PpoSpec(), 0.5, 1, kl) for kl in (0, 0.015, 0.03, 9)]
+    assert factors == pytest.approx([4**0.2, 1, 0.5**0.2, 4**-0.2])
+    assert schedules.adapted_rate_factor(PpoSpec(), 0.5, 5, 0) == 5
+    assert schedules.adapted_rate_factor(PpoSpec(learning_rate=1e-3), 0.5, 1, 9) == 1
+    assert schedules.adapted_rate_factor(PpoSpec(objective="kl"), 0.5, 1, 9) == 1
+
+
+def test_only_a_discount_that_is_not_given_rises():
+    assert [schedules.discount(PpoSpec(), progress) for progress in (0, 1)] == pytest.approx([0.99, 0.996])
+    assert schedules.discount(PpoSpec(discount=0.99), 1) == 0.99
+
+
+def test_a_stale_action_counts_by_how_much_likelier_it_is_now_up_to_a_limit():
+    weights = proximal.importance_weights(np.log([0.1, 0.3, 0.9]), np.log([0.2, 0.2, 0.2]))
+    assert weights == pytest.approx([0.5, 1.5, 2])
 
 
 def test_distributions_against_scipy():

@@ -1,4 +1,4 @@
-# What `make demo` runs: does a hopping robot learn better with the larger learning rate?
+# What `make demo` runs: how far ahead should an arm look as it learns to touch a ball?
 apiVersion: seedpod.dev/v1alpha1
 kind: Study
 metadata:
@@ -6,20 +6,10 @@ metadata:
 spec:
   output: runs/demo
   train:
-    task: hopper
-    steps: 200k
-    ppo:  # plain PPO, since the preset explores for longer than this demo lasts
-      minibatchSize: 512
-      clipRange: 0.2
-      discount: 0.99
-      horizonGrowth: 1
-      gaeLambda: 0.9
-      entropyWeight: 0
-      noiseDecay: 1
-      boundWeight: 0
-    evaluation: {episodes: 5}
-  seeds: 2
+    task: examples.reach:Reach
+    steps: 80k
+  seeds: 5
   search:
     parameters:
-      ppo.learningRate: [1e-5, 5e-4]
+      ppo.discount: [0.8, 0.995]
   render: {checkpoint: best}

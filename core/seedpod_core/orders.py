@@ -13,6 +13,10 @@ from seedpod_core.spec.pods import DEFAULT_SHARING, Sharing
 from seedpod_core.spec.train import CheckpointChoice, TrainSpec
 
 RUNS_PER_RENDER = 8  # the most runs in one render order, which share the cost of starting a job
+_AUTOMATIC = {
+    "network": [("activation", None), ("initialLogStd", "auto")],
+    "ppo": [("rolloutSteps", None), ("learningRate", None), ("discount", None), ("gaeLambda", None)],
+}
 
 
 class RunLabels(Model):
@@ -47,10 +51,10 @@ class SegmentOrder(Model):
 
     @field_serializer("train", mode="wrap")
     def _without_automatic_settings(self, train: TrainSpec, serialize: SerializerFunctionWrapHandler) -> Any:
-        """An older image would refuse null for some of these. Left out, they get that image's own defaults."""
+        """An older image would refuse these defaults. Left out, they get that image's own."""
         block = serialize(train)
-        for key in block.keys() & {"ppo", "network"}:
-            block[key] = {name: value for name, value in block[key].items() if value is not None}
+        for name in block.keys() & _AUTOMATIC.keys():
+            block[name] = {key: value for key, value in block[name].items() if (key, value) not in _AUTOMATIC[name]}
         return block
 
 

@@ -56,7 +56,7 @@ def check_algorithms(spec: StudySpec, blocks: TrainBlocks, space: SearchSpace) -
             blocks.readers_of(key)
     default_network = NetworkSpec().plain()
     for key, value in given.get("network", {}).items():
-        if value != default_network.get(key):
+        if value not in (default_network.get(key), None):
             blocks.readers_of(f"network.{key}")
     for algorithm in blocks.algorithms:
         for parameters in _choices_of("network.memory", algorithm, blocks, space):

@@ -54,8 +54,8 @@ class PpoSpec(Model):
     """Gamma. By default it rises from 0.99 to 0.996 over the run."""
     horizon_growth: Number = Field(1.0, ge=1, le=1000)
     """The horizon, 1 / (1 - `discount`), grows by this factor over the run's `steps`."""
-    gae_lambda: Number = Field(0.95, ge=0, le=1)
-    """Lambda of generalised advantage estimation."""
+    gae_lambda: Number | None = Field(None, ge=0, le=1)
+    """Lambda of generalised advantage estimation. By default 0.95, and less with more than two continuous actions."""
     clip_range: Number = Field(0.2, gt=0)
     """How far the probability ratio may move from 1 under the `clip` objective."""
     entropy_weight: Number = Field(0.0, ge=0)

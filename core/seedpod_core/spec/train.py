@@ -98,8 +98,8 @@ class NetworkSpec(Model):
     """Units of the recurrent layer."""
     noise: Literal["gaussian", "stateDependent"] = "gaussian"
     """Exploration for Box actions: independent at each step, or state-dependent (gSDE)."""
-    initial_log_std: Number | None = Field(None, ge=-10, le=3)
-    """The logarithm of the initial noise. By default it follows the kind of noise and the last layer's size."""
+    initial_log_std: Literal["auto"] | Annotated[Number, Field(ge=-10, le=3)] | None = "auto"
+    """The logarithm of the initial noise. `auto` gives less to a task with many actions, and null the same to all."""
     noise_interval: Integer = Field(4, ge=1)
     """Steps between draws of state-dependent noise."""
     tanh_mean: bool = False

@@ -58,8 +58,11 @@ def initial_normalizers(spec: NetworkSpec, observations: ObservationLayout) -> d
 
 
 def _initial_log_std(spec: NetworkSpec, design: PolicyDesign) -> float:
-    if spec.initial_log_std is not None:
+    if isinstance(spec.initial_log_std, int | float):
         return spec.initial_log_std
+    if design.distribution == "gaussian" and spec.initial_log_std == "auto":
+        # The noise of all actions together is no longer than 1, or a robot with many joints would only flail.
+        return min(-0.5, -0.5 * math.log(design.actions.box_dimensions))
     if design.distribution == "gaussian":
         return -0.5
     # State-dependent noise adds up over the last hidden layer, so a wider layer needs less of it for each unit.

@@ -7,10 +7,13 @@ from scipy import stats
 
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.spec.algorithms import PpoSpec
+from seedpod_core.spec.train import NetworkSpec
 from seedpod_trainer.algorithms.ppo import advantages, losses, minibatches, proximal, schedules
 from seedpod_trainer.algorithms.returns import running_returns
-from seedpod_trainer.environments.spaces import action_layout
+from seedpod_trainer.environments.spaces import action_layout, observation_layout
 from seedpod_trainer.networks import distributions
+from seedpod_trainer.networks.architecture import policy_design
+from seedpod_trainer.networks.initializers import initial_policy_weights
 from seedpod_trainer.networks.runtime import tf
 
 
@@ -98,6 +101,24 @@ def test_only_a_learning_rate_that_is_not_given_adapts():
 def test_only_a_discount_that_is_not_given_rises():
     assert [schedules.discount(PpoSpec(), progress) for progress in (0, 1)] == pytest.approx([0.99, 0.996])
     assert schedules.discount(PpoSpec(discount=0.99), 1) == 0.99
+
+
+def test_lambda_falls_with_the_number_of_actions_unless_it_is_given():
+    assert [schedules.gae_lambda(PpoSpec(), actions) for actions in (0, 2, 8, 99)] == pytest.approx(
+        [0.95, 0.95, 0.9, 0.8]
+    )
+    assert schedules.gae_lambda(PpoSpec(gae_lambda=0), 8) == 0
+
+
+@pytest.mark.parametrize(
+    ("given", "actions", "std"), [("auto", 2, 0.607), ("auto", 16, 0.25), (None, 16, 0.607), (0, 16, 1)]
+)
+def test_the_initial_noise(given, actions, std):
+    spec = NetworkSpec(initial_log_std=given)
+    box = spaces.Box(-1, 1, (actions,))
+    design = policy_design(spec, observation_layout(box, [], 1), action_layout(box))
+    weights = initial_policy_weights(spec, design, np.random.default_rng(0))
+    assert np.exp(weights["log_std"]) == pytest.approx(std, abs=1e-3)
 
 
 def test_a_stale_action_counts_by_how_much_likelier_it_is_now_up_to_a_limit():

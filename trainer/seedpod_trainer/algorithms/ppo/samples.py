@@ -8,7 +8,7 @@ from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Network
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import TrainSpec
-from seedpod_trainer.algorithms.ppo import advantages, proximal
+from seedpod_trainer.algorithms.ppo import advantages, proximal, schedules
 from seedpod_trainer.algorithms.ppo.minibatches import as_sequences
 from seedpod_trainer.algorithms.ppo.state import PpoState
 from seedpod_trainer.algorithms.returns import running_returns
@@ -57,9 +57,8 @@ class SampleBuilder:
         self._value_memory = value_memories[-1]
 
         next_value = advantages.next_values(value, final_value, continues, rollout.truncated)
-        advantage = advantages.generalized_advantages(
-            reward, value[:-1], next_value, continues, discount, self._ppo.gae_lambda
-        )
+        gae_lambda = schedules.gae_lambda(self._ppo, state.actor.design.actions.box_dimensions)
+        advantage = advantages.generalized_advantages(reward, value[:-1], next_value, continues, discount, gae_lambda)
         target = advantage + value[:-1]
 
         # Both statistics in one sum over the pods.

@@ -55,6 +55,13 @@ def discount(spec: PpoSpec, progress: float) -> float:
     return first + (1 - first) * (1 - inverse_growth)
 
 
+def gae_lambda(spec: PpoSpec, continuous_actions: int) -> float:
+    """The more actions there are, the noisier each one's credit is, and the more it pays to trust the values."""
+    if spec.gae_lambda is not None:
+        return spec.gae_lambda
+    return max(0.8, 1 - 0.05 * math.sqrt(max(1, continuous_actions / 2)))
+
+
 def cloned_policy_share(updates: int) -> float:
     """The share of an update's change that a cloned policy takes. Advantages are noise until values are learned."""
     return min(updates / CLONED_POLICY_WARMUP_UPDATES, 1.0) ** 2

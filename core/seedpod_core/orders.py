@@ -14,8 +14,8 @@ from seedpod_core.spec.train import CheckpointChoice, TrainSpec
 
 RUNS_PER_RENDER = 8  # the most runs in one render order, which share the cost of starting a job
 _AUTOMATIC = {
-    "network": [("activation", None), ("initialLogStd", "auto")],
-    "ppo": [("rolloutSteps", None), ("learningRate", None), ("discount", None), ("gaeLambda", None)],
+    "network": ["activation"],
+    "ppo": ["rolloutSteps", "learningRate", "discount", "gaeLambda"],
 }
 
 
@@ -53,8 +53,10 @@ class SegmentOrder(Model):
     def _without_automatic_settings(self, train: TrainSpec, serialize: SerializerFunctionWrapHandler) -> Any:
         """An older image would refuse these defaults. Left out, they get that image's own."""
         block = serialize(train)
-        for name in block.keys() & _AUTOMATIC.keys():
-            block[name] = {key: value for key, value in block[name].items() if (key, value) not in _AUTOMATIC[name]}
+        for name, keys in _AUTOMATIC.items():
+            for key in keys:
+                if key in block.get(name, {}) and block[name][key] is None:
+                    del block[name][key]
         return block
 
 

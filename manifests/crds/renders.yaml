@@ -61,8 +61,8 @@ spec:
                 maxItems: 500
                 items:
                   type: string
-                description: With `study`, names of its runs; by default all that have started. Without, `gs://`
-                  or `pvc://` URLs of runs.
+                description: With `study`, names of its runs; by default all that have started. Without, the URLs
+                  of runs.
               checkpoint:
                 x-kubernetes-int-or-string: true
                 pattern: ^(latest|best)$
@@ -72,6 +72,17 @@ spec:
                 minimum: 1
                 maximum: 100
                 description: 'Episodes in each video. Default: 1.'
+              seed:
+                type: integer
+                minimum: 0
+                maximum: 2147483648
+                exclusiveMaximum: true
+                description: The seed of the first episode. By default, that of the evaluation's first.
+              settings:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                description: Dotted keys of the task, the environment or the evaluation, with values that replace
+                  the run's own.
               trustCode:
                 type: boolean
                 description: 'Run the code that the runs name or carry. `study` implies it. Default: false.'
@@ -90,13 +101,20 @@ spec:
                     - gradients
                     description: 'With several pods: gather their experience on the chief, or add up their gradients.
                       Default: experience.'
+                  runsPerPod:
+                    type: integer
+                    minimum: 1
+                    maximum: 16
+                    description: 'Runs that one pod trains, one after another, so that short ones share its start.
+                      `parallelism` counts pods. Default: 1.'
                   backend:
                     type: string
                     enum:
                     - tfjob
                     - job
-                    description: The kind of workload. By default a TFJob where the cluster has that resource, else
-                      an Indexed Job.
+                    - jobset
+                    description: The kind of workload. By default a JobSet where the cluster has that resource,
+                      else an Indexed Job.
                   image:
                     type: string
                     pattern: ^\S+$
@@ -129,11 +147,17 @@ spec:
                     x-kubernetes-int-or-string: true
                     pattern: ^([0-9]{1,18}(?:\.[0-9]{1,9})?)(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
                     description: 'Memory of each pod, as both request and limit. Default: 2Gi.'
+                  ephemeralStorage:
+                    x-kubernetes-int-or-string: true
+                    pattern: ^([0-9]{1,18}(?:\.[0-9]{1,9})?)(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                    description: Disk of each pod for `/tmp`, scratch volumes and its log, as both request and limit.
+                      By default the cluster's.
                   gpu:
                     type: integer
                     minimum: 0
                     maximum: 64
-                    description: 'GPUs for each training pod. Set `train.device: gpu` too. Default: 0.'
+                    description: 'GPUs for each training pod. Set `train.device: gpu` too. seedpod itself uses only
+                      the first. Default: 0.'
                   gpuResource:
                     type: string
                     minLength: 1
@@ -284,6 +308,10 @@ spec:
               message: Changing checkpoint is not possible. Create another Render.
             - rule: 'has(self.episodes) ? has(oldSelf.episodes) && self.episodes == oldSelf.episodes : !(has(oldSelf.episodes))'
               message: Changing episodes is not possible. Create another Render.
+            - rule: 'has(self.seed) ? has(oldSelf.seed) && self.seed == oldSelf.seed : !(has(oldSelf.seed))'
+              message: Changing seed is not possible. Create another Render.
+            - rule: 'has(self.settings) ? has(oldSelf.settings) && self.settings == oldSelf.settings : !(has(oldSelf.settings))'
+              message: Changing settings is not possible. Create another Render.
             - rule: 'has(self.trustCode) ? has(oldSelf.trustCode) && self.trustCode == oldSelf.trustCode : !(has(oldSelf.trustCode))'
               message: Changing trustCode is not possible. Create another Render.
           status:

@@ -71,10 +71,11 @@ spec:
                 type: string
                 minLength: 1
                 maxLength: 1024
-                description: 'Where results go: a folder, `gs://bucket/prefix` or, in a cluster, `pvc://claim/path`.'
+                description: 'Where results go: a folder, `gs://bucket/prefix`, `s3://bucket/prefix` or, in a cluster,
+                  `pvc://claim/path`.'
                 x-kubernetes-validations:
-                - rule: self.startsWith('gs://') || self.startsWith('pvc://')
-                  message: A study on a cluster needs gs://BUCKET/PREFIX or pvc://CLAIM/PATH.
+                - rule: self.startsWith('gs://') || self.startsWith('s3://') || self.startsWith('pvc://')
+                  message: A study on a cluster needs gs://BUCKET/PREFIX, s3://BUCKET/PREFIX or pvc://CLAIM/PATH.
               train:
                 type: object
                 required:
@@ -115,7 +116,7 @@ spec:
                         type: integer
                         minimum: 1
                         maximum: 65536
-                        description: 'Environments in all, over every process and pod. Default: 16.'
+                        description: 'Environments in all, over every process and pod. Default: 32.'
                       args:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
@@ -163,6 +164,12 @@ spec:
                         minimum: 1
                         description: 'How long an environment may take to be made, reset or stepped before it counts
                           as hung. Default: 120.'
+                      infoMetrics:
+                        type: array
+                        items:
+                          type: string
+                        description: 'Numbers in `info` to sum up over each episode: `KEY/sum`, `KEY/mean`, `KEY/max`
+                          or `KEY/min`.'
                     description: How the task's environments are made.
                   network:
                     type: object
@@ -191,7 +198,8 @@ spec:
                         enum:
                         - tanh
                         - relu
-                        description: 'The activation of the hidden layers. Default: tanh.'
+                        description: The activation of the hidden layers. By default tanh in the policy, and normalised
+                          ReLU in the value network.
                       memory:
                         type: string
                         enum:
@@ -216,7 +224,7 @@ spec:
                         minimum: -10
                         maximum: 3
                         description: The logarithm of the initial noise. By default it follows the kind of noise
-                          and the last layer's size.
+                          and the number of actions.
                       noiseInterval:
                         type: integer
                         minimum: 1
@@ -257,7 +265,8 @@ spec:
                         type: integer
                         minimum: 1
                         maximum: 1000000
-                        description: 'Steps of each environment between updates. Default: 128.'
+                        description: Steps of each environment between updates. By default 64, or 128 with up to
+                          16 environments.
                       epochs:
                         type: integer
                         minimum: 1
@@ -278,7 +287,8 @@ spec:
                         type: number
                         minimum: 0
                         exclusiveMinimum: true
-                        description: 'Adam''s initial step size. Default: 0.0005.'
+                        description: Adam's initial step size. By default the policy's adapts, so that each update
+                          changes it by a steady amount.
                       schedule:
                         type: string
                         enum:
@@ -290,7 +300,7 @@ spec:
                         type: number
                         minimum: 0
                         maximum: 1
-                        description: 'Gamma. Default: 0.99.'
+                        description: Gamma. By default it rises from 0.99 to 0.996 over the run.
                       horizonGrowth:
                         type: number
                         minimum: 1
@@ -301,7 +311,8 @@ spec:
                         type: number
                         minimum: 0
                         maximum: 1
-                        description: 'Lambda of generalised advantage estimation. Default: 0.95.'
+                        description: Lambda of generalised advantage estimation. By default 0.95, and less with
+                          more than two continuous actions.
                       clipRange:
                         type: number
                         minimum: 0
@@ -316,13 +327,13 @@ spec:
                         type: number
                         minimum: 0
                         description: 'The weight of a penalty on Box actions whose mean is beyond their bounds,
-                          where noise cannot change them. Default: 0.0.'
+                          where noise cannot change them. Default: 0.05.'
                       noiseDecay:
                         type: number
                         minimum: 1
                         maximum: 1000
                         description: 'The noise of Box actions shrinks by this factor over the run''s `steps`, besides
-                          what the gradient does to it. Default: 1.0.'
+                          what the gradient does to it. Default: 2.0.'
                       maxGradientNorm:
                         type: number
                         minimum: 0
@@ -362,8 +373,8 @@ spec:
                         description: 'The weight of the squared divergence beyond the cut-off. Default: 1000.0.'
                       overlap:
                         type: boolean
-                        description: 'Collect the next rollout during the update. Faster, but the data is one update
-                          old. Default: false.'
+                        description: 'Collect the next rollout during the update, so that simulators never wait.
+                          The data is then one update old. Default: true.'
                     description: 'The settings of `algorithm: ppo`.'
                   sac:
                     type: object
@@ -423,8 +434,8 @@ spec:
                       objective:
                         type: string
                         minLength: 1
-                        description: 'What is scored: `return`, `length`, or the name of a number in the `info`
-                          of an episode''s last step. Default: return.'
+                        description: 'What is scored: `return`, `length`, a number in the `info` of an episode''s
+                          last step, or such as `KEY/sum`. Default: return.'
                       goal:
                         type: string
                         enum:
@@ -435,6 +446,23 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                         description: Environment arguments that replace those of training during evaluation.
+                      wrappers:
+                        type: array
+                        items:
+                          type: object
+                          required: *id001
+                          properties:
+                            name:
+                              type: string
+                              minLength: 1
+                              description: '`module:Callable`.'
+                            args:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                              description: Keyword arguments, passed as written.
+                          description: A callable of the user's, and its keyword arguments.
+                        description: 'Wrappers that replace all those of training during evaluation: `[]` is none.
+                          By default, the same.'
                       opponent:
                         type: string
                         maxLength: 256
@@ -490,7 +518,8 @@ spec:
                       run:
                         type: string
                         minLength: 1
-                        description: The parent run's folder or URL.
+                        description: The parent's folder or URL. If that is a study's, seed k starts from seed k
+                          of its best configuration.
                       checkpoint:
                         x-kubernetes-int-or-string: true
                         pattern: ^(latest|best)$
@@ -502,6 +531,10 @@ spec:
                         - everything
                         description: '`weights` takes the networks and the normaliser. `everything` also takes the
                           optimiser and the step. Default: weights.'
+                      inherit:
+                        type: boolean
+                        description: 'Take the parent''s settings in place of the preset''s and the defaults. Those
+                          given here still win. Default: false.'
                     description: The checkpoint that a new run starts from.
                   demonstrations:
                     type: object
@@ -651,13 +684,20 @@ spec:
                     - gradients
                     description: 'With several pods: gather their experience on the chief, or add up their gradients.
                       Default: experience.'
+                  runsPerPod:
+                    type: integer
+                    minimum: 1
+                    maximum: 16
+                    description: 'Runs that one pod trains, one after another, so that short ones share its start.
+                      `parallelism` counts pods. Default: 1.'
                   backend:
                     type: string
                     enum:
                     - tfjob
                     - job
-                    description: The kind of workload. By default a TFJob where the cluster has that resource, else
-                      an Indexed Job.
+                    - jobset
+                    description: The kind of workload. By default a JobSet where the cluster has that resource,
+                      else an Indexed Job.
                   image:
                     type: string
                     pattern: ^\S+$
@@ -690,11 +730,17 @@ spec:
                     x-kubernetes-int-or-string: true
                     pattern: ^([0-9]{1,18}(?:\.[0-9]{1,9})?)(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
                     description: 'Memory of each pod, as both request and limit. Default: 2Gi.'
+                  ephemeralStorage:
+                    x-kubernetes-int-or-string: true
+                    pattern: ^([0-9]{1,18}(?:\.[0-9]{1,9})?)(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                    description: Disk of each pod for `/tmp`, scratch volumes and its log, as both request and limit.
+                      By default the cluster's.
                   gpu:
                     type: integer
                     minimum: 0
                     maximum: 64
-                    description: 'GPUs for each training pod. Set `train.device: gpu` too. Default: 0.'
+                    description: 'GPUs for each training pod. Set `train.device: gpu` too. seedpod itself uses only
+                      the first. Default: 0.'
                   gpuResource:
                     type: string
                     minLength: 1
@@ -865,6 +911,14 @@ spec:
                       type: string
                     description: Extra pip requirements.
                 description: The user's code, as `seedpod submit` stored it.
+              redo:
+                type: object
+                additionalProperties:
+                  type: string
+                  minLength: 1
+                  maxLength: 256
+                description: Runs to train again from their start, each with the reason. A run is redone once for
+                  each new reason.
               tensorboard:
                 type: boolean
                 description: 'On a cluster, serve the study''s curves from a Deployment. Default: false.'
@@ -875,8 +929,8 @@ spec:
             x-kubernetes-validations:
             - rule: 'has(self.output) ? has(oldSelf.output) && self.output == oldSelf.output : !(has(oldSelf.output))'
               message: Changing output would leave results behind. Start a new study.
-            - rule: has(self.search) == has(oldSelf.search)
-              message: Adding or removing search would mix results. Start a new study with another output.
+            - rule: has(self.search) || !has(oldSelf.search)
+              message: Removing search would mix results. Start a new study with another output.
             - rule: 'has(self.train) && has(self.train.task) ? has(oldSelf.train) && has(oldSelf.train.task) &&
                 self.train.task == oldSelf.train.task : !(has(oldSelf.train) && has(oldSelf.train.task))'
               message: Changing train.task would mix results. Start a new study with another output.
@@ -958,32 +1012,39 @@ spec:
                 && self.train.network.custom.name == oldSelf.train.network.custom.name : !(has(oldSelf.train) &&
                 has(oldSelf.train.network) && has(oldSelf.train.network.custom) && has(oldSelf.train.network.custom.name))'
               message: Changing train.network.custom.name would mix results. Start a new study with another output.
-            - rule: 'has(self.train) && has(self.train.ppo) ? has(oldSelf.train) && has(oldSelf.train.ppo) && self.train.ppo
-                == oldSelf.train.ppo : !(has(oldSelf.train) && has(oldSelf.train.ppo))'
+            - rule: '(has(self.search) && !has(oldSelf.train.ppo) && (has(oldSelf.train.algorithm) ? oldSelf.train.algorithm
+                : ''ppo'') != ''ppo'') || (has(self.train) && has(self.train.ppo) ? has(oldSelf.train) && has(oldSelf.train.ppo)
+                && self.train.ppo == oldSelf.train.ppo : !(has(oldSelf.train) && has(oldSelf.train.ppo)))'
               message: Changing train.ppo would mix results. Start a new study with another output.
-            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.learningRate) ? has(oldSelf.train)
-                && has(oldSelf.train.sac) && has(oldSelf.train.sac.learningRate) && self.train.sac.learningRate
-                == oldSelf.train.sac.learningRate : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.learningRate))'
+            - rule: '(has(self.search) && !has(oldSelf.train.sac) && (has(oldSelf.train.algorithm) ? oldSelf.train.algorithm
+                : ''ppo'') != ''sac'') || (has(self.train) && has(self.train.sac) && has(self.train.sac.learningRate)
+                ? has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.learningRate) && self.train.sac.learningRate
+                == oldSelf.train.sac.learningRate : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.learningRate)))'
               message: Changing train.sac.learningRate would mix results. Start a new study with another output.
-            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.discount) ? has(oldSelf.train)
-                && has(oldSelf.train.sac) && has(oldSelf.train.sac.discount) && self.train.sac.discount == oldSelf.train.sac.discount
-                : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.discount))'
+            - rule: '(has(self.search) && !has(oldSelf.train.sac) && (has(oldSelf.train.algorithm) ? oldSelf.train.algorithm
+                : ''ppo'') != ''sac'') || (has(self.train) && has(self.train.sac) && has(self.train.sac.discount)
+                ? has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.discount) && self.train.sac.discount
+                == oldSelf.train.sac.discount : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.discount)))'
               message: Changing train.sac.discount would mix results. Start a new study with another output.
-            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.batchSize) ? has(oldSelf.train)
-                && has(oldSelf.train.sac) && has(oldSelf.train.sac.batchSize) && self.train.sac.batchSize == oldSelf.train.sac.batchSize
-                : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.batchSize))'
+            - rule: '(has(self.search) && !has(oldSelf.train.sac) && (has(oldSelf.train.algorithm) ? oldSelf.train.algorithm
+                : ''ppo'') != ''sac'') || (has(self.train) && has(self.train.sac) && has(self.train.sac.batchSize)
+                ? has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.batchSize) && self.train.sac.batchSize
+                == oldSelf.train.sac.batchSize : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.batchSize)))'
               message: Changing train.sac.batchSize would mix results. Start a new study with another output.
-            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.updatesPerStep) ? has(oldSelf.train)
-                && has(oldSelf.train.sac) && has(oldSelf.train.sac.updatesPerStep) && self.train.sac.updatesPerStep
-                == oldSelf.train.sac.updatesPerStep : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.updatesPerStep))'
+            - rule: '(has(self.search) && !has(oldSelf.train.sac) && (has(oldSelf.train.algorithm) ? oldSelf.train.algorithm
+                : ''ppo'') != ''sac'') || (has(self.train) && has(self.train.sac) && has(self.train.sac.updatesPerStep)
+                ? has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.updatesPerStep) && self.train.sac.updatesPerStep
+                == oldSelf.train.sac.updatesPerStep : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.updatesPerStep)))'
               message: Changing train.sac.updatesPerStep would mix results. Start a new study with another output.
-            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.bufferSize) ? has(oldSelf.train)
-                && has(oldSelf.train.sac) && has(oldSelf.train.sac.bufferSize) && self.train.sac.bufferSize == oldSelf.train.sac.bufferSize
-                : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.bufferSize))'
+            - rule: '(has(self.search) && !has(oldSelf.train.sac) && (has(oldSelf.train.algorithm) ? oldSelf.train.algorithm
+                : ''ppo'') != ''sac'') || (has(self.train) && has(self.train.sac) && has(self.train.sac.bufferSize)
+                ? has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.bufferSize) && self.train.sac.bufferSize
+                == oldSelf.train.sac.bufferSize : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.bufferSize)))'
               message: Changing train.sac.bufferSize would mix results. Start a new study with another output.
-            - rule: 'has(self.train) && has(self.train.sac) && has(self.train.sac.warmupSteps) ? has(oldSelf.train)
-                && has(oldSelf.train.sac) && has(oldSelf.train.sac.warmupSteps) && self.train.sac.warmupSteps ==
-                oldSelf.train.sac.warmupSteps : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.warmupSteps))'
+            - rule: '(has(self.search) && !has(oldSelf.train.sac) && (has(oldSelf.train.algorithm) ? oldSelf.train.algorithm
+                : ''ppo'') != ''sac'') || (has(self.train) && has(self.train.sac) && has(self.train.sac.warmupSteps)
+                ? has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.warmupSteps) && self.train.sac.warmupSteps
+                == oldSelf.train.sac.warmupSteps : !(has(oldSelf.train) && has(oldSelf.train.sac) && has(oldSelf.train.sac.warmupSteps)))'
               message: Changing train.sac.warmupSteps would mix results. Start a new study with another output.
             - rule: 'has(self.train) && has(self.train.evaluation) && has(self.train.evaluation.episodes) ? has(oldSelf.train)
                 && has(oldSelf.train.evaluation) && has(oldSelf.train.evaluation.episodes) && self.train.evaluation.episodes
@@ -1010,23 +1071,14 @@ spec:
             - rule: 'has(self.train) && has(self.train.demonstrations) ? has(oldSelf.train) && has(oldSelf.train.demonstrations)
                 && self.train.demonstrations == oldSelf.train.demonstrations : !(has(oldSelf.train) && has(oldSelf.train.demonstrations))'
               message: Changing train.demonstrations would mix results. Start a new study with another output.
-            - rule: 'has(self.search) && has(self.search.method) ? has(oldSelf.search) && has(oldSelf.search.method)
-                && self.search.method == oldSelf.search.method : !(has(oldSelf.search) && has(oldSelf.search.method))'
-              message: Changing search.method would mix results. Start a new study with another output.
-            - rule: 'has(self.search) && has(self.search.configurations) ? has(oldSelf.search) && has(oldSelf.search.configurations)
-                && self.search.configurations == oldSelf.search.configurations : !(has(oldSelf.search) && has(oldSelf.search.configurations))'
-              message: Changing search.configurations would mix results. Start a new study with another output.
-            - rule: 'has(self.search) && has(self.search.seed) ? has(oldSelf.search) && has(oldSelf.search.seed)
-                && self.search.seed == oldSelf.search.seed : !(has(oldSelf.search) && has(oldSelf.search.seed))'
-              message: Changing search.seed would mix results. Start a new study with another output.
+            - rule: 'has(self.code) ? has(oldSelf.code) && self.code == oldSelf.code : !(has(oldSelf.code))'
+              message: Changing code would mix results. Start a new study with another output.
             - rule: 'has(self.search) && has(self.search.halving) ? has(oldSelf.search) && has(oldSelf.search.halving)
                 && self.search.halving == oldSelf.search.halving : !(has(oldSelf.search) && has(oldSelf.search.halving))'
               message: Changing search.halving would mix results. Start a new study with another output.
             - rule: 'has(self.search) && has(self.search.population) ? has(oldSelf.search) && has(oldSelf.search.population)
                 && self.search.population == oldSelf.search.population : !(has(oldSelf.search) && has(oldSelf.search.population))'
               message: Changing search.population would mix results. Start a new study with another output.
-            - rule: 'has(self.code) ? has(oldSelf.code) && self.code == oldSelf.code : !(has(oldSelf.code))'
-              message: Changing code would mix results. Start a new study with another output.
           status:
             type: object
             properties:
@@ -1089,6 +1141,7 @@ spec:
                 enum:
                 - tfjob
                 - job
+                - jobset
                 description: The kind of workload that trains the runs.
               progress:
                 type: string
@@ -1101,10 +1154,10 @@ spec:
                     description: 'Runs planned so far. Default: 0.'
                   waiting:
                     type: integer
-                    description: 'Runs that wait for a turn. Default: 0.'
+                    description: 'Runs that wait for a turn, or for a queue to admit them. Default: 0.'
                   running:
                     type: integer
-                    description: 'Runs that have a workload, or are between tries. Default: 0.'
+                    description: 'Runs whose workload is admitted, or that are between tries. Default: 0.'
                   succeeded:
                     type: integer
                     description: 'Runs that trained to the end. Default: 0.'

@@ -26,7 +26,7 @@ def check_algorithm_settings(spec: TrainSpec, given: Mapping[str, Any]) -> None:
     if spec.algorithm != "ppo":
         network, defaults = spec.network.plain(), NetworkSpec().plain()
         for key in PPO_ONLY_NETWORK_KEYS:
-            if network[key] not in (defaults[key], None):
+            if network.get(key) not in (defaults.get(key), None):
                 raise InputError(f"network.{key}: {OWN_NOISE}")
 
 

@@ -27,6 +27,7 @@ _AGENTS_2017 = {
         "valueLayers": [200, 100],
         "activation": "relu",
         "tanhMean": True,
+        "noise": "gaussian",
         "initialLogStd": -1,
     },
     "ppo": {
@@ -123,7 +124,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "task": "HumanoidBulletEnv-v0",
         "steps": 7_500_000,
         "environment": {"count": 16},
-        "network": {"policyLayers": [96, 64], "valueLayers": [256, 128], "activation": "tanh", "initialLogStd": -1},
+        "network": {
+            "policyLayers": [96, 64],
+            "valueLayers": [256, 128],
+            "activation": "tanh",
+            "noise": "gaussian",
+            "initialLogStd": -1,
+        },
         "ppo": {
             **_WALKER["ppo"],
             "discount": 0.98,

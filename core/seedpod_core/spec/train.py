@@ -3,7 +3,14 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, SerializationInfo, SerializerFunctionWrapHandler, field_validator, model_serializer
+from pydantic import (
+    Field,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from seedpod_core.spec.algorithms import (
     DEFAULT_ALGORITHM,
@@ -20,6 +27,7 @@ CheckpointChoice = Literal["latest", "best"] | Annotated[Integer, Field(ge=0)]
 RANDOM_OPPONENT = "random"
 SELF_OPPONENT = "self"
 _INFO_METRIC = re.compile(r".+/(sum|mean|max|min)")
+_FIRST_RELEASE_LOG_STD = -0.5
 _PPO_DEFAULTS = PpoSpec().plain()
 _SAC_DEFAULTS = SacSpec().plain()
 
@@ -98,8 +106,8 @@ class NetworkSpec(Model):
     """Units of the recurrent layer."""
     noise: Literal["gaussian", "stateDependent"] = "gaussian"
     """Exploration for Box actions: independent at each step, or state-dependent (gSDE)."""
-    initial_log_std: Literal["auto"] | Annotated[Number, Field(ge=-10, le=3)] | None = "auto"
-    """The logarithm of the initial noise. `auto` gives less to a task with many actions, and null the same to all."""
+    initial_log_std: Number | None = Field(None, ge=-10, le=3)
+    """The logarithm of the initial noise. By default it follows the kind of noise and the number of actions."""
     noise_interval: Integer = Field(4, ge=1)
     """Steps between draws of state-dependent noise."""
     tanh_mean: bool = False
@@ -117,9 +125,15 @@ class NetworkSpec(Model):
         return custom
 
     @model_serializer(mode="wrap")
-    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler) -> Any:
+    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
         """Leave out `custom` unless it is used, since an older image could not read it."""
-        return {key: value for key, value in serialize(self).items() if key != "custom" or self.custom}
+        block = {key: value for key, value in serialize(self).items() if key != "custom" or self.custom}
+        return _without_defaults(block, info, initialLogStd=None) if self.has_automatic_noise else block
+
+    @property
+    def has_automatic_noise(self) -> bool:
+        """Then `initialLogStd` must be left out of what is written. For a null, see `TrainSpec._keep_stored_noise`."""
+        return self.noise == "gaussian" and self.initial_log_std is None
 
 
 class EvaluationSpec(Model):
@@ -226,6 +240,17 @@ class TrainSpec(Model):
     """Where the learner runs. A GPU that is not found is an error."""
 
     _is_an_algorithm = field_validator("algorithm")(check_algorithm_name)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_stored_noise(cls, block: Any) -> Any:
+        """The first release stored a null for the Gaussian noise that it gave to every task."""
+        if not isinstance(block, dict) or block.get("algorithm", DEFAULT_ALGORITHM) != "ppo":
+            return block
+        network = block.get("network")
+        if isinstance(network, dict) and {"noise": "gaussian", "initialLogStd": None}.items() <= network.items():
+            return block | {"network": network | {"initialLogStd": _FIRST_RELEASE_LOG_STD}}
+        return block
 
     @model_serializer(mode="wrap")
     def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:

@@ -26,7 +26,10 @@ def _every_field(value: Any) -> Any:
 def spelled_out(train: Mapping[str, Any]) -> dict[str, Any]:
     """A `train` block with every setting that its algorithm reads, so that it leans on no preset or default."""
     try:
-        block = _every_field(TrainSpec.parse(train))
+        spec = TrainSpec.parse(train)
+        block = _every_field(spec)
+        if spec.network.has_automatic_noise:
+            del block["network"]["initialLogStd"]
     except InputError:  # a search may combine values that do not fit together
         block = {"algorithm": DEFAULT_ALGORITHM, **train}
     algorithm = block["algorithm"]

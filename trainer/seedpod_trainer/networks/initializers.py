@@ -58,13 +58,11 @@ def initial_normalizers(spec: NetworkSpec, observations: ObservationLayout) -> d
 
 
 def _initial_log_std(spec: NetworkSpec, design: PolicyDesign) -> float:
-    if isinstance(spec.initial_log_std, int | float):
+    if spec.initial_log_std is not None:
         return spec.initial_log_std
-    if design.distribution == "gaussian" and spec.initial_log_std == "auto":
+    if design.distribution == "gaussian":
         # The noise of all actions together is no longer than 1, or a robot with many joints would only flail.
         return min(-0.5, -0.5 * math.log(design.actions.box_dimensions))
-    if design.distribution == "gaussian":
-        return -0.5
     # State-dependent noise adds up over the last hidden layer, so a wider layer needs less of it for each unit.
     return -0.2 - 0.5 * math.log(design.network.head.inputs)
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.spec.algorithms import PpoSpec
-from seedpod_core.spec.train import NetworkSpec
+from seedpod_core.spec.train import TrainSpec
 from seedpod_trainer.algorithms.ppo import advantages, losses, minibatches, proximal, schedules
 from seedpod_trainer.algorithms.returns import running_returns
 from seedpod_trainer.environments.spaces import action_layout, observation_layout
@@ -111,10 +111,17 @@ def test_lambda_falls_with_the_number_of_actions_unless_it_is_given():
 
 
 @pytest.mark.parametrize(
-    ("given", "actions", "std"), [("auto", 2, 0.607), ("auto", 16, 0.25), (None, 16, 0.607), (0, 16, 1)]
+    ("network", "actions", "std"),
+    [
+        ({}, 2, 0.607),
+        ({}, 16, 0.25),
+        ({"initialLogStd": 0}, 16, 1),
+        pytest.param({"noise": "gaussian", "initialLogStd": None}, 16, 0.607, id="as the first release stored it"),
+    ],
 )
-def test_the_initial_noise(given, actions, std):
-    spec = NetworkSpec(initial_log_std=given)
+def test_the_initial_noise_is_the_same_after_the_settings_were_stored(network, actions, std):
+    stored = TrainSpec.parse({"task": "any", "network": network}).plain()
+    spec = TrainSpec.parse(stored).network
     box = spaces.Box(-1, 1, (actions,))
     design = policy_design(spec, observation_layout(box, [], 1), action_layout(box))
     weights = initial_policy_weights(spec, design, np.random.default_rng(0))

@@ -100,7 +100,8 @@ def _refused_train_changes(edit: _Edit) -> Iterator[str]:
         for key, (before, after) in differences(old_blocks.train(choice), new_train).items():
             adds_steps = key == "steps" and after > before
             if kind_of(key) != "operational" and not adds_steps:
-                yield f"train.{key} was {before!r} and is now {after!r}"
+                was, now = ("not set" if value is None else repr(value) for value in (before, after))
+                yield f"train.{key} was {was} and is now {now}"
 
 
 def _refused_seed_changes(state: LedgerState, new: StudySpec) -> Iterator[str]:

@@ -21,7 +21,8 @@ def test_more_seeds_and_steps_apply_to_a_finished_study():
     [
         ({"seeds": 1}, "seeds no longer has 1"),
         ({"train": {"steps": 8000}}, "train.steps was 9000 and is now 8000"),
-        ({"train": {"ppo": {"discount": 0.5}}}, "train.ppo.discount was 0.95 and is now 0.5"),
+        ({"train": {"ppo": {"discount": 0.5}}}, "train.ppo.discount was not set and is now 0.5"),
+        ({"train": {"ppo": {"epochs": 3}}}, "train.ppo.epochs was 10 and is now 3"),
         ({"train": {"task": "ant"}}, "train.task was 'pendulum'"),
         ({"search": rates(0.1, 0.3)}, "search.parameters.ppo.learningRate was"),
         ({"search": None}, "search was removed"),

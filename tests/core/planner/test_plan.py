@@ -21,6 +21,7 @@ def test_values_that_do_not_fit_together_fail_only_their_own_runs():
 
 
 def test_a_preset_is_frozen_when_the_study_is_opened(monkeypatch):
+    monkeypatch.setitem(presets.PRESETS, "pendulum", {"task": "Pendulum-v1", "ppo": {"discount": 0.95}})
     simulation = Simulation(study(seeds=2, parallelism=1))
     monkeypatch.setitem(presets.PRESETS, "pendulum", {"task": "Pendulum-v1", "ppo": {"discount": 0.1}})
     simulation.state = fold(simulation.ledger)

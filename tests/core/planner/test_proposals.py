@@ -48,7 +48,7 @@ def test_values_reach_the_orders(key, given, values):
 def test_each_searched_task_brings_its_own_preset():
     simulation = Simulation(study(search={"parameters": {"task": ["cartpole", "hopper"]}}))
     orders = [segment_order(simulation.state, s, "s", simulation.spec, "o") for s in simulation.entries("started")]
-    assert [(o.train.task, o.train.ppo.rollout_steps) for o in orders] == [
+    assert [(o.train.task, o.train.rollout_steps) for o in orders] == [
         ("CartPole-v1", 64),
         ("HopperBulletEnv-v0", 256),
     ]

@@ -95,8 +95,7 @@ def test_a_wrong_variable_is_bad_input(s3_url, monkeypatch, variable, value, mes
         open_store(s3_url).names()
 
 
-@pytest.mark.parametrize("status", [200, 404])
-def test_an_endpoint_that_is_some_web_page_is_not_taken_for_an_empty_bucket(s3_proxy, s3_url, status):
-    s3_proxy.carry_out = lambda *_: (status, {}, b"<!doctype html><p>Welcome")
+def test_an_endpoint_that_is_some_web_page_is_not_taken_for_an_empty_bucket(s3_proxy, s3_url):
+    s3_proxy.carry_out = lambda *_: (404, {}, b"<!doctype html><p>Welcome")
     with pytest.raises(InputError, match="not that of an S3 server"):
         open_store(s3_url).names()

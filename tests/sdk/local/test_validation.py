@@ -16,5 +16,5 @@ def test_validate_fills_in_the_preset_and_its_output_is_the_same_study(caplog, t
     Path("b.yaml").write_text(CliRunner().invoke(app, ["validate", "a.yaml"]).stdout)
     assert "the biggest bonus wins" in caplog.text
     assert Path("b.yaml").read_text().startswith("# 2 configurations, 6 runs")
-    assert load_study("b.yaml").spec.train.ppo.discount == 0.95
+    assert load_study("b.yaml").spec.train.steps == 100_000
     assert validate("b.yaml") == validate("a.yaml")

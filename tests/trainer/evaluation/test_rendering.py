@@ -6,7 +6,6 @@ import signal
 import sys
 import types
 from contextlib import chdir
-from functools import partial
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -126,7 +125,10 @@ def test_the_command_makes_a_studys_other_videos(kind, status, cause):
 
 @pytest.mark.parametrize("kind", ["hangs", "hangs when made"])
 def test_a_hang_is_timed_out(kind, monkeypatch):
-    monkeypatch.setattr(rendering, "playable", partial(playable, settings={"environment.timeoutSeconds": 2}))
+    def impatient(store, checkpoint, trust_code, _):
+        return playable(store, checkpoint, trust_code, {"environment.timeoutSeconds": 2})
+
+    monkeypatch.setattr(rendering, "playable", impatient)
     with pytest.raises(seedpod.SeedpodError, match=r"(?s)hung: it did not answer for 2 s.*cameras\.py"):
         render(kind)
     assert not RunStore(RUN).renders()
@@ -188,7 +190,7 @@ def test_a_task_that_only_this_process_has_is_rendered_here(monkeypatch):
 
 
 def test_the_errors_of_a_whole_batch_fit_a_termination_message(monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise ValueError("é" * 5000)
 
     monkeypatch.setattr(rendering, "render", fail)

@@ -49,7 +49,7 @@ def test_a_plug_in_gets_every_row_and_cannot_end_the_run(tmp_path, caplog, monke
     write_attempt(store, [], resumed_from=3)
     first, *rows, second = Recorder.calls
     assert rows == [("p", 1, 1), ("p", 3, 1)]
-    assert (first.name, first.settings["ppo.discount"], second.attempt, second.resumed_from) == ("a", 0.99, 2, 3)
+    assert (first.name, first.settings["ppo.clipRange"], second.attempt, second.resumed_from) == ("a", 0.2, 2, 3)
     assert first.id == second.id
     assert "the dashboard is down" in caplog.text
     assert len(store.metrics()) == 3

@@ -8,6 +8,7 @@ import pytest
 import seedpod
 from seedpod_core.runs import RunStore
 from seedpod_core.spec.presets import resolve
+from seedpod_trainer.environments import sequential
 from seedpod_trainer.reporting.timing import PHASES
 from tests.trainer.runs import ROLLOUT, SMALL, numbers_of, state_of, train
 
@@ -96,7 +97,7 @@ def test_other_changes_are_refused_with_the_difference(trained, settings, messag
 
 @pytest.mark.parametrize(("keep", "updates", "adam_steps"), [("weights", 1, 8), ("everything", 31, 31 * 8)])
 def test_a_child_starts_from_its_parent(run, tmp_path, keep, updates, adam_steps):
-    settings = SETTINGS | {"initFrom": {"run": str(run), "keep": keep}, "ppo.learningRate": 1e-9}
+    settings = SETTINGS | {"initFrom": {"run": str(run), "keep": keep}, "ppo.learningRate": 1e-9, "ppo.noiseDecay": 1}
     result = train("Aim", tmp_path / "child", updates, settings, scale=2)
     child, parent = state_of(tmp_path / "child"), state_of(run)
     assert (result.resumed_from, child.policies["policy"].adam_steps) == (0, adam_steps)
@@ -140,6 +141,7 @@ def test_a_path_among_a_strangers_arguments_needs_trust_too(tmp_path):
 
 
 def test_an_episode_that_never_ends_is_cut_off_in_evaluation(tmp_path, caplog):
+    sequential._warn_of_fallback_limit.cache_clear()
     assert train("Counter", tmp_path, 1, {"evaluation.episodes": 1}, length=-1).score == sum(range(10_001))
     assert "cut off after 10,000 steps" in caplog.text
 

@@ -55,6 +55,9 @@ class TooWeak(Task):
     def reward(self, action):
         return -abs(action - 5)
 
+    def ends(self):
+        return True
+
 
 class Blind(Task):
     """The reward depends on a target that the observation does not show."""
@@ -68,10 +71,10 @@ class Blind(Task):
         return True
 
 
-class Far(Task):
+class Far(TooWeak):
     """Its best action is many updates away."""
 
     action_space = spaces.Box(-np.inf, np.inf, (1,))
 
     def reward(self, action):
-        return -abs(action - 1000)
+        return -abs(action - 100)

@@ -57,7 +57,8 @@ def test_the_noise_decays_by_its_factor_over_the_run(tmp_path):
 def test_a_bound_weight_holds_the_mean_near_its_bound(tmp_path):
     def learned_mean(weight):
         run = tmp_path / str(weight)
-        assert train("Throttle", run, 40, {"ppo.boundWeight": weight, "ppo.learningRate": 0.03}).score == 10
+        settings = {"ppo.boundWeight": weight, "ppo.learningRate": 0.03, "ppo.noiseDecay": 1, "ppo.overlap": False}
+        assert train("Throttle", run, 40, settings).score == 10
         actor = state_of(run).policies["policy"].actor
         inputs = actor.normalize(actor.design.observations.encode([0]))
         return forward(actor.design.network, actor.weights, inputs, np.zeros(0))[0].item()

@@ -11,7 +11,7 @@ code/DIGEST.tar.gz      the user's shipped code
 
 import json
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,13 +29,13 @@ from seedpod_core.planner.edits import check_edit
 from seedpod_core.planner.entries import Entry, Opened, Reset, Started, encode
 from seedpod_core.planner.repair import repair
 from seedpod_core.planner.state import LedgerState, fold
-from seedpod_core.planner.train_blocks import freeze_presets, recorded_spec
+from seedpod_core.planner.train_blocks import TrainedRun, freeze_presets, recorded_spec
 from seedpod_core.runs import FORMAT, RunStore
 from seedpod_core.runs.records import LEDGER_FILE, RUN_FILE, STUDY_FILE
 from seedpod_core.runs.run_store import lost_study_file_error
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.store import Location, open_store
-from seedpod_core.study_runs import RunInventory, take_inventory
+from seedpod_core.study_runs import RunInventory, take_inventory, trained_runs
 
 _log = logging.getLogger("seedpod")
 
@@ -59,8 +59,8 @@ class StoredLedger:
         return [f"{self.damage} Restore it from a copy, or use `seedpod run` with the study's file to repair it."]
 
 
-def _opening_entry(spec: StudySpec) -> Opened:
-    return Opened(spec=recorded_spec(spec), presets=freeze_presets(spec))
+def _opening_entry(spec: StudySpec, trained: Iterable[TrainedRun] = ()) -> Opened:
+    return Opened(spec=recorded_spec(spec), presets=freeze_presets(spec, trained))
 
 
 Opening = Callable[[], Opened | None]
@@ -99,8 +99,8 @@ class StudyOutput:
             )
         ledger = self.read_ledger()
         self._check_edit(ledger.state, spec)
-        if not (ledger.damage or ledger.entries) and self._read_claim()["opened"]:
-            write_ledger_file(self.files, [self._first_entry()])  # the planner could not make this one
+        if not (ledger.damage or ledger.entries) and not self._planner_can_open():
+            write_ledger_file(self.files, [self._first_entry()])
             return self.load()
         if not ledger.damage:
             return ledger.entries
@@ -261,7 +261,14 @@ class StudyOutput:
     def _first_entry(self) -> Opened:
         """The entry that the ledger of the study in the claim starts with."""
         claim = self._read_claim()
-        return Opened.parse(claim["opened"]) if claim["opened"] else _opening_entry(StudySpec.parse(claim["spec"]))
+        if claim["opened"]:
+            return Opened.parse(claim["opened"])
+        return _opening_entry(StudySpec.parse(claim["spec"]), trained_runs(self.files.child("runs"), claim["name"]))
+
+    def _planner_can_open(self) -> bool:
+        """Whether the first entry follows from the claim's spec and today's presets alone."""
+        claim = self._read_claim()
+        return not claim["opened"] and self._first_entry() == _opening_entry(StudySpec.parse(claim["spec"]))
 
     def _read_claim(self) -> dict[str, Any]:
         url = self.url

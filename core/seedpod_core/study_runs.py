@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from seedpod_core.errors import InputError
 from seedpod_core.planner.configurations import Run
 from seedpod_core.planner.state import LedgerState
+from seedpod_core.planner.train_blocks import TrainedRun
 from seedpod_core.runs import RunRecord, RunStore
 from seedpod_core.runs.setting_aside import is_from_before_redo
 from seedpod_core.spec.settings import differences, kind_of
@@ -47,11 +48,9 @@ def take_inventory(runs: Store, study: str, state: LedgerState, only: Collection
     names = sorted({*runs.folders(), *trained})
     if only is not None:
         names = [name for name in names if name in only]
-    with ThreadPoolExecutor(reader_threads(runs)) as pool:
-        found = list(pool.map(lambda name: _read_record(runs, name), names))
 
     inventory = RunInventory()
-    for name, record in zip(names, found, strict=True):
+    for name, record in _read_records(runs, names).items():
         url = f"{runs.url}/{name}"
         run = state.runs.get(name)
         if run is None:
@@ -77,12 +76,26 @@ def take_inventory(runs: Store, study: str, state: LedgerState, only: Collection
     return inventory
 
 
+def trained_runs(runs: Store, study: str) -> list[TrainedRun]:
+    """The runs in `runs` that say they are the study's, for when there is no ledger to hold them against."""
+    return [
+        (record.train, labels.parameters)
+        for name, record in _read_records(runs, runs.folders()).items()
+        if isinstance(record, RunRecord) and (labels := record.labels) and (labels.study, labels.run) == (study, name)
+    ]
+
+
 def _effect_of_deletion(run: Run) -> str:
     """What it means that the run's folder is gone, and the remedy."""
     effect = "only its failure is known." if run.failed else "it is left out."
     if run.stopped_by_search:
         return f"{effect} The search had stopped it, so it is not trained again. To see it, restore it from a copy."
     return f"{effect} Restore it from a copy, or use `seedpod run` with the study's file to train it again."
+
+
+def _read_records(runs: Store, names: list[str]) -> dict[str, RunRecord | InputError | None]:
+    with ThreadPoolExecutor(reader_threads(runs)) as pool:
+        return dict(zip(names, pool.map(lambda name: _read_record(runs, name), names), strict=True))
 
 
 def _read_record(runs: Store, name: str) -> RunRecord | InputError | None:

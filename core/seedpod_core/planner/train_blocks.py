@@ -1,18 +1,21 @@
 """Builds the `train` block of each run from the study's spec and the presets that its ledger froze."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from seedpod_core.errors import InputError
 from seedpod_core.spec.algorithm_checks import OWN_NOISE, PPO_ONLY_NETWORK_KEYS, unused_block_error
 from seedpod_core.spec.algorithms import ALGORITHM_KEYS, DEFAULT_ALGORITHM, check_algorithm_name, settings_key
-from seedpod_core.spec.presets import resolve
-from seedpod_core.spec.settings import merge, with_settings
+from seedpod_core.spec.presets import preset_for, resolve
+from seedpod_core.spec.settings import canonical_key, flatten, merge, with_settings
 from seedpod_core.spec.study import StudySpec
 from seedpod_core.spec.train import TrainSpec
 
 _RECORDED_FIELDS = {"train", "seeds", "search", "confirm", "retries", "render", "code", "redo"}
 _BY_ALGORITHM = "byAlgorithm"
+
+TrainedRun = tuple[TrainSpec, Mapping[str, Any]]
+"""A run's settings, and the values that the search gave it."""
 
 
 def recorded_spec(spec: StudySpec) -> dict[str, Any]:
@@ -48,16 +51,36 @@ def reads_setting(algorithm: str, key: str) -> bool:
     return not (algorithm != "ppo" and block == "network" and rest in PPO_ONLY_NETWORK_KEYS)
 
 
-def freeze_presets(spec: StudySpec) -> dict[str, dict[str, Any]]:
+def freeze_presets(spec: StudySpec, trained: Iterable[TrainedRun] = ()) -> dict[str, dict[str, Any]]:
     """Each task's current preset and defaults. The ledger keeps them, so an upgrade cannot change a study half-way.
 
-    A task has one whole `train` block, or with several algorithms, one for each under `byAlgorithm`.
+    A task has one whole `train` block, or with several algorithms, one for each under `byAlgorithm`. If the ledger
+    has lost them, the runs that are already `trained` tell what they were.
     """
+    runs = {(train.task, train.algorithm, parameters.get("task")): (train, parameters) for train, parameters in trained}
+    searches_tasks = spec.search is not None and "task" in spec.search.parameters
     presets = {}
     for task in tasks_of(spec):
-        blocks = {name: resolve({"task": task, "algorithm": name}).plain() for name in algorithms_of(spec)}
+        blocks = {}
+        for algorithm in algorithms_of(spec):
+            current = resolve({"task": task, "algorithm": algorithm}).plain()
+            run = runs.get((preset_for(task)["task"], algorithm, task if searches_tasks else None))
+            blocks[algorithm] = _preset_of_run(current, spec, *run) if run else current
         presets[task] = {_BY_ALGORITHM: blocks} if len(blocks) > 1 else next(iter(blocks.values()))
     return presets
+
+
+def _preset_of_run(
+    current: dict[str, Any], spec: StudySpec, train: TrainSpec, parameters: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The `current` preset, with the run's value for each setting that its study did not choose."""
+    chosen = [*flatten(spec.train.given()), *map(canonical_key, parameters), "seed", "initFrom", "task"]
+    from_preset = {
+        key: value
+        for key, value in flatten(train.plain()).items()
+        if not any(f"{key}.".startswith(f"{other}.") or other.startswith(f"{key}.") for other in chosen)
+    }
+    return with_settings(current, from_preset)
 
 
 def added_presets(frozen: Mapping[str, dict[str, Any]], spec: StudySpec) -> dict[str, dict[str, Any]]:

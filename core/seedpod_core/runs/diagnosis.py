@@ -99,7 +99,10 @@ def _still_climbing(history: _History) -> float | None:
     if len(earlier) < 3 or not later or history.is_flat(start=0.6):
         return None
     gain = min(later) - max(earlier)
-    return gain if gain > 0.15 * (later[-1] - min(earlier)) > 0 else None
+    intervals = len(history.values("eval/score")) - 1
+    intervals_between = intervals + 2 - len(earlier) - len(later)
+    steady_gain = (later[-1] - min(earlier)) * intervals_between / intervals  # had it climbed at one pace throughout
+    return gain if gain > 0.7 * steady_gain > 0 else None
 
 
 class _Finding(NamedTuple):

@@ -57,7 +57,8 @@ def _run_to_repeat(config: ConfigResult) -> RunResult:
 def _train_block(config: ConfigResult) -> dict[str, Any]:
     """The block of its best seed. A parent's checkpoint is named by its step, since `best` and `latest` may move."""
     run = _run_to_repeat(config)
-    block = {key: value for key, value in config.settings.items() if value is not None} | {"seed": run.seed}
+    block: dict[str, Any] = {key: value for key, value in config.settings.items() if value is not None}
+    block["seed"] = run.seed
     if run.parent:
         block["initFrom"] = {"run": run.parent_location, "checkpoint": run.inherited, "keep": "everything"}
     elif run.started_from and "initFrom" in block:

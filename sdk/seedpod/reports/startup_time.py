@@ -17,7 +17,7 @@ def startup_seconds(metrics: StoredMetrics, train: Mapping[str, Any]) -> dict[in
     starts = set(metrics.resume_steps)
     if train.get("algorithm") == "sac" and isinstance(warmup := train["sac"]["warmupSteps"], int):
         starts.add(warmup)
-    starting = {}
+    starting: dict[int, float] = {}
     compiling = {}
     for start in starts:
         rows = metrics.rows_from(start, _ROWS)

@@ -132,7 +132,10 @@ def test_a_wrong_assignment_is_bad_input(text):
             "line 9: spec.train.steps: expected a whole number, such as 500, 1e6 or 2M",
         ),
         (edited_study("2000000", "true"), "line 9: spec.train.steps: expected a number, not true or false"),
-        (edited_study("2000000", ""), "line 9: spec.train.steps: expected a whole number, but got nothing"),
+        (
+            edited_study("2000000", ""),
+            "line 9: spec.train.steps: expected a whole number, such as 500, 1e6 or 2M, but got nothing",
+        ),
         (edited_study("0.0003", "0,0003"), "line 14: spec.train.ppo.learningRate: expected a number, such as 0.99"),
         (
             edited_study("[64, 32]", "\n      - 64\n      - 0"),

@@ -7,8 +7,18 @@ import pytest
 
 from seedpod_core.errors import InputError
 from seedpod_core.planner import check_study
-from seedpod_core.spec.files import load_study
+from seedpod_core.spec.files import load_study, read_documents
 from tests.core.spec.samples import STUDY_DATA, STUDY_YAML, edited_study
+
+
+@pytest.fixture(scope="module")
+def time_allowed(tmp_path_factory):
+    """Four times what the largest file within the limits takes to read, which is about a second on a quick machine."""
+    path = tmp_path_factory.mktemp("limits") / "largest.yaml"
+    path.write_text("".join(f"key{n}: 1\n" for n in range(9990)))
+    start = time.process_time()
+    read_documents(path)
+    return 4 * (time.process_time() - start)
 
 
 def nested_aliases(first):
@@ -32,11 +42,11 @@ def nested_aliases(first):
     ],
     ids=range(11),
 )
-def test_a_file_beyond_the_limits_is_refused_within_a_second(write_file, text, message):
+def test_a_file_beyond_the_limits_is_refused_promptly(write_file, time_allowed, text, message):
     path, start = write_file(text), time.process_time()
     with pytest.raises(InputError, match=message):
         load_study(path)
-    assert time.process_time() - start < 1
+    assert time.process_time() - start < time_allowed
 
 
 @pytest.mark.parametrize(
@@ -47,11 +57,11 @@ def test_a_file_beyond_the_limits_is_refused_within_a_second(write_file, text, m
     ],
     ids=["values", "keys"],
 )
-def test_a_grid_beyond_the_limit_is_refused_within_a_second(write_file, parameters, message):
+def test_a_grid_beyond_the_limit_is_refused_promptly(write_file, time_allowed, parameters, message):
     path, start = (
         write_file(json.dumps(STUDY_DATA | {"spec": STUDY_DATA["spec"] | {"search": {"parameters": parameters}}})),
         time.process_time(),
     )
     with pytest.raises(InputError, match=message):
         load_study(path, lambda study: check_study(study.spec))
-    assert time.process_time() - start < 1
+    assert time.process_time() - start < time_allowed

@@ -65,6 +65,12 @@ def test_choices_that_freeze_before_any_gain_are_reported():
     assert frozen == ["diagnosis/choicesCollapsed"]
 
 
+@pytest.mark.parametrize("every", [1, 2, 4])
+def test_a_steady_climb_is_reported_however_often_it_is_scored(every):
+    assert findings(eval_score=lambda step: None if step % every else step) == ["diagnosis/stillClimbing"]
+    assert findings(eval_score=lambda step: None if step % every else -(0.8**step)) == []
+
+
 def test_climbing_follows_the_goal():
     falling = {"train_return": lambda step: step, "eval_score": lambda step: -(step**2)}
     assert findings("minimize", **falling) == ["diagnosis/stillClimbing"]

@@ -12,6 +12,7 @@ import pytest
 
 import seedpod
 from seedpod_core.runs import FORMAT, RunStore
+from seedpod_core.study_output import StudyOutput
 
 FORMATS = Path(__file__).with_name("formats")
 
@@ -41,6 +42,15 @@ def test_a_stored_run_resumes(stored):
     assert after[: len(before)] == before
     assert [row["step"] for row in after] == list(range(32, result.steps + 1, 32))
     assert after[len(before)]["seconds"] > before[-1]["seconds"]
+
+
+def test_what_was_stored_keeps_its_settings_whatever_the_defaults_are(stored):
+    run, _ = stored
+    study = StudyOutput(run.with_name("study"))
+    next_run = study.read_ledger().state.train_blocks.train({})
+    for train in (RunStore(run).record().train, study.run(study.run_names()[0]).record().train, next_run):
+        assert (train.ppo.bound_weight, train.ppo.noise_decay, train.ppo.overlap) == (0, 1, False)
+        assert (train.ppo.gae_lambda, train.network.activation) == (0.95, "tanh")
 
 
 def test_a_stored_study_is_ranked_and_goes_on(stored):

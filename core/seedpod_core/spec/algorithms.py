@@ -1,9 +1,9 @@
 """The settings of each learning algorithm."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from seedpod_core.spec.base import Integer, Model, Number
 from seedpod_core.spec.suggestions import closest
@@ -15,6 +15,10 @@ USER_ALGORITHM_KEY = "algorithmArgs"
 ALGORITHM_KEYS = (*BUILT_IN_ALGORITHMS, USER_ALGORITHM_KEY)
 """The keys of a `train` block that only one algorithm reads."""
 
+_FIRST_PPO_KEYS = {
+    *("objective", "rolloutSteps", "epochs", "minibatchSize", "sequenceLength", "learningRate", "schedule", "discount"),
+    *("gaeLambda", "clipRange", "entropyWeight", "maxGradientNorm", "scaleReturns", "klTarget", "overlap"),
+}
 _IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
@@ -82,6 +86,14 @@ class PpoSpec(Model):
     """The weight of the squared divergence beyond the cut-off."""
     overlap: bool = True
     """Collect the next rollout during the update, so that simulators never wait. The data is then one update old."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_stored_settings(cls, block: Any) -> Any:
+        """A stored block has every key that there was. If it lacks these, it was trained without them."""
+        if isinstance(block, dict) and block.keys() >= _FIRST_PPO_KEYS:
+            return {"boundWeight": 0.0, "noiseDecay": 1.0} | block
+        return block
 
 
 class SacSpec(Model):

@@ -60,6 +60,7 @@ _ATARI: dict[str, Any] = {
     "evaluation": {"episodes": 5},
 }
 
+# A preset keeps the shape of its policy, or `initFrom` could not start from the runs that users have stored.
 PRESETS: dict[str, dict[str, Any]] = {
     "ant": merge(
         _WALKER,
@@ -159,7 +160,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             },
         },
     ),
-    "reacher": {"task": "ReacherBulletEnv-v0"},
+    "reacher": {"task": "ReacherBulletEnv-v0", "network": _WALKER["network"]},
     "racecar": {"task": "RacecarBulletEnv-v0", "steps": 20_000, "environment": {"count": 4}},
     "minitaur": {"task": "MinitaurBulletEnv-v0", "steps": 2_000_000, "environment": {"count": 4}},
     "cartpole": {"task": "CartPole-v1", "steps": 100_000},

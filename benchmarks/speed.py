@@ -29,11 +29,12 @@ from seedpod_core.spec.settings import merge
 
 HERE = Path(__file__).resolve().parent
 
+_FIXED_RATES = {"learningRate": 3e-4, "discount": 0.99, "gaeLambda": 0.95}  # the peers cannot adapt them
 _BASE_SETTINGS = {
     "steps": 100_000_000,
     "environment": {"count": 16, "timeoutSeconds": 3600},  # a paused simulator is not a hung one
     "network": {"policyLayers": [200, 100], "valueLayers": [200, 100], "activation": "relu", "noise": "stateDependent"},
-    "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "epochs": 10, "learningRate": 3e-4, "discount": 0.99},
+    "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "epochs": 10, **_FIXED_RATES},
     "checkpoints": {"every": 16_384},
 }
 _SMALL_NETWORK = {"policyLayers": [64, 64], "valueLayers": [64, 64], "activation": "tanh", "noise": "gaussian"}
@@ -49,7 +50,7 @@ CASES = {
         "steps": 100_000_000,
         "environment": {"count": 16, "timeoutSeconds": 3600},
         "network": {"activation": "relu"},
-        "ppo": {"rolloutSteps": 128, "minibatchSize": 256, "epochs": 4, "learningRate": 3e-4, "discount": 0.99},
+        "ppo": {"rolloutSteps": 128, "minibatchSize": 256, "epochs": 4, **_FIXED_RATES},
         "checkpoints": {"every": 16_384},
     },
     "memory": merge(_BASE_SETTINGS, {"task": "AntBulletEnv-v0", "network": _LSTM_NETWORK}),
@@ -77,7 +78,7 @@ PEERS = [
     "recurrent:subprocesses",
 ]
 # What is timed besides the peers, where that is more than seedpod as it is.
-_OWN_TRAINERS = {"ant": ["seedpod", "no-overlap", "physics"], "memory": ["seedpod", "feed-forward"]}
+_OWN_TRAINERS = {"ant": ["seedpod", "overlap", "physics"], "memory": ["seedpod", "feed-forward"]}
 _SMOKE_SETTINGS = {"environment": {"count": 2}, "ppo": {"rolloutSteps": 32, "minibatchSize": 32, "epochs": 1}}
 
 
@@ -92,8 +93,8 @@ def start_trainer(name: str, case: str, options: argparse.Namespace) -> TimedTra
         return TimedTrainer([sys.executable, str(HERE / "physics.py")])
 
     settings = case_settings("ant" if name == "feed-forward" else case, options.smoke)
-    train = resolve(merge(settings, {"ppo": {"overlap": False}} if name == "no-overlap" else {}))
-    if name in ("seedpod", "no-overlap", "feed-forward"):
+    train = resolve(merge(settings, {"ppo": {"overlap": True}} if name == "overlap" else {}))
+    if name in ("seedpod", "overlap", "feed-forward"):
         order = SegmentOrder(output="run", train=train, until=train.steps).model_dump_json()
         return TimedTrainer([sys.executable, "-m", "seedpod_trainer.job"], {"SEEDPOD_ORDER": order})
 

@@ -11,6 +11,7 @@ train:
     gaeLambda: 0.8
     discount: 0.92       # a short horizon finds the gait sooner,
     horizonGrowth: 5     # and a longer one then makes a fall costly
+    entropyWeight: 0
     boundWeight: 0
     noiseDecay: 1
     overlap: false

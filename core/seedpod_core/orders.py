@@ -15,7 +15,7 @@ from seedpod_core.spec.train import CheckpointChoice, TrainSpec
 RUNS_PER_RENDER = 8  # the most runs in one render order, which share the cost of starting a job
 _AUTOMATIC = {
     "network": ["activation"],
-    "ppo": ["rolloutSteps", "learningRate", "discount", "gaeLambda"],
+    "ppo": ["rolloutSteps", "learningRate", "discount", "gaeLambda", "entropyWeight"],
 }
 
 

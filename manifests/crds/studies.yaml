@@ -322,7 +322,8 @@ spec:
                       entropyWeight:
                         type: number
                         minimum: 0
-                        description: 'The weight of the entropy bonus. Default: 0.0.'
+                        description: The weight of the entropy bonus. By default 0.01, less with over three continuous
+                          actions, and 0 with none.
                       boundWeight:
                         type: number
                         minimum: 0

@@ -125,7 +125,7 @@ _FINDINGS = {
     "noiseCollapsed": _Finding(
         _noise_collapsed,
         "The policy's noise collapsed early, to {:.2g} in the first quarter of the run, and the return stopped rising. "
-        "Try ppo.entropyWeight: 0.01.",
+        "Try ppo.entropyWeight: 0.05.",
     ),
     "choicesCollapsed": _Finding(
         _choices_collapsed,

@@ -62,8 +62,8 @@ class PpoSpec(Model):
     """Lambda of generalised advantage estimation. By default 0.95, and less with more than two continuous actions."""
     clip_range: Number = Field(0.2, gt=0)
     """How far the probability ratio may move from 1 under the `clip` objective."""
-    entropy_weight: Number = Field(0.0, ge=0)
-    """The weight of the entropy bonus."""
+    entropy_weight: Number | None = Field(None, ge=0)
+    """The weight of the entropy bonus. By default 0.01, less with over three continuous actions, and 0 with none."""
     bound_weight: Number = Field(0.05, ge=0)
     """The weight of a penalty on Box actions whose mean is beyond their bounds, where noise cannot change them."""
     noise_decay: Number = Field(2.0, ge=1, le=1000)

@@ -12,7 +12,14 @@ _WALKER: dict[str, Any] = {
     "steps": 2_000_000,
     "environment": {"count": 16},
     "network": {"policyLayers": [200, 100], "valueLayers": [200, 100], "activation": "relu", "noise": "stateDependent"},
-    "ppo": {"rolloutSteps": 256, "minibatchSize": 512, "learningRate": 3e-4, "gaeLambda": 0.9, "overlap": False},
+    "ppo": {
+        "rolloutSteps": 256,
+        "minibatchSize": 512,
+        "learningRate": 3e-4,
+        "gaeLambda": 0.9,
+        "entropyWeight": 0,
+        "overlap": False,
+    },
 }
 
 # These move the policy about twice as far in each update, by KL divergence.
@@ -39,6 +46,7 @@ _AGENTS_2017 = {
         "schedule": "constant",
         "discount": 0.995,
         "gaeLambda": 1.0,
+        "entropyWeight": 0,
         "boundWeight": 0,
         "noiseDecay": 1,
         "overlap": False,

@@ -110,6 +110,12 @@ def test_lambda_falls_with_the_number_of_actions_unless_it_is_given():
     assert schedules.gae_lambda(PpoSpec(gae_lambda=0), 8) == 0
 
 
+def test_only_continuous_actions_get_an_entropy_bonus_unless_it_is_given():
+    weights = [schedules.entropy_weight(PpoSpec(), actions) for actions in (0, 1, 3, 6)]
+    assert weights == pytest.approx([0, 0.01, 0.01, 0.005])
+    assert schedules.entropy_weight(PpoSpec(entropy_weight=0), 3) == 0
+
+
 @pytest.mark.parametrize(
     ("network", "actions", "std"),
     [

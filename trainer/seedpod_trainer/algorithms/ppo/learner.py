@@ -59,7 +59,8 @@ class PpoLearner:
         rates = schedules.learning_rates(ppo, progress, state.rate_factor)
         weights = self.parameters.flatten(state.actor.weights, state.value_weights)
         adam = AdamState(weights, state.first_moment, state.second_moment, np.float32(state.adam_steps))
-        scalars = loss_settings(ppo) | {"klPenalty": state.kl_penalty}
+        entropy_weight = schedules.entropy_weight(ppo, state.actor.design.actions.box_dimensions)
+        scalars = loss_settings(ppo) | {"entropyWeight": entropy_weight, "klPenalty": state.kl_penalty}
         adam, history = self._update.run(self._group, adam, samples.sequences, minibatches, rates, scalars)
         _require_finite(adam, step)
 

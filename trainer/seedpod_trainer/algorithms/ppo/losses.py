@@ -34,7 +34,6 @@ def loss_settings(spec: PpoSpec) -> dict[str, float]:
     """The numbers that the losses read. They are inputs, so that the runs of a search share one compiled update."""
     return {
         "clipRange": spec.clip_range,
-        "entropyWeight": spec.entropy_weight,
         "boundWeight": spec.bound_weight,
         "maxGradientNorm": spec.max_gradient_norm,
         "klCutoff": spec.kl_cutoff_factor * spec.kl_target,
@@ -69,7 +68,7 @@ class Losses:
     - `advantage`, standardised, and `target`, the value's target in units of scaled rewards
     - `weight`: the sample's weight, which is 0 for an absent agent
     - `continues` [L, B], and the memories `policyState` and `valueState` [B, size]
-    - the scalars of `loss_settings`, `klPenalty` and, with several pods, `meanKl`
+    - the scalars of `loss_settings`, `entropyWeight`, `klPenalty` and, with several pods, `meanKl`
 
     To give the losses another input, add it to `floats` in samples.py.
     """

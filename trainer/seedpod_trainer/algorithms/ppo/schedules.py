@@ -62,6 +62,13 @@ def gae_lambda(spec: PpoSpec, continuous_actions: int) -> float:
     return max(0.8, 1 - 0.05 * math.sqrt(max(1, continuous_actions / 2)))
 
 
+def entropy_weight(spec: PpoSpec, continuous_actions: int) -> float:
+    """With no bonus, the noise shrinks around the first habit that pays. The entropy is a sum over the actions."""
+    if spec.entropy_weight is not None:
+        return spec.entropy_weight
+    return 0.03 / max(3, continuous_actions) if continuous_actions else 0.0
+
+
 def cloned_policy_share(updates: int) -> float:
     """The share of an update's change that a cloned policy takes. Advantages are noise until values are learned."""
     return min(updates / CLONED_POLICY_WARMUP_UPDATES, 1.0) ** 2

@@ -7,7 +7,8 @@ spec:
   output: runs/demo
   train:
     task: examples.reach:Reach
-    steps: 80k
+    steps: 50k
+    evaluation: {objective: touched}    # the share of the balls that it reaches
   seeds: 5
   search:
     parameters:

@@ -76,7 +76,7 @@ def test_plain_replicas_become_the_baseline_of_an_ablation_and_keep_their_names(
 def test_an_argument_that_was_left_to_the_environment_cannot_be_set_for_old_runs():
     simulation = Simulation(study()).finish()
     search = {"parameters": {"environment.args.g": [3, 5]}}
-    with pytest.raises(InputError, match=r"train.environment.args.g was None and is now 3"):
+    with pytest.raises(InputError, match=r"train.environment.args.g was not set and is now 3"):
         Simulation(study()).finish().edit(search=search, train={"environment": {"args": {"g": 3}}})
     assert grow(simulation, search) == ["c01-g3-s0", "c02-g5-s0"]
 

@@ -1,7 +1,7 @@
 """A file that is too large, or expands too far, is refused."""
 
+import cProfile
 import json
-import time
 
 import pytest
 
@@ -11,14 +11,18 @@ from seedpod_core.spec.files import load_study, read_documents
 from tests.core.spec.samples import STUDY_DATA, STUDY_YAML, edited_study
 
 
+def count_calls(profile):
+    return sum(entry.callcount for entry in profile.getstats())
+
+
 @pytest.fixture(scope="module")
-def time_allowed(tmp_path_factory):
-    """Four times what the largest file within the limits takes to read, which is about a second on a quick machine."""
+def calls_allowed(tmp_path_factory):
+    """Four times the work of reading the largest file within the limits. Function calls, unlike seconds, are steady."""
     path = tmp_path_factory.mktemp("limits") / "largest.yaml"
     path.write_text("".join(f"key{n}: 1\n" for n in range(9990)))
-    start = time.process_time()
-    read_documents(path)
-    return 4 * (time.process_time() - start)
+    with cProfile.Profile() as profile:
+        read_documents(path)
+    return 4 * count_calls(profile)
 
 
 def nested_aliases(first):
@@ -42,11 +46,11 @@ def nested_aliases(first):
     ],
     ids=range(11),
 )
-def test_a_file_beyond_the_limits_is_refused_promptly(write_file, time_allowed, text, message):
-    path, start = write_file(text), time.process_time()
-    with pytest.raises(InputError, match=message):
+def test_a_file_beyond_the_limits_is_refused_promptly(write_file, calls_allowed, text, message):
+    path = write_file(text)
+    with cProfile.Profile() as profile, pytest.raises(InputError, match=message):
         load_study(path)
-    assert time.process_time() - start < time_allowed
+    assert count_calls(profile) < calls_allowed
 
 
 @pytest.mark.parametrize(
@@ -57,11 +61,8 @@ def test_a_file_beyond_the_limits_is_refused_promptly(write_file, time_allowed, 
     ],
     ids=["values", "keys"],
 )
-def test_a_grid_beyond_the_limit_is_refused_promptly(write_file, time_allowed, parameters, message):
-    path, start = (
-        write_file(json.dumps(STUDY_DATA | {"spec": STUDY_DATA["spec"] | {"search": {"parameters": parameters}}})),
-        time.process_time(),
-    )
-    with pytest.raises(InputError, match=message):
+def test_a_grid_beyond_the_limit_is_refused_promptly(write_file, calls_allowed, parameters, message):
+    path = write_file(json.dumps(STUDY_DATA | {"spec": STUDY_DATA["spec"] | {"search": {"parameters": parameters}}}))
+    with cProfile.Profile() as profile, pytest.raises(InputError, match=message):
         load_study(path, lambda study: check_study(study.spec))
-    assert time.process_time() - start < time_allowed
+    assert count_calls(profile) < calls_allowed

@@ -19,7 +19,7 @@ MAX_DEPTH = 32
 TOO_DEEP = f"this is nested more than {MAX_DEPTH} levels deep, which is the limit."
 
 _MAX_SHOWN = 10
-_MAX_EXAMINED = 200
+_MAX_EXAMINED = 100
 _INTEGER = "a whole number, such as 500, 1e6 or 2M"
 _MISSING = "this is required. Add it."
 _BLOCK = "a block of keys and values"

@@ -57,7 +57,9 @@ def test_the_noise_decays_by_its_factor_over_the_run(tmp_path):
 def test_a_bound_weight_holds_the_mean_near_its_bound(tmp_path):
     def learned_mean(weight):
         run = tmp_path / str(weight)
-        settings = {"ppo.boundWeight": weight, "ppo.learningRate": 0.03, "ppo.noiseDecay": 1, "ppo.overlap": False}
+        settings = {
+            "ppo": {"boundWeight": weight, "learningRate": 0.03, "noiseDecay": 1, "entropyWeight": 0, "overlap": False}
+        }
         assert train("Throttle", run, 40, settings).score == 10
         actor = state_of(run).policies["policy"].actor
         inputs = actor.normalize(actor.design.observations.encode([0]))

@@ -9,6 +9,7 @@ from seedpod.bullet import Camera, Robots, asset, connect
 import pybullet  # isort: skip - after seedpod.bullet, which imports it without its banner
 
 URDF = asset("kuka_iiwa/model.urdf")
+BASE = (-0.1, 0, 0.07)  # where its centre of mass is when it stands at the origin
 HAND = 6  # the last link
 READY = np.array([0, 0.4, 0, -1.3, 0, 0.9, 0])  # each joint's angle, in radians
 MAX_TURN = 0.12  # of a joint in one step
@@ -35,7 +36,7 @@ class Reach(seedpod.Batch):
 
     def reset(self, index: int, seed: int) -> np.ndarray:
         self.generators[index] = np.random.default_rng(seed)
-        self.robots.reset(index, (0, 0, 0), READY)
+        self.robots.reset(index, BASE, READY)
         self.steps[index] = 0
         self.touched[index] = 0
         self.angles[index] = READY

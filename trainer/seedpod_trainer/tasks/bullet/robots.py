@@ -101,7 +101,10 @@ class Robots:
         friction: float = 1.0,
         payload: float = 0.0,
     ) -> None:
-        """Put one robot at rest. `orientation` is a quaternion, and `payload` is added to the base's mass, in kg."""
+        """Put one robot at rest, with its base's centre of mass at `position`.
+
+        `orientation` is a quaternion, and `payload` is added to the base's mass, in kg.
+        """
         client = self.clients[index]
         bullet.restoreState(self._start_states[index], physicsClientId=client)
         bullet.changeDynamics(self.floor, _BASE, lateralFriction=friction, physicsClientId=client)

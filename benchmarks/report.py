@@ -1,14 +1,12 @@
 """How long does `seedpod report` take over 2,000 runs?
 
-    python -m benchmarks.report [--against CHECKOUT]
+    python -m benchmarks.report
 
 The scores are made up. The real store writes the first configuration's runs into a temporary folder, a million steps
 each with 250 rows of metrics and ten evaluations, and the other runs get copies of those files.
-What is timed is the whole command, from a new process to the written page. With `--against`, another checkout of
-seedpod writes the study, and the two take turns at reporting on it.
+What is timed is the whole command, from a new process to the written page.
 """
 
-import argparse
 import json
 import math
 import os
@@ -26,7 +24,6 @@ from tests.core.planner.simulation import study
 from tests.sdk.reports.outputs import StoredStudy
 
 RUNS = 2000
-TURNS = 2
 SEARCH = {
     "ppo.learningRate": {"min": 1e-5, "max": 1e-2, "scale": "log", "points": 50},
     "ppo.epochs": {"min": 1, "max": 10},
@@ -60,25 +57,15 @@ def timings(run, step):
     return {"time/start": 5.0 if step == 4000 else 0.0, "time/update": 0.5}
 
 
-def write_study(location):
-    spec = study(train={"steps": 1_000_000}, seeds=4, parallelism=1, search={"parameters": SEARCH})
-    CopiedStudy(location, spec, curve, rows=250, extra=timings).finish()
-
-
-def environment_of(checkout):
-    folders = [str(checkout.resolve() / folder) for folder in ("core", "sdk", "trainer", "operator")]
-    return os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
-
-
 def cpu_seconds():
     return os.times().children_user + os.times().children_system
 
 
-def time_report(checkout, folder):
+def time_report(folder):
     page = Path(folder, "report.html")
     command = [sys.executable, "-m", "seedpod", "report", f"{folder}/study", "--json", "--to", str(page)]
     start, cpu_before = time.perf_counter(), cpu_seconds()
-    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment_of(checkout)).stdout
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     seconds, cpu = time.perf_counter() - start, cpu_seconds() - cpu_before
     runs = sum(len(config["scores"]) for config in json.loads(printed)["configs"])
     assert runs == RUNS, f"the report ranks {runs} runs"
@@ -86,25 +73,11 @@ def time_report(checkout, folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
-    against = parser.parse_args().against
-    here = Path(__file__).parents[1]
-    checkouts = [here, against] if against else [here]
     with tempfile.TemporaryDirectory() as folder:
-        script = "import sys; from benchmarks.report import write_study; write_study(sys.argv[1])"
-        subprocess.run(
-            [sys.executable, "-c", script, f"{folder}/study"], check=True, cwd=here, env=environment_of(checkouts[-1])
-        )
-        load = os.getloadavg()[0]
-        turns = [[time_report(checkout, folder) for checkout in checkouts] for _ in range(TURNS)]
-    result, *others = (min(times, key=lambda each: each["seconds"]) for times in zip(*turns, strict=True))
-    result["load"] = round(load, 1)
-    if others:
-        result["against"] = others[0]
-    file = Path(__file__).with_name("results") / "report.json"
-    file.parent.mkdir(exist_ok=True)
-    file.write_text(json.dumps(result, indent=1) + "\n")
+        spec = study(train={"steps": 1_000_000}, seeds=4, parallelism=1, search={"parameters": SEARCH})
+        CopiedStudy(f"{folder}/study", spec, curve, rows=250, extra=timings).finish()
+        result = {"load": round(os.getloadavg()[0], 1)} | time_report(folder)
+    Path(__file__).with_name("results").joinpath("report.json").write_text(json.dumps(result, indent=1) + "\n")
     print(result)
 
 

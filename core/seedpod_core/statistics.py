@@ -4,8 +4,8 @@ NumPy and SciPy are imported where they are used: the planner, and with it the o
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 Bounds = tuple[float, float]
 
 UNBOUNDED: Bounds = (-math.inf, math.inf)
+_LARGEST_EXACT_GROUP = 8
 
 _RESAMPLES = 2000
 _MOST_RESAMPLES = 50_000
@@ -179,14 +180,34 @@ def differ_significantly(first: Sequence[float], second: Sequence[float], level:
     """Whether the two-sided Mann-Whitney test rules out that the probability of improvement is a half."""
     if not enough_seeds(len(first), len(second), level):
         return False
-    ranks = {score: rank for rank, score in enumerate(sorted({*first, *second}))}
-    first_ranks, second_ranks = (tuple(sorted(ranks[score] for score in scores)) for scores in (first, second))
-    return _mann_whitney_p_value(first_ranks, second_ranks) <= 1 - level
+    return mann_whitney_p_value(first, second) <= 1 - level
 
 
-@lru_cache(maxsize=1024)
-def _mann_whitney_p_value(first_ranks: tuple[int, ...], second_ranks: tuple[int, ...]) -> float:
-    """The test sees only the order of the scores, and a large study has the same few orders many times."""
-    from scipy.stats import mannwhitneyu
+def mann_whitney_p_value(first: Sequence[float], second: Sequence[float]) -> float:
+    """Two-sided. It is SciPy's value, without the second that importing `scipy.stats` would add to every report.
 
-    return float(mannwhitneyu(first_ranks, second_ranks).pvalue)
+    It is exact for a small group with no ties, and otherwise the normal approximation, corrected for ties.
+    """
+    pairs = len(first) * len(second)
+    wins = probability_of_improvement(first, second) * pairs
+    fewer_wins = min(wins, pairs - wins)
+    smaller, larger = sorted([len(first), len(second)])
+    total = smaller + larger
+    ties = sum(count**3 - count for count in Counter([*first, *second]).values())
+    if not ties and smaller <= _LARGEST_EXACT_GROUP:
+        orders = sum(_orders_by_wins(smaller, larger)[: round(fewer_wins) + 1])
+        return min(1.0, 2 * orders / math.comb(total, smaller))
+    variance = pairs / 12 * (total + 1 - ties / (total * (total - 1)))
+    distance = pairs / 2 - fewer_wins - 0.5
+    return math.erfc(distance / math.sqrt(2 * variance)) if distance > 0 else 1.0
+
+
+def _orders_by_wins(smaller: int, larger: int) -> list[int]:
+    """How many orders of two groups give one of them 0, 1, 2... wins: the coefficients of a Gaussian binomial."""
+    counts = [1] + [0] * (smaller * larger)
+    for size in range(1, smaller + 1):
+        for wins in reversed(range(larger + size, len(counts))):  # times 1 - q^(larger + size)
+            counts[wins] -= counts[wins - larger - size]
+        for wins in range(size, len(counts)):  # divided by 1 - q^size
+            counts[wins] += counts[wins - size]
+    return counts

@@ -15,6 +15,7 @@ from seedpod_core.statistics import (
     enough_seeds,
     interval,
     iqm,
+    mann_whitney_p_value,
     performance_profile,
     probability_of_improvement,
     stratified_interval,
@@ -104,3 +105,17 @@ def test_the_view_over_tasks_agrees_with_rliable(case):
     profile = performance_profile(tasks, RLIABLE["thresholds"])
     assert profile.shares == pytest.approx(case["shares"], abs=1e-12)
     assert profile.low + profile.high == pytest.approx(case["low"] + case["high"], abs=1.001 / len(scores))
+
+
+@pytest.mark.parametrize("distinct_scores", [2, 6, 10**9])
+@pytest.mark.parametrize("sizes", [(1, 40), (3, 5), (4, 4), (8, 8), (30, 8), (9, 9), (25, 12)])
+def test_the_p_value_is_scipys(sizes, distinct_scores):
+    generator = np.random.default_rng(0)
+    for shift in np.linspace(-1, 1, 21) * distinct_scores:
+        first, second = (generator.integers(distinct_scores, size=size).tolist() for size in sizes)
+        first = [score + round(shift) for score in first]
+        assert mann_whitney_p_value(first, second) == pytest.approx(stats.mannwhitneyu(first, second).pvalue, rel=1e-9)
+
+
+def test_seeds_that_all_tie_do_not_differ():
+    assert mann_whitney_p_value([500] * 5, [500] * 5) == 1

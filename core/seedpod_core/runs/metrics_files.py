@@ -12,6 +12,8 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
+from pydantic_core import from_json  # several times as fast as json.loads on rows of numbers
+
 _ROW_STEP = re.compile(rb'\{"step":(\d{1,18})[,}]')
 _log = logging.getLogger("seedpod")
 
@@ -32,17 +34,17 @@ class StoredMetrics:
         """Take in the rows up to `last_step`. A damaged chunk gets a warning."""
         is_whole = data.endswith(b"\n")
         try:
-            for line in data.splitlines():
+            for line in filter(None, data.split(b"\n")):
                 if self._required_text in line:
-                    row = json.loads(line)
+                    row = from_json(line)
                     if row["step"] <= last_step:
                         self._rows.setdefault(row["step"], {}).update(row)
                         self._lines.setdefault(row["step"], line)
-                elif line.endswith(b"}"):
-                    match = _ROW_STEP.match(line)
-                    if match and int(match[1]) <= last_step:
-                        self._lines.setdefault(int(match[1]), line)
-        except (ValueError, KeyError, TypeError, RecursionError):
+                elif line.endswith((b"}", b"}\r")) and (match := _ROW_STEP.match(line)):
+                    step = int(match[1])
+                    if step <= last_step:
+                        self._lines.setdefault(step, line)
+        except (ValueError, KeyError, TypeError):
             is_whole = False
         if not is_whole:
             _log.warning("%s is damaged, so some metrics are missing. Restore it from a copy.", url)
@@ -56,8 +58,8 @@ class StoredMetrics:
         """The first `count` rows from `step` on, even those that `having` leaves out."""
         rows = []
         for own_step in sorted(each for each in self._lines if each >= step)[:count]:
-            with suppress(ValueError, RecursionError):
-                rows.append(json.loads(self._lines[own_step]))
+            with suppress(ValueError):
+                rows.append(from_json(self._lines[own_step]))
         return rows
 
     def gaps(self) -> list[tuple[int, int]]:

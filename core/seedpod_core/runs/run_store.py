@@ -157,8 +157,9 @@ class RunStore:
 
     def read_metrics(self, having: str | None = None) -> StoredMetrics:
         """As `metrics`, but the result also tells where rows are lost."""
-        chunks = self._chunks_that_count(METRICS)
-        lineage = self._attempts.lineage(self._attempts.newest())
+        newest = self._attempts.newest()
+        chunks = self._chunks_that_count(METRICS, newest)
+        lineage = self._attempts.lineage(newest)
         records = [self._attempts.record(attempt) for attempt in lineage.last_steps]
         metrics = StoredMetrics([record.resumed_from for record in records if record], having)
         for (name, last_step), data in zip(chunks.items(), self.files.read_many(list(chunks)), strict=True):
@@ -168,7 +169,7 @@ class RunStore:
     def events(self) -> dict[str, float]:
         """The names of the TensorBoard event files to show, in order, each with the last of its steps that counts."""
         videos = filter(_VIDEO_EVENTS_NAME.fullmatch, self.files.names(EVENTS.format("video-")))
-        return self._chunks_that_count(EVENTS) | dict.fromkeys(videos, float("inf"))
+        return self._chunks_that_count(EVENTS, self._attempts.newest()) | dict.fromkeys(videos, float("inf"))
 
     def save_video_events(self, step: int, data: bytes) -> None:
         """Add the events of a video, which belong to no attempt."""
@@ -266,11 +267,11 @@ class RunStore:
                 chosen.step,
             )
 
-    def _chunks_that_count(self, stream: str) -> dict[str, float]:
+    def _chunks_that_count(self, stream: str, newest_recorded: int) -> dict[str, float]:
         """The names of a stream's chunks in the order written, each with the last of its steps that counts."""
         chunks = self._chunks(stream)
         # The chunks show an attempt whose record is lost.
-        newest = max([self._attempts.newest(), *(attempt for attempt, _, _ in chunks)])
+        newest = max([newest_recorded, *(attempt for attempt, _, _ in chunks)])
         last_steps = self._attempts.lineage(newest).last_steps
         return {name: last_steps[attempt] for attempt, _, name in chunks if attempt in last_steps}
 

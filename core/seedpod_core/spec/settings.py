@@ -176,7 +176,9 @@ def differences(old: TrainSpec, new: TrainSpec) -> dict[str, tuple[Any, Any]]:
     """Each dotted key whose value differs, with its old and new value."""
     if old.algorithm != new.algorithm:  # then their other settings cannot be compared
         return {"algorithm": (old.algorithm, new.algorithm)}
-    before = flatten(old.plain())
-    after = flatten(new.plain())
+    old_block, new_block = old.plain(), new.plain()
+    if old_block == new_block:
+        return {}
+    before, after = flatten(old_block), flatten(new_block)
     changed = [key for key in before | after if before.get(key) != after.get(key)]
     return {key: (before.get(key), after.get(key)) for key in changed}

@@ -21,6 +21,7 @@ class FolderStore(Store):
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.url = os.path.abspath(os.path.expanduser(root))
         self._root = Path(os.path.realpath(self.url))
+        self._path_prefix = os.path.join(self._root, "")  # as text, since a large report makes many thousands of paths
 
     def read(self, name: str) -> bytes:
         with self._translate_errors("read", name):
@@ -51,7 +52,7 @@ class FolderStore(Store):
     def names(self, prefix: str = "") -> list[str]:
         subfolder = prefix.rpartition("/")[0]
         with self._translate_errors("list", subfolder):
-            names = [path.relative_to(self._root).as_posix() for path in self._walk(subfolder)]
+            names = [path.removeprefix(self._path_prefix) for path in self._walk(subfolder)]
         return sorted(
             name for name in names if name.startswith(prefix) and DRAFT_PREFIX not in name and is_safe_name(name)
         )
@@ -67,8 +68,9 @@ class FolderStore(Store):
                 path.parent.rmdir()
 
     def child(self, name: str) -> "FolderStore":
-        self._path(name)  # refuses a name that leads outside
-        return FolderStore(f"{self.url}/{name}")
+        child = FolderStore(f"{self.url}/{require_safe_name(name)}")
+        self._require_inside(name, str(child._root))
+        return child
 
     def folders(self) -> list[str]:
         with self._translate_errors("list", ""):
@@ -78,25 +80,28 @@ class FolderStore(Store):
         return sorted(filter(is_safe_name, names))
 
     def remove_drafts(self, older_than_seconds: float) -> None:
-        for path in self._walk(""):
+        for path in map(Path, self._walk("")):
             with suppress(OSError):
                 if path.name.startswith(DRAFT_PREFIX) and path.stat().st_mtime <= time.time() - older_than_seconds:
                     path.unlink()
         with suppress(OSError):
             self._root.rmdir()  # succeeds only if nothing else was in it
 
-    def _walk(self, subfolder: str) -> Iterator[Path]:
+    def _walk(self, subfolder: str) -> Iterator[str]:
         """Every file under `subfolder`, at any depth, drafts included."""
         start = self._path(subfolder) if subfolder else self._root
         for folder, _, files in os.walk(start, onerror=_raise_unless_missing):
-            yield from (Path(folder, file) for file in files)
+            yield from (os.path.join(folder, file) for file in files)
 
     def _path(self, name: str) -> Path:
         """The path of `name`, or an InputError if the name or a symbolic link leads out of the store."""
-        path = self._root / require_safe_name(name)
-        if not Path(os.path.realpath(path)).is_relative_to(self._root):
+        path = self._path_prefix + require_safe_name(name)
+        self._require_inside(name, os.path.realpath(path))
+        return Path(path)
+
+    def _require_inside(self, name: str, real_path: str) -> None:
+        if not os.path.join(real_path, "").startswith(self._path_prefix):
             raise InputError(f"{self.url}/{name} is a link that leads out of {self.url}. Replace it with a copy.")
-        return path
 
     @contextmanager
     def _translate_errors(self, verb: str, name: str) -> Iterator[None]:

@@ -84,9 +84,12 @@ class RunStore:
 
     def record(self) -> RunRecord:
         """What the run is, with the settings and provenance of its latest attempt."""
-        first = self.first_record()
+        return self.updated_record(self.first_record())
+
+    def updated_record(self, first: RunRecord) -> RunRecord:
+        """As `record`, for a caller that has read `first_record` already."""
         latest = self._attempts.newest_record()
-        if latest is None:
+        if latest is None or (latest.train, latest.provenance) == (first.train.plain(), first.provenance):
             return first
         return self._parse_record(first.plain() | {"train": latest.train, "provenance": latest.provenance})
 

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import accumulate
 from pathlib import Path
 
 from seedpod_core.errors import InputError, SeedpodError
@@ -18,9 +19,9 @@ _UNUSABLE_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.E
 class FolderStore(Store):
     """Writes atomically: the data goes into a temporary file, the *draft*, which is synced and then renamed."""
 
-    def __init__(self, root: str | os.PathLike[str]) -> None:
+    def __init__(self, root: str | os.PathLike[str], *, _real_root: str | None = None) -> None:
         self.url = os.path.abspath(os.path.expanduser(root))
-        self._root = Path(os.path.realpath(self.url))
+        self._root = Path(_real_root or os.path.realpath(self.url))
         self._path_prefix = os.path.join(self._root, "")  # as text, since a large report makes many thousands of paths
 
     def read(self, name: str) -> bytes:
@@ -68,9 +69,7 @@ class FolderStore(Store):
                 path.parent.rmdir()
 
     def child(self, name: str) -> "FolderStore":
-        child = FolderStore(f"{self.url}/{require_safe_name(name)}")
-        self._require_inside(name, str(child._root))
-        return child
+        return FolderStore(f"{self.url}/{name}", _real_root=self._real_path(name))
 
     def folders(self) -> list[str]:
         with self._translate_errors("list", ""):
@@ -95,13 +94,18 @@ class FolderStore(Store):
 
     def _path(self, name: str) -> Path:
         """The path of `name`, or an InputError if the name or a symbolic link leads out of the store."""
-        path = self._path_prefix + require_safe_name(name)
-        self._require_inside(name, os.path.realpath(path))
-        return Path(path)
+        self._real_path(name)
+        return Path(self._path_prefix + name)
 
-    def _require_inside(self, name: str, real_path: str) -> None:
+    def _real_path(self, name: str) -> str:
+        """As `_path`, with links followed. The root's own were followed once, so only `name` can hold any."""
+        path = self._path_prefix + require_safe_name(name)
+        if not any(os.path.islink(self._path_prefix + part) for part in accumulate(name.split("/"), "{}/{}".format)):
+            return path
+        real_path = os.path.realpath(path)
         if not os.path.join(real_path, "").startswith(self._path_prefix):
             raise InputError(f"{self.url}/{name} is a link that leads out of {self.url}. Replace it with a copy.")
+        return real_path
 
     @contextmanager
     def _translate_errors(self, verb: str, name: str) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """Commands that read stored outputs: report on them, and list them."""
 
 from dataclasses import asdict
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -52,6 +53,7 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Rank a study's configurations over their seeds, and write a page that works offline."""
+    gc.set_threshold(100_000)  # a large study is millions of objects that stay, so looking for cycles often is wasted
     from seedpod import reports
 
     results = reports.report(*outputs, objective=objective, goal=goal, normalize=_parse_scales(normalize or []))

@@ -245,7 +245,7 @@ class _StudyReader:
     def _read_record(self, name: str) -> RunRecord | None:
         store = self._output.run(name)
         try:
-            return store.record()
+            return store.updated_record(self._inventory.records[name])
         except InputError as error:
             _log.warning("%s", error)
             return None

@@ -1,7 +1,7 @@
 """Commands that read stored outputs: report on them, and list them."""
 
-from dataclasses import asdict
 import gc
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 

@@ -44,14 +44,25 @@ def test_each_forked_simulator_imports_the_task_anew_in_the_current_folder(tmp_p
     assert set(psutil.Process().children(recursive=True)) <= before
 
 
-@pytest.mark.parametrize("change", ["variables", "server killed"])
+def test_a_simulator_is_still_forked_after_the_variables_change_and_sees_the_new_ones(tmp_path, monkeypatch):
+    (tmp_path / "own.py").write_text(f"{TASK}\nassert os.environ['ADDED'] == 'later' and 'REMOVED' not in os.environ")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("REMOVED", "soon")
+    with forking_simulators():
+        monkeypatch.delenv("REMOVED")
+        monkeypatch.setenv("ADDED", "later")
+        start_and_close("own:make")
+    assert parents_of_simulators(tmp_path) != [os.getpid()]
+
+
+@pytest.mark.parametrize("change", ["shipped code", "server killed"])
 def test_a_new_interpreter_is_used_where_the_server_cannot_be(tmp_path, monkeypatch, change):
     (tmp_path / "own.py").write_text(TASK)
     monkeypatch.chdir(tmp_path)
     before = set(psutil.Process().children())
     with forking_simulators():
-        if change == "variables":
-            monkeypatch.setenv("SOMETHING", "else")
+        if change == "shipped code":
+            monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
         else:
             (server,) = set(psutil.Process().children()) - before
             server.kill()

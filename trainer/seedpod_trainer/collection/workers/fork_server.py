@@ -23,6 +23,8 @@ def _monitor(owner: Connection, simulator_descriptors: list[int]) -> None:
     """Returns only in the simulator."""
     process.depend_on_parent()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    os.environ.clear()
+    os.environ.update(owner.recv())  # the trainer's own have changed since the server started, as TensorFlow sets some
     pid = os.fork()
     if not pid:
         owner.close()

@@ -46,17 +46,20 @@ class ForkServer:
     """Saves each simulator its imports, which are most of a short run's start-up. fork_server.py is the other side."""
 
     def __init__(self) -> None:
-        self.variables = simulator_variables()
+        variables = simulator_variables()
+        self.python_path = variables.get("PYTHONPATH")
         self._socket, server_end = socket.socketpair()
         with server_end:
-            self._process = _start_module("fork_server", [server_end.fileno()], self.variables, own_group=False)
+            self._process = _start_module("fork_server", [server_end.fileno()], variables, own_group=False)
 
-    def fork(self, descriptors: Sequence[int]) -> ForkedProcess:
-        """A simulator with these descriptors, in the current folder. Raises OSError or EOFError if the server died."""
+    def fork(self, descriptors: Sequence[int], variables: dict[str, str]) -> ForkedProcess:
+        """A simulator in the current folder. Raises OSError or EOFError if the server died."""
         owner_end, monitor_end = socket.socketpair()
         with monitor_end:
             socket.send_fds(self._socket, [os.getcwdb()], [monitor_end.fileno(), *descriptors])
-        return ForkedProcess(Connection(owner_end.detach()))
+        monitor = Connection(owner_end.detach())
+        monitor.send(variables)
+        return ForkedProcess(monitor)
 
     def close(self) -> None:
         self._socket.close()
@@ -84,9 +87,9 @@ def forking_simulators() -> Iterator[None]:
 def start_simulator(descriptors: Sequence[int], own_group: bool) -> "ForkedProcess | subprocess.Popen[bytes]":
     """A simulator process. Shipped code changes PYTHONPATH, and so what the imports find: it gets a new interpreter."""
     variables = simulator_variables()
-    if _server and not own_group and variables == _server.variables:
+    if _server and not own_group and variables.get("PYTHONPATH") == _server.python_path:
         with suppress(OSError, EOFError):
-            return _server.fork(descriptors)
+            return _server.fork(descriptors, variables)
     return _start_module("process", descriptors, variables, own_group)
 
 

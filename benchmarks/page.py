@@ -28,6 +28,15 @@ def mean_score(runs_by_seed: dict[str, Any]) -> float:
     return fmean(run["score"] for run in runs_by_seed.values())
 
 
+def format_by_seed(runs_by_seed: dict[str, Any]) -> str:
+    return "; ".join(f"{seed}: {format_number(run['score'])}" for seed, run in runs_by_seed.items())
+
+
+def format_last_of_best(run: dict[str, Any]) -> str:
+    scores = [score for _, _, score in run["curve"]]
+    return f"{format_number(scores[-1])} of {format_number(max(scores))}"
+
+
 def speedup_over_fastest_peer(case: dict[str, Any]) -> float:
     # Only peers are named `library:set-up`.
     return min(ratio for name, ratio in case["seedpodOver"].items() if ":" in name)
@@ -70,6 +79,8 @@ def render_page() -> str:
     environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
     environment.filters |= {
         "number": format_number,
+        "by_seed": format_by_seed,
+        "last_of_best": format_last_of_best,
         "percent": "{:.0%}".format,
         "seconds": "{:.2f} s".format,
         "mean": fmean,

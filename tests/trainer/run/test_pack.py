@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock, call
 
 import pytest
 
@@ -13,6 +14,7 @@ from seedpod_core.runs import RunStore
 from seedpod_core.spec.presets import resolve
 from seedpod_core.spec.settings import with_settings
 from seedpod_trainer.job import _fit_termination_message
+from seedpod_trainer.reporting.display import Display
 from tests.sdk.local.tasks import Dial
 from tests.trainer.runs import SMALL, has_checkpoint, wait_for
 
@@ -72,3 +74,9 @@ def test_the_errors_of_the_largest_pack_fit_a_termination_message(error):
     fitted = _fit_termination_message(Outcome(status="complete", runs=[failed] * 16))
     assert len(fitted.model_dump_json().encode()) <= 4096
     assert [(run.error[:5], run.error[-4:]) for run in fitted.runs] == [("first", "last")] * 16
+
+
+def test_a_line_of_the_log_is_one_write_so_that_no_progress_lands_inside_it(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", Mock())
+    Display().print("[run0] step 64")
+    assert sys.stderr.write.call_args_list == [call("[run0] step 64\n")]

@@ -32,7 +32,8 @@ class Display:
         self.print(line)
 
     def print(self, line: str) -> None:
-        print(line, file=sys.stderr, flush=True)
+        sys.stderr.write(f"{line}\n")  # `print` writes the newline apart, and another thread's line may come between
+        sys.stderr.flush()
 
     def heartbeat(self) -> None:
         """Called very often for as long as work advances, which shows that nothing hangs."""

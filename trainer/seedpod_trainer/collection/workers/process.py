@@ -28,7 +28,7 @@ class _SendToLearner(logging.Handler):
         try:
             self._connection.send(SimulatorWarning(record.getMessage()))
         except OSError:  # the learner has finished, and the environments are being closed
-            print(record.getMessage(), file=sys.stderr)
+            sys.stderr.write(f"{record.getMessage()}\n")
 
 
 def serve(connection: Connection) -> None:

@@ -169,8 +169,10 @@ class ObservationLayout:
             return {part: np.tile(new, self.frames) for part, new in frame.items()}
         stacked = {}
         for part, new in frame.items():
-            kept = earlier[part][..., new.shape[-1] :]
-            stacked[part] = np.concatenate([kept, new], -1)
+            # One shift of the whole array is much faster than one for each pixel. What spills over is overwritten.
+            width = new.shape[-1]
+            stacked[part] = np.roll(earlier[part], -width)
+            stacked[part][..., -width:] = new
             if restarted is not None:
                 stacked[part][restarted] = np.tile(new[restarted], self.frames)
         return stacked

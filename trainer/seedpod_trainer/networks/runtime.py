@@ -1,6 +1,7 @@
 """TensorFlow, imported quietly and sized to the CPU quota. The rest of the trainer takes `tf` from here."""
 
 import os
+import platform
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,9 @@ from seedpod_trainer.system.streams import silenced
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Otherwise TensorFlow takes all of a GPU's memory at once, and a second trainer or a GPU renderer finds none.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+# TensorFlow chooses oneDNN only on some of Intel's processors. Its convolutions are over twice as fast on others too.
+if platform.machine() == "x86_64":
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """One policy: its design, weights and normaliser, and the action distribution that they give."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from seedpod_core.policy.actions import ActionLayout
+from seedpod_core.policy.background import Background
 from seedpod_core.policy.graph import RAW
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Network, forward
@@ -16,6 +18,8 @@ EPSILON = "epsilon"
 FORBIDDEN = -1e9  # the logit of a masked option: finite, so that 0 x its logarithm is 0
 VARIANCE_FLOOR = 1e-6
 LOG_STD_RANGE = (-5.0, 1.0)  # of the `squashed` distribution
+
+Normalizer = RunningMoments | Background
 
 
 @dataclass(frozen=True)
@@ -55,11 +59,11 @@ class PolicyDesign:
 
 @dataclass(frozen=True)
 class Actor:
-    """A design with its weights, and the running statistics of each part of the observation that is normalised."""
+    """A design with its weights, and the statistics of each part of the observation that is normalised."""
 
     design: PolicyDesign
     weights: Arrays
-    normalizers: dict[str, RunningMoments]
+    normalizers: Mapping[str, Normalizer]
 
     @cached_property
     def noise_scale(self) -> np.ndarray:

@@ -4,20 +4,24 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from seedpod_core.policy.actions import ActionLayout
-from seedpod_core.policy.actor import Actor, PolicyDesign
+from seedpod_core.policy.actor import Actor, Normalizer, PolicyDesign
 from seedpod_core.policy.archive import add_prefix, pack, strip_prefix, unpack
+from seedpod_core.policy.background import Background
 from seedpod_core.policy.graph import Graph, Node
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Layer, Network
-from seedpod_core.policy.observations import Arrays, Leaf, ObservationLayout
+from seedpod_core.policy.observations import Arrays, Leaf, ObservationLayout, is_image
 
 SNAPSHOT_FILE = "policy.npz"
-# Format 2 adds the bounds of images, 3 adds Dict and Tuple actions, and 4 adds a user's encoder.
-# A snapshot gets the lowest that can hold it.
-SNAPSHOT_FORMAT = 4
+# Format 2 adds the bounds of images, 3 adds Dict and Tuple actions, 4 adds a user's encoder, and 5 adds the
+# backgrounds of images. A snapshot gets the lowest that can hold it.
+SNAPSHOT_FORMAT = 5
 
 
-def _lowest_format(design: PolicyDesign) -> int:
+def _lowest_format(actor: Actor) -> int:
+    design = actor.design
+    if any(map(is_image, actor.normalizers)):
+        return 5
     if design.network.custom:
         return 4
     if design.actions.parts is not None:
@@ -70,8 +74,9 @@ class Snapshot:
             policies[name] = {"design": _design_to_json(actor.design), "samples": counts}
             arrays |= add_prefix(f"{index}/weights", actor.weights)
             for part, moments in actor.normalizers.items():
-                arrays |= add_prefix(f"{index}/{part}", {"mean": moments.mean, "variance": moments.variance})
-        version = max((_lowest_format(actor.design) for actor in self.actors.values()), default=1)
+                variance = {"variance": moments.variance} if isinstance(moments, RunningMoments) else {}
+                arrays |= add_prefix(f"{index}/{part}", {"mean": moments.mean, **variance})
+        version = max((_lowest_format(actor) for actor in self.actors.values()), default=1)
         header = {"format": version, "step": self.step, "agents": self.agents, "policies": policies}
         return pack(header, arrays)
 
@@ -82,10 +87,10 @@ class Snapshot:
             raise ValueError(f"this policy has format {header['format']}, which needs a newer seedpod")
         actors = {}
         for index, (name, policy) in enumerate(header["policies"].items()):
-            normalizers = {}
+            normalizers: dict[str, Normalizer] = {}
             for part, count in policy["samples"].items():
-                stored = strip_prefix(f"{index}/{part}", arrays)
-                normalizers[part] = RunningMoments(count, stored["mean"], stored["variance"])
+                kind = Background if is_image(part) else RunningMoments
+                normalizers[part] = kind(count, **strip_prefix(f"{index}/{part}", arrays))
             weights = strip_prefix(f"{index}/weights", arrays)
             actors[name] = Actor(_design_from_json(policy["design"]), weights, normalizers)
         return cls(header["step"], actors, header["agents"])

@@ -113,7 +113,7 @@ class NetworkSpec(Model):
     tanh_mean: bool = False
     """Squash the mean of Box actions with tanh."""
     normalize_observations: bool = True
-    """Standardise observations with running statistics, and clip them at 5."""
+    """Standardise observations with running statistics, and clip them at 5. PPO takes the background out of images."""
     custom: Plugin | None = None
     """Your own encoder: a function `(observation_space, **args)` that returns a Keras model. The layers follow it."""
 

@@ -117,7 +117,8 @@ def _normalize(graph: OnnxGraph, actor: Actor, part: str, x: str) -> str:
     if part not in actor.normalizers:
         return x
     shift, scale = actor.normalizers[part].affine
-    return graph.clip(graph("Mul", graph("Sub", x, shift), scale), -CLIP, CLIP)
+    x = graph("Mul", graph("Sub", x, shift), scale)
+    return x if is_image(part) else graph.clip(x, -CLIP, CLIP)
 
 
 def _part_features(graph: OnnxGraph, actor: Actor, part: str, x: str) -> str:

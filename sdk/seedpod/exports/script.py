@@ -10,6 +10,7 @@ from seedpod_core.policy import (
     actions,
     actor,
     archive,
+    background,
     graph,
     graph_operations,
     moments,
@@ -30,7 +31,19 @@ _LOADER = """def load_policy() -> Policy:
     return Policy(Snapshot.from_bytes(zlib.decompress(base64.b64decode(_SNAPSHOT))))"""
 _LINE_LENGTH = 120
 # Each module comes after those that it imports.
-_MODULES = (observations, actions, graph, graph_operations, network, moments, actor, archive, snapshot, trained_policy)
+_MODULES = (
+    observations,
+    actions,
+    graph,
+    graph_operations,
+    network,
+    moments,
+    background,
+    actor,
+    archive,
+    snapshot,
+    trained_policy,
+)
 
 
 def as_script(policy: snapshot.Snapshot, task: str, wrappers: list[str]) -> str:

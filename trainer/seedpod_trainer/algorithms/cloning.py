@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seedpod_core.errors import SeedpodError
-from seedpod_core.policy.actor import FORBIDDEN, LOG_STD, LOG_STD_RANGE, Actor, PolicyDesign
+from seedpod_core.policy.actor import FORBIDDEN, LOG_STD, LOG_STD_RANGE, Actor, Normalizer, PolicyDesign
+from seedpod_core.policy.background import Background
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.observations import Arrays
 from seedpod_core.spec.train import TrainSpec
@@ -100,7 +101,9 @@ def clone_policy(
     return actor, {"loss": loss, "episodes": len(episodes), "steps": len(steps.action)}
 
 
-def _fitted_normalizer(moments: RunningMoments, part: str, episodes: list[Trajectories]) -> RunningMoments:
+def _fitted_normalizer(moments: Normalizer, part: str, episodes: list[Trajectories]) -> Normalizer:
+    if isinstance(moments, Background):
+        return moments.updated(np.concatenate([episode.observation[part][:-1, 0] for episode in episodes]))
     for episode in episodes:
         moments = moments.updated(episode.observation[part][:-1, 0])
     # A value that never changed in the demonstrations would be magnified without limit once it does.

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from seedpod_core.errors import InputError
 from seedpod_core.policy.actor import Actor
 from seedpod_core.policy.graph import CUSTOM, Graph
-from seedpod_core.policy.observations import Arrays
+from seedpod_core.policy.observations import Arrays, is_image
 
 
 class CheckpointMismatchError(InputError):
@@ -25,7 +25,8 @@ def describe_policy(actor: Actor) -> dict[str, object]:
         "network.custom": describe_encoder(design.network.custom),
         "policy network": [(layer.kind, layer.outputs, layer.activation) for layer in design.network.layers],
         "tanh on the means of mixed actions": design.tanh_means,
-        "normalised parts": list(actor.normalizers),
+        # A background is not compared: it goes with the weights, which may have been trained without one.
+        "normalised parts": [part for part in actor.normalizers if not is_image(part)],
     }
 
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from seedpod_core.policy.actor import LOG_STD, PolicyDesign
+from seedpod_core.policy.background import Background
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.network import Layer, Network
 from seedpod_core.policy.observations import Arrays, ObservationLayout, is_image
@@ -51,10 +52,17 @@ def initial_policy_weights(spec: NetworkSpec, design: PolicyDesign, rng: np.rand
 
 
 def initial_normalizers(spec: NetworkSpec, observations: ObservationLayout) -> dict[str, RunningMoments]:
-    """Empty statistics for each part of the observation that is standardised. Images are only scaled."""
+    """Empty statistics for each part of the observation that is standardised: all but the images."""
     if not spec.normalize_observations:
         return {}
     return {part: RunningMoments.empty(*shape) for part, shape in observations.shapes().items() if not is_image(part)}
+
+
+def initial_backgrounds(spec: NetworkSpec, observations: ObservationLayout) -> dict[str, Background]:
+    """An empty background for each image. A user's encoder is given the images as they are."""
+    if spec.custom or not spec.normalize_observations:
+        return {}
+    return {part: Background.empty(*shape) for part, shape in observations.shapes().items() if is_image(part)}
 
 
 def _initial_log_std(spec: NetworkSpec, design: PolicyDesign) -> float:

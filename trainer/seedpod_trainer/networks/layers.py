@@ -89,7 +89,7 @@ def unroll(layer: Layer, weights: Tensors, x: tf.Tensor, state: tf.Tensor, conti
 
 
 def encode_image(layers: Sequence[Layer], weights: Tensors, images: tf.Tensor) -> tf.Tensor:
-    """The features [N, size] of images [N, height, width, channels] of bytes."""
+    """The features [N, size] of images [N, height, width, channels] of integers, on the scale of bytes."""
     kernel = f"{layers[0].name}.w"
     weights = weights | {kernel: weights[kernel] / 255}  # which saves a pass over the pixels
     x = tf.cast(images, tf.float32)

@@ -13,6 +13,7 @@ from seedpod_trainer.environments.batch import Team
 from seedpod_trainer.networks.architecture import policy_design, value_network
 from seedpod_trainer.networks.initializers import (
     custom_weights,
+    initial_backgrounds,
     initial_normalizers,
     initial_policy_weights,
     initial_weights,
@@ -25,8 +26,11 @@ def initial_state(spec: TrainSpec, team: Team, rng: np.random.Generator) -> PpoS
     critic = value_network(spec.network, team.observations)
     value_weights = initial_weights(critic, 1.0, rng) | custom_weights(spec.network, team.observations, critic, rng)
     weight_count = sum(array.size for array in (*policy_weights.values(), *value_weights.values()))
+    normalizers = initial_normalizers(spec.network, team.observations) | initial_backgrounds(
+        spec.network, team.observations
+    )
     return PpoState(
-        actor=Actor(design, policy_weights, initial_normalizers(spec.network, team.observations)),
+        actor=Actor(design, policy_weights, normalizers),
         value_weights=value_weights,
         first_moment=np.zeros(weight_count, np.float32),
         second_moment=np.zeros(weight_count, np.float32),

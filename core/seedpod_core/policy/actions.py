@@ -135,6 +135,10 @@ class ActionLayout:
         return start + radius, radius, low, high
 
     @cached_property
+    def _numpy_dtype(self) -> np.dtype:
+        return np.dtype(self.dtype)
+
+    @cached_property
     def raw_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The raw actions beyond which `decode` clips: -1 and 1, or infinity where there is no such bound."""
         _, _, low, high = self.scaling
@@ -157,7 +161,7 @@ class ActionLayout:
             actions = np.minimum(np.maximum(centre + radius * raw, low), high)
             if "int" in self.dtype:
                 actions = np.rint(actions)
-        return actions.astype(self.dtype).reshape(len(raw), *self.shape)
+        return actions.astype(self._numpy_dtype).reshape(len(raw), *self.shape)
 
     def flat_mask(self, mask: Any) -> np.ndarray:
         """A mask as booleans [options]. It must allow some option of each choice."""

@@ -90,7 +90,7 @@ def apply_layer(layer: Layer, weights: Arrays, x: np.ndarray) -> np.ndarray:
         windows = np.lib.stride_tricks.sliding_window_view(x, (layer.kernel, layer.kernel), axis=(1, 2))
         y = np.tensordot(windows[:, :: layer.stride, :: layer.stride], w, axes=((4, 5, 3), (0, 1, 2)))
     else:
-        y = x.reshape(len(x), layer.inputs) @ w
+        y = x.reshape(len(x), layer.inputs).dot(w)  # a call of `@` costs more
     y += weights[f"{layer.name}.b"]
     if layer.activation == "linear":
         return y

@@ -81,7 +81,7 @@ class Leaf:
             return self._encode_images(self.extract(observations, np.uint8))
         dtype = np.float64 if self.sizes else np.float32  # float32 would confuse options with large numbers
         values = self.extract(observations, dtype).reshape(len(observations), -1)
-        if not np.isfinite(values).all():
+        if np.count_nonzero(np.isfinite(values)) < values.size:  # faster than all() on small arrays
             exact = self.extract(observations, np.float64)
             if np.isfinite(exact).all():
                 raise ValueError(
@@ -180,4 +180,5 @@ class ObservationLayout:
 
 def mask_in(observation: Any) -> Any:
     """The action mask that an observation carries, if any."""
-    return observation.get(MASK_KEY) if isinstance(observation, Mapping) else None
+    is_mapping = type(observation) is not np.ndarray and isinstance(observation, Mapping)  # the first test is faster
+    return observation.get(MASK_KEY) if is_mapping else None

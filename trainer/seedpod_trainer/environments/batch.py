@@ -6,7 +6,7 @@ each environment, ordered by environment and then by agent. A single-agent task 
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -27,8 +27,7 @@ class Team:
     actions: ActionLayout
 
 
-@dataclass(frozen=True)
-class PolicyInput:
+class PolicyInput(NamedTuple):
     """What a team's policy needs to choose its next actions."""
 
     observation: Arrays
@@ -38,8 +37,7 @@ class PolicyInput:
     """[slots, options]: the options that are allowed. None for Box actions."""
 
 
-@dataclass(frozen=True)
-class StepResult:
+class StepResult(NamedTuple):
     """What a team's actions led to."""
 
     reward: np.ndarray

@@ -14,8 +14,9 @@ from seedpod_trainer.environments.batch import Heartbeat, TeamBatch
 from seedpod_trainer.environments.built_in import BuiltInBatch
 from seedpod_trainer.environments.global_streams import GlobalStream
 from seedpod_trainer.environments.memory import WALKER_BYTES, CopySizeGauge, require_room
-from seedpod_trainer.environments.parallel_api import as_parallel_env, make_wrapped
+from seedpod_trainer.environments.parallel_api import SingleAgentAdapter, as_parallel_env, make_wrapped
 from seedpod_trainer.environments.sequential import SequentialBatch
+from seedpod_trainer.environments.single_agent import SingleAgentBatch
 from seedpod_trainer.environments.turn_adapter import TurnAdapter
 from seedpod_trainer.environments.turn_based import TurnBasedBatch
 from seedpod_trainer.environments.vector import VectorBatch
@@ -132,6 +133,8 @@ def batch_of(
     """The batch for these parallel environments."""
     if isinstance(envs[0], TurnAdapter):
         return TurnBasedBatch(envs, spec, heartbeat, trained, opponent)
+    if isinstance(envs[0], SingleAgentAdapter):
+        return SingleAgentBatch(envs, spec, heartbeat, trained)
     return SequentialBatch(envs, spec, heartbeat, trained)
 
 

@@ -3,7 +3,7 @@
 Single-agent tasks and turn-based games are adapted to it too, so that the code above has only one API to handle.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import gymnasium
@@ -41,7 +41,12 @@ class SingleAgentAdapter:
         return {SOLE_AGENT: observation}, {SOLE_AGENT: info}
 
     def step(self, actions: dict[str, Any]) -> list[dict[str, Any]]:
-        return [{SOLE_AGENT: result} for result in self.env.step(actions[SOLE_AGENT])]
+        return as_sole_agents(self.env.step(actions[SOLE_AGENT]))
+
+
+def as_sole_agents(results: Iterable[Any]) -> list[dict[str, Any]]:
+    """What a Gymnasium environment returned, as a parallel environment returns it."""
+    return [{SOLE_AGENT: result} for result in results]
 
 
 def wrapper_chain(env: Any) -> Iterator[Any]:

@@ -126,15 +126,17 @@ class SequentialBatch:
         self._record_observations(index, observations, infos, buffers)
 
     def _step_env(self, index: int, actions: Arrays, buffers: dict[str, TeamBuffer]) -> None:
+        agent_actions = {}
+        for agent in self._running[index].active_agents:
+            policy, slot = self._slots[index][agent]
+            agent_actions[agent] = actions[policy][slot]
+        self._record_step(index, self._envs[index].step(agent_actions), buffers)
+
+    def _record_step(self, index: int, results: Sequence[Any], buffers: dict[str, TeamBuffer]) -> None:
+        observations, rewards, terminations, truncations, infos = results
         env = self._envs[index]
         episode = self._running[index]
         slots = self._slots[index]
-        agent_actions = {}
-        for agent in episode.active_agents:
-            policy, slot = slots[agent]
-            agent_actions[agent] = actions[policy][slot]
-        observations, rewards, terminations, truncations, infos = env.step(agent_actions)
-
         episode.length += 1
         out_of_time = self._is_out_of_time(episode.length)
         remaining = [] if out_of_time else list(env.agents)

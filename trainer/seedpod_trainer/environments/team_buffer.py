@@ -80,8 +80,7 @@ class TeamBuffer:
         """The team's next input. Slots that got no observation are absent, and padded with zeros."""
         layout = self._team.observations
         slots = sorted(self._observations)
-        present = np.zeros(len(self.reward), bool)
-        present[slots] = True
+        present = np.array([slot in self._observations for slot in range(len(self.reward))])
         frame = layout.encode([self._observations[slot] for slot in slots]) if slots else {}
         if len(slots) < len(present):
             padded = layout.blank(len(present))

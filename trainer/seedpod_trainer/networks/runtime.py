@@ -1,5 +1,6 @@
 """TensorFlow, imported quietly and sized to the CPU quota. The rest of the trainer takes `tf` from here."""
 
+import gc
 import os
 import platform
 import sys
@@ -33,10 +34,22 @@ def _import_blocked(module: str) -> Iterator[None]:
             del sys.modules[module]
 
 
+@contextmanager
+def _garbage_left_alone() -> Iterator[None]:
+    """A large import makes many objects and frees none, so looking for garbage meanwhile is time lost."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 # TensorFlow loads Keras if it can, which takes seconds and is of no use here. Only the module that it asks for is
 # hidden: it must still find the package, or a user's `import tensorflow.keras` would fail.
 # It also draws from the global generators, which are the user's.
-with silenced(), _import_blocked("keras.src.optimizers"), global_generators_restored():
+with silenced(), _import_blocked("keras.src.optimizers"), global_generators_restored(), _garbage_left_alone():
     import tensorflow as tf
 
 # One process may train many runs, and TensorFlow mistakes their functions for one that is retraced.

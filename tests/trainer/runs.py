@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from dataclasses import astuple
 from types import SimpleNamespace
 
 import numpy as np
@@ -45,7 +46,7 @@ def numbers_of(state):
     kinds = {
         "weights": [array for p in policies for array in (*p.actor.weights.values(), *p.value_weights.values())],
         "adam": [array for p in policies for array in (p.first_moment, p.second_moment, p.adam_steps)],
-        "statistics": [number for one in moments for number in (one.count, one.mean, one.variance)],
+        "statistics": [number for one in moments for number in astuple(one)],
         "others": [state.step, *(policy.kl_penalty for policy in policies)],
     }
     return {kind: np.concatenate([np.ravel(array) for array in arrays]) for kind, arrays in kinds.items()}

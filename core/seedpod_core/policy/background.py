@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-CONTRAST = 8  # the networks divide an image by 255, so a difference of 32 from the background becomes about 1
+MAX_CONTRAST = 8  # or in a scene that has been still, the first thing to move would swamp the networks
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,12 @@ class Background:
     count: float
     mean: np.ndarray
     """Bytes [height, width, channels]."""
+    contrast: np.ndarray
+    """The whole number that differences are multiplied by. It brings their spread near 255, which is a network's 1."""
 
     @classmethod
     def empty(cls, *shape: int) -> "Background":
-        return cls(0.0, np.full(shape, 128, np.uint8))
+        return cls(0.0, np.full(shape, 128, np.uint8), np.array(MAX_CONTRAST, np.int16))
 
     def updated(self, samples: np.ndarray, total: Callable[[np.ndarray], np.ndarray] = np.asarray) -> "Background":
         """Only the first `samples` [N, ...] count, so that what the networks have learned keeps its meaning.
@@ -32,19 +34,23 @@ class Background:
         """
         if self.count:
             return self
-        sums_and_count = total(np.append(samples.sum(axis=0, dtype=np.float64), len(samples)))
-        count = float(sums_and_count[-1])
+        squares = sum(np.square(image, dtype=np.float64).sum() for image in samples)
+        sums = total(np.append(samples.sum(axis=0, dtype=np.float64), [squares, len(samples)]))  # in one exchange
+        count = float(sums[-1])
         if not count:
             return self
-        return Background(count, np.rint(sums_and_count[:-1] / count).astype(np.uint8).reshape(self.mean.shape))
+        mean = sums[:-2].reshape(self.mean.shape) / count
+        variance = sums[-2] / count / mean.size - np.square(mean).mean()
+        contrast = min(round(255 / np.sqrt(max(variance, 1))), MAX_CONTRAST)
+        return Background(count, np.rint(mean).astype(np.uint8), np.array(contrast, np.int16))
 
     @cached_property
     def affine(self) -> tuple[np.ndarray, np.ndarray]:
         """What `normalize` subtracts, and what it then multiplies by."""
-        return self.mean.astype(np.float32), np.array(CONTRAST, np.float32)
+        return self.mean.astype(np.float32), self.contrast.astype(np.float32)
 
     def normalize(self, images: np.ndarray) -> np.ndarray:
         """As int16, which is exact and takes half the memory of floats."""
         difference: np.ndarray = np.subtract(images, self.mean, dtype=np.int16)
-        difference *= CONTRAST
+        difference *= self.contrast
         return difference

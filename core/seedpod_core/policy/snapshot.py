@@ -74,8 +74,8 @@ class Snapshot:
             policies[name] = {"design": _design_to_json(actor.design), "samples": counts}
             arrays |= add_prefix(f"{index}/weights", actor.weights)
             for part, moments in actor.normalizers.items():
-                variance = {"variance": moments.variance} if isinstance(moments, RunningMoments) else {}
-                arrays |= add_prefix(f"{index}/{part}", {"mean": moments.mean, **variance})
+                statistics = {name: array for name, array in asdict(moments).items() if name != "count"}
+                arrays |= add_prefix(f"{index}/{part}", statistics)
         version = max((_lowest_format(actor) for actor in self.actors.values()), default=1)
         header = {"format": version, "step": self.step, "agents": self.agents, "policies": policies}
         return pack(header, arrays)

@@ -12,6 +12,7 @@ from gymnasium import spaces
 
 import seedpod
 from seedpod_core.policy.actor import Actor
+from seedpod_core.policy.background import Background
 from seedpod_core.policy.moments import RunningMoments
 from seedpod_core.policy.snapshot import SNAPSHOT_FILE, Snapshot
 from seedpod_core.policy.trained_policy import Policy
@@ -50,9 +51,12 @@ def random_actor(observations, actions, network, frames, seed=0):
     weights = initial_weights(design.network, 1.0, random)
     weights |= {name: random.normal(0, 0.1, w.shape).astype(np.float32) for name, w in weights.items() if w.ndim == 1}
     size = layout.shapes()["vector"]
-    return Actor(
-        design, weights, {"vector": RunningMoments(9, random.normal(size=size), random.uniform(0.01, 4, size))}
-    )
+    normalizers = {"vector": RunningMoments(9, random.normal(size=size), random.uniform(0.01, 4, size))}
+    if observations is EVERYTHING:  # the other images have no background
+        normalizers["image0"] = Background(
+            9, random.integers(256, size=layout.shapes()["image0"], dtype=np.uint8), np.array(3, np.int16)
+        )
+    return Actor(design, weights, normalizers)
 
 
 def stored(folder, snapshot, **train):

@@ -24,7 +24,9 @@ def collect(toy, steps, workers=0, **args):
 
 
 def untrained_on_board(**args):
+    """A policy without a background, as SAC's are."""
     spec = spec_of(f"{QUIRKY}:Board", 1, **args)
+    spec = spec.model_copy(update={"network": spec.network.model_copy(update={"normalize_observations": False})})
     with closing(Simulator(spec, lambda: None)) as simulator:
         teams = simulator.start(range(1), 0)
     return take_snapshot(make_algorithms(spec, teams), teams, 0)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from seedpod_core.policy.actor import Actor
+from seedpod_core.policy.observations import Arrays
 from seedpod_trainer.algorithms.ppo.advantages import ROWS_PER_PASS
 from seedpod_trainer.collection.exploration import noise_std
 from seedpod_trainer.collection.trajectories import Trajectories
@@ -22,15 +23,18 @@ def importance_weights(log_probability: np.ndarray, collected_log_probability: n
     return np.exp(np.minimum(log_probability - collected_log_probability, np.log(_LARGEST_WEIGHT)))
 
 
-def current_distributions(actor: Actor, rollout: Trajectories, sequence_length: int) -> np.ndarray:
-    """`rollout.distribution` [T, S, parameters] as `actor` gives it, with each sequence read from its stored memory."""
+def current_distributions(actor: Actor, rollout: Trajectories, inputs: Arrays, sequence_length: int) -> np.ndarray:
+    """`rollout.distribution` [T, S, parameters] as `actor` gives it, with each sequence read from its stored memory.
+
+    `inputs` are the rollout's observations, normalised by `actor`.
+    """
     steps, slots = rollout.valid.shape
     has_memory = actor.design.network.memory is not None
     steps_per_pass = 1 if has_memory else max(1, ROWS_PER_PASS // slots)
     continues = rollout.continues
     distributions = np.empty_like(rollout.distribution)
-    network, observations = encode_images(actor.design.network, actor.weights, rollout.observation)
-    actor = replace(actor, design=replace(actor.design, network=network))
+    network, observations = encode_images(actor.design.network, actor.weights, inputs)
+    actor = replace(actor, design=replace(actor.design, network=network), normalizers={})
     memory = rollout.state[0]
     for t in range(0, steps, steps_per_pass):
         window = slice(t, min(t + steps_per_pass, steps))

@@ -77,7 +77,7 @@ class SampleBuilder:
             "valid": rollout.valid,
         }
         if is_stale:
-            distribution = proximal.current_distributions(state.actor, rollout, self._sequence_length)
+            distribution = proximal.current_distributions(state.actor, rollout, inputs, self._sequence_length)
             current = log_probability(state.actor.design, distribution, rollout.action)
             weighted_advantage = standardized_advantage * proximal.importance_weights(current, rollout.log_probability)
             floats |= {"advantage": weighted_advantage, "logProbability": current, "distribution": distribution}

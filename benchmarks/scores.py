@@ -64,7 +64,7 @@ _PLAIN_PPO = {
 _UNBOUNDED_ANT = {
     "task": "ant",
     "episodes": 40,
-    "ppo": {"rolloutSteps": 256, "learningRate": 3e-4, "clipRange": 0.2, "boundWeight": 0},
+    "ppo": {"rolloutSteps": 256, "learningRate": 3e-4, "clipRange": 0.2, "boundWeight": 0, "overlap": False},
 }
 _ANT_LSTM_NETWORK = {"memory": "lstm", "memorySize": 32, "policyLayers": [128, 80], "valueLayers": [128, 80]}
 _BLIND_PENDULUM = _without_velocities("pendulum", [0, 1], sequenceLength=16, learningRate=4e-4)
@@ -106,9 +106,9 @@ CASES: dict[str, dict[str, Any]] = {
     "ant-v5": _untuned("Ant-v5", 1_000_000),
     "puck": _untuned("notebooks.puck:Puck-v0", 60_000, episodes=100),
     **HELD_OUT,
-    "pong": _untuned("ALE/Pong-v5", 1_000_000, episodes=10),
-    "breakout": _untuned("ALE/Breakout-v5", 1_000_000, episodes=10),
-    "breakout-lstm": _untuned("ALE/Breakout-v5", 1_000_000, episodes=10) | {"network.memory": "lstm"},
+    "pong": _untuned("ALE/Pong-v5", 2_400_000, episodes=10),
+    "breakout": _untuned("ALE/Breakout-v5", 400_000, episodes=10),
+    "breakout-lstm": _untuned("ALE/Breakout-v5", 400_000, episodes=10) | {"network.memory": "lstm"},
     "sac-pendulum": _sac("pendulum", 30_000, episodes=50),
     "sac-cartpole": _sac("cartpole", 100_000, episodes=50),
     "sac-lander": _sac("LunarLanderContinuous-v3", 300_000, episodes=50),

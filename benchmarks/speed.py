@@ -78,7 +78,7 @@ PEERS = [
     "recurrent:subprocesses",
 ]
 # What is timed besides the peers, where that is more than seedpod as it is.
-_OWN_TRAINERS = {"ant": ["seedpod", "overlap", "physics"], "memory": ["seedpod", "feed-forward"]}
+_OWN_TRAINERS = {"ant": ["seedpod", "no-overlap", "physics"], "memory": ["seedpod", "feed-forward"]}
 _SMOKE_SETTINGS = {"environment": {"count": 2}, "ppo": {"rolloutSteps": 32, "minibatchSize": 32, "epochs": 1}}
 
 
@@ -93,8 +93,8 @@ def start_trainer(name: str, case: str, options: argparse.Namespace) -> TimedTra
         return TimedTrainer([sys.executable, str(HERE / "physics.py")])
 
     settings = case_settings("ant" if name == "feed-forward" else case, options.smoke)
-    train = resolve(merge(settings, {"ppo": {"overlap": True}} if name == "overlap" else {}))
-    if name in ("seedpod", "overlap", "feed-forward"):
+    train = resolve(merge(settings, {"ppo": {"overlap": False}} if name == "no-overlap" else {}))
+    if name in ("seedpod", "no-overlap", "feed-forward"):
         order = SegmentOrder(output="run", train=train, until=train.steps).model_dump_json()
         return TimedTrainer([sys.executable, "-m", "seedpod_trainer.job"], {"SEEDPOD_ORDER": order})
 

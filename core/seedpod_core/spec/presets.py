@@ -18,7 +18,7 @@ _WALKER: dict[str, Any] = {
         "learningRate": 3e-4,
         "gaeLambda": 0.9,
         "entropyWeight": 0,
-        "overlap": False,
+        "overlap": False,  # they were tuned without it, and only Ant has been scored with it
     },
 }
 
@@ -84,6 +84,7 @@ PRESETS: dict[str, dict[str, Any]] = {
                 "discount": 0.98,
                 "noiseDecay": 5,
                 "boundWeight": 0.1,
+                "overlap": True,
             },
         },
     ),

@@ -234,8 +234,8 @@ spec:
                         description: 'Squash the mean of Box actions with tanh. Default: false.'
                       normalizeObservations:
                         type: boolean
-                        description: 'Standardise observations with running statistics, and clip them at 5. Default:
-                          true.'
+                        description: 'Standardise observations with running statistics, and clip them at 5. PPO
+                          takes the background out of images. Default: true.'
                       custom:
                         type: object
                         required: *id001

@@ -106,7 +106,7 @@ CASES: dict[str, dict[str, Any]] = {
     "ant-v5": _untuned("Ant-v5", 1_000_000),
     "puck": _untuned("notebooks.puck:Puck-v0", 60_000, episodes=100),
     **HELD_OUT,
-    "pong": _untuned("ALE/Pong-v5", 1_000_000, episodes=10),
+    "pong": {"task": "ALE/Pong-v5", "episodes": 30},
     "breakout": _untuned("ALE/Breakout-v5", 500_000, episodes=10),
     "breakout-lstm": _untuned("ALE/Breakout-v5", 500_000, episodes=10) | {"network.memory": "lstm"},
     "sac-pendulum": _sac("pendulum", 30_000, episodes=50),

@@ -51,6 +51,7 @@ HELD_OUT = {
 _PUSH = _sac("panda_gym:PandaPush-v3", 500_000, episodes=100)
 _CUE = {"task": "benchmarks.toy_tasks:RecallCue", "steps": 50_000, "episodes": 400, "ppo.learningRate": 2e-3}
 _PLAIN_PPO = {
+    "rolloutSteps": 256,
     "learningRate": 3e-4,
     "minibatchSize": 512,
     "clipRange": 0.2,
@@ -60,11 +61,12 @@ _PLAIN_PPO = {
     "entropyWeight": 0,
     "noiseDecay": 1,
     "boundWeight": 0,
+    "overlap": False,
 }
 _UNBOUNDED_ANT = {
     "task": "ant",
     "episodes": 40,
-    "ppo": {"rolloutSteps": 256, "learningRate": 3e-4, "clipRange": 0.2, "boundWeight": 0, "overlap": False},
+    "ppo": _PLAIN_PPO | {"discount": 0.98, "noiseDecay": 5},
 }
 _ANT_LSTM_NETWORK = {"memory": "lstm", "memorySize": 32, "policyLayers": [128, 80], "valueLayers": [128, 80]}
 _BLIND_PENDULUM = _without_velocities("pendulum", [0, 1], sequenceLength=16, learningRate=4e-4)

@@ -12,18 +12,7 @@ _WALKER: dict[str, Any] = {
     "steps": 2_000_000,
     "environment": {"count": 16},
     "network": {"policyLayers": [200, 100], "valueLayers": [200, 100], "activation": "relu", "noise": "stateDependent"},
-    "ppo": {
-        "rolloutSteps": 256,
-        "minibatchSize": 512,
-        "learningRate": 3e-4,
-        "gaeLambda": 0.9,
-        "entropyWeight": 0,
-        "overlap": False,  # they were tuned without it, and only Ant has been scored with it
-    },
 }
-
-# These move the policy about twice as far in each update, by KL divergence.
-_LARGE_UPDATES = {"learningRate": 6e-4, "minibatchSize": 1024, "clipRange": 0.3}
 
 # TensorFlow Agents' settings (Hafner et al. 2017). It updated every 30 episodes, which is 200 steps of 30 pendulums.
 _AGENTS_2017 = {
@@ -76,16 +65,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "task": "AntBulletEnv-v0",
             # More noise finds a gait sooner, but only in robots that cannot fall. Hopper would never learn to stand.
             "network": {"initialLogStd": -1.6},
-            # Updates that come twice as often cost no more gradient steps, and the Ant learns from fewer samples.
-            "ppo": {
-                "rolloutSteps": 128,
-                "learningRate": 4e-4,
-                "clipRange": 0.3,
-                "discount": 0.98,
-                "noiseDecay": 5,
-                "boundWeight": 0.1,
-                "overlap": True,
-            },
+            "ppo": {"discount": 0.98, "noiseDecay": 5, "boundWeight": 0.1},
         },
     ),
     "halfcheetah": merge(
@@ -95,14 +75,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             # Under state-dependent noise, many seeds learn a slow gait with the back shin held at its limit.
             "network": {"noise": "gaussian", "initialLogStd": -0.2},
             # Without the entropy bonus, the noise vanishes half-way, and the gait stops improving.
-            "ppo": {
-                **_LARGE_UPDATES,
-                "discount": 0.985,
-                "horizonGrowth": 2,
-                "entropyWeight": 0.02,
-                "noiseDecay": 3,
-                "boundWeight": 0.2,
-            },
+            "ppo": {"discount": 0.985, "horizonGrowth": 2, "entropyWeight": 0.02, "noiseDecay": 3},
         },
     ),
     # Robots that topple tend to settle for standing still. A short horizon and an entropy bonus both work against it.
@@ -111,15 +84,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         {
             "task": "HopperBulletEnv-v0",
             # The horizon grows, since a hopper that never looks far ahead risks a fall for a little speed.
-            "ppo": {
-                **_LARGE_UPDATES,
-                "discount": 0.985,
-                "horizonGrowth": 4,
-                "gaeLambda": 0.92,
-                "entropyWeight": 0.012,
-                "noiseDecay": 3,
-                "boundWeight": 0.01,
-            },
+            "ppo": {"discount": 0.985, "horizonGrowth": 4, "entropyWeight": 0.012, "noiseDecay": 3},
         },
     ),
     "walker2d": merge(
@@ -127,7 +92,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         {
             "task": "Walker2DBulletEnv-v0",
             "network": {"initialLogStd": -2.2},
-            "ppo": {"discount": 0.98, "entropyWeight": 0.015, "noiseDecay": 4, "boundWeight": 0},
+            "ppo": {"discount": 0.98, "entropyWeight": 0.015, "noiseDecay": 4},
         },
     ),
     "humanoid": {
@@ -142,7 +107,11 @@ PRESETS: dict[str, dict[str, Any]] = {
             "initialLogStd": -1,
         },
         "ppo": {
-            **_WALKER["ppo"],
+            "rolloutSteps": 256,
+            "minibatchSize": 512,
+            "learningRate": 3e-4,
+            "gaeLambda": 0.9,
+            "overlap": False,  # it was tuned without it
             "discount": 0.98,
             "entropyWeight": 0.005,
             "noiseDecay": 1.5,
@@ -159,8 +128,6 @@ PRESETS: dict[str, dict[str, Any]] = {
             "network": {"initialLogStd": -1.4},
             # High noise and a strong bound penalty let the policy unlearn an early habit, such as spinning the wrist.
             "ppo": {
-                "epochs": 6,
-                "minibatchSize": 256,
                 "discount": 0.99,
                 "noiseDecay": 2.5,
                 "boundWeight": 0.3,

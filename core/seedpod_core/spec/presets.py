@@ -84,7 +84,20 @@ PRESETS: dict[str, dict[str, Any]] = {
         {
             "task": "HopperBulletEnv-v0",
             # The horizon grows, since a hopper that never looks far ahead risks a fall for a little speed.
-            "ppo": {"discount": 0.985, "horizonGrowth": 4, "entropyWeight": 0.012, "noiseDecay": 3},
+            "ppo": {
+                "discount": 0.985,
+                "horizonGrowth": 4,
+                "entropyWeight": 0.012,
+                "noiseDecay": 3,
+                # With the defaults in place of these, it scores about a tenth less.
+                "rolloutSteps": 256,
+                "minibatchSize": 1024,
+                "learningRate": 6e-4,
+                "clipRange": 0.3,
+                "gaeLambda": 0.92,
+                "boundWeight": 0.01,
+                "overlap": False,
+            },
         },
     ),
     "walker2d": merge(

@@ -20,7 +20,7 @@ from seedpod_trainer.networks.adam import adam_step
 from seedpod_trainer.networks.distributions import means_and_logits, numbers_and_choices
 from seedpod_trainer.networks.flat import AdamState, flatten_weights, split_weights
 from seedpod_trainer.networks.layers import Tensors, forward, unflatten
-from seedpod_trainer.networks.runtime import as_tensors, compile_with_xla, device_name, tf
+from seedpod_trainer.networks.runtime import as_tensors, compile_with_xla, device_name, on_device, tf
 
 EPOCHS = 40
 GRADIENT_STEPS_RANGE = (1_000, 20_000)
@@ -90,7 +90,7 @@ def clone_policy(
     normalizers = {part: _fitted_normalizer(empty, part, episodes) for part, empty in actor.normalizers.items()}
     actor = replace(actor, normalizers=normalizers)
     steps = _demonstrated_steps(actor, episodes, spec.sequence_length)
-    with tf.device(device_name(spec.device)):
+    with on_device(device_name(spec.device)):
         actor, loss = _fit_weights(actor, steps, np.random.default_rng(spec.seed), heartbeat)
     if not math.isfinite(loss):
         raise SeedpodError(

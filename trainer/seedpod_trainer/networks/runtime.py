@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from seedpod_core.errors import InputError
@@ -69,6 +69,26 @@ def device_name(kind: str) -> str:
     return f"/{kind.upper()}:0"
 
 
+@contextmanager
+def on_device(name: str) -> Iterator[None]:
+    """Compute on this device, in full float32, and with the same result every time.
+
+    Left alone, a GPU rounds the factors of a product to 10 bits, so the learner's policy is not quite the one that
+    acted. It also chooses kernels by timing them, so a seed does not repeat. Both switches are the whole process's,
+    and the second makes some of TensorFlow's operations raise, so they are put back for the user's own code.
+    """
+    with tf.device(name), ExitStack() as switches:
+        if "GPU" in name:
+            from tensorflow.python.framework import config  # the public API cannot switch determinism off
+
+            switches.callback(config.enable_tensor_float_32_execution, config.tensor_float_32_execution_enabled())
+            config.enable_tensor_float_32_execution(False)
+            if not config.is_op_determinism_enabled():
+                switches.callback(config.disable_op_determinism)
+                config.enable_op_determinism()
+        yield
+
+
 def compile_with_xla(function: Callable[..., Any]) -> Any:
     """`function` as one XLA program, compiled for each new set of argument shapes."""
     return tf.function(function, jit_compile=True, autograph=False)
@@ -84,4 +104,4 @@ def as_tensors(structure: Any) -> Any:
     return tf.nest.map_structure(tf.constant, structure)
 
 
-__all__ = ["as_tensors", "compile_function", "compile_with_xla", "device_name", "tf"]
+__all__ = ["as_tensors", "compile_function", "compile_with_xla", "device_name", "on_device", "tf"]

@@ -20,7 +20,7 @@ from seedpod_trainer.collection.trajectories import Trajectories
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.networks.architecture import value_network, with_normalized_layers
 from seedpod_trainer.networks.flat import AdamState
-from seedpod_trainer.networks.runtime import device_name
+from seedpod_trainer.networks.runtime import device_name, on_device
 
 _NEAR_BOUND = 0.95
 
@@ -41,7 +41,8 @@ class PpoLearner:
         if state.normalized_value_layers:
             critic = with_normalized_layers(critic)
         self._samples = SampleBuilder(spec, critic, len(own_slots), group)
-        self._update = cached_update(Losses(spec.ppo.objective, design, critic), device_name(spec.device))
+        self._device = device_name(spec.device)
+        self._update = cached_update(Losses(spec.ppo.objective, design, critic), self._device)
         self.parameters = self._update.parameters
 
     def learn(self, state: PpoState, rollout: Trajectories, step: int) -> tuple[PpoState, Metrics]:
@@ -51,7 +52,9 @@ class PpoLearner:
         starts_cold = any(not moments.count for moments in state.actor.normalizers.values())
         if starts_cold:
             state = replace(state, actor=self._with_normalizers_updated(state.actor, rollout))
-        samples = self._samples.build(state, rollout, schedules.discount(ppo, progress), ppo.overlap or starts_cold)
+        discount = schedules.discount(ppo, progress)
+        with on_device(self._device):
+            samples = self._samples.build(state, rollout, discount, ppo.overlap or starts_cold)
         if samples.returns.count == state.returns.count:  # none of this policy's agents took part in the rollout
             return state, {}
 

@@ -14,7 +14,7 @@ from seedpod_trainer.algorithms.ppo.schedules import LearningRates
 from seedpod_trainer.distributed.group import Group
 from seedpod_trainer.networks.flat import AdamState
 from seedpod_trainer.networks.layers import Tensors, unflatten
-from seedpod_trainer.networks.runtime import as_tensors, compile_function, tf
+from seedpod_trainer.networks.runtime import as_tensors, compile_function, on_device, tf
 
 _Result = tuple[AdamState, AdamState, Tensors]
 """The policy's state, the value network's, and the history [K] of each metric of either."""
@@ -50,7 +50,7 @@ class CompiledUpdate:
         """The new state of both networks, and each metric's value [K] before each of the K steps."""
         policy, value = adam.split(self.parameters.policy_size)
         data = sequences | {name: float(number) for name, number in scalars.items()}
-        with tf.device(self._device):
+        with on_device(self._device):
             inputs = as_tensors((policy, value, data, minibatches, rates))
             if group.size == 1:
                 policy, value, history = self._steps_alone(*inputs)
@@ -60,7 +60,7 @@ class CompiledUpdate:
 
     def mean_kl(self, group: Group, weights: np.ndarray, sequences: Arrays, minibatches: Minibatches) -> float:
         """The mean KL from the policy that acted to the one in `weights`, over these minibatches on all pods."""
-        with tf.device(self._device):
+        with on_device(self._device):
             policy_weights, data = as_tensors((weights[: self.parameters.policy_size], sequences))
             divergences = [
                 self._minibatch_kl(policy_weights, data, rows, weight)

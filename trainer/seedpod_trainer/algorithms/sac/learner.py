@@ -13,7 +13,7 @@ from seedpod_trainer.algorithms.sac.demonstrations import DEMONSTRATED_SHARE
 from seedpod_trainer.algorithms.sac.losses import SacLosses
 from seedpod_trainer.algorithms.sac.state import CRITIC_STEPS_PER_ROUND, SacState, SacWeights
 from seedpod_trainer.algorithms.sac.update import Block, cached_update
-from seedpod_trainer.networks.runtime import as_tensors, device_name, tf
+from seedpod_trainer.networks.runtime import as_tensors, device_name, on_device, tf
 
 RETURN_STEPS = 3
 _MAX_BLOCK_BYTES = 128 << 20  # of one call's batches; only images come near it
@@ -50,7 +50,7 @@ class SacLearner:
         weights = state.weights
         for done in range(0, rounds, self._rounds_per_call):
             block = self._draw_block(state, min(self._rounds_per_call, rounds - done), progress, rng)
-            with tf.device(self._device):
+            with on_device(self._device):
                 result = self._update.run(*as_tensors((weights, block)))
             weights, means = tf.nest.map_structure(np.asarray, result)
         if not all(np.isfinite(array).all() for array in tf.nest.flatten(weights)):

@@ -45,7 +45,8 @@ class UserAlgorithm(StatefulAlgorithm):
         with global_generators_restored():  # importing Keras may draw from them
             self._class = UserClass(spec.algorithm)
         self._instance, self._setup = self._construct(spec.algorithm_args)
-        self._state = InstanceState(self._instance, spec.algorithm)
+        with tf.device(self._device):
+            self._state = InstanceState(self._instance, spec.algorithm)
         self.name = self._class.cls.__name__.lower()
         self.rollout_steps = self._class.checked_rollout_steps(self._instance)
 
@@ -61,7 +62,8 @@ class UserAlgorithm(StatefulAlgorithm):
         with self._calling("update"):
             metrics = self._instance.update(trajectories, step)
         # Only afterwards, so that an on-policy update finds the network as it was when it acted.
-        self._setup._normalizer.observe(trajectories)
+        with tf.device(self._device):
+            self._setup._normalizer.observe(trajectories)
         return self._class.checked_metrics(metrics)
 
     def replay_buffers(self) -> dict[str, RowBuffer]:
@@ -69,7 +71,8 @@ class UserAlgorithm(StatefulAlgorithm):
 
     def state(self) -> AlgorithmState:
         arrays: Arrays = {}
-        records = self._state.capture(arrays)
+        with tf.device(self._device):
+            records = self._state.capture(arrays)
         for path, record in records.items():
             if record["kind"] == "network":
                 self._class.require_finite(path, decode(record["variables"], arrays))
@@ -92,18 +95,19 @@ class UserAlgorithm(StatefulAlgorithm):
         values, arrays = state.values, state.arrays
         with tf.device(self._device):
             self._state.restore(values["attributes"], arrays, weights_only, self._reference(values["arguments"]))
-        normalizer = decode(values["normalizer"], arrays)
-        self._setup._normalizer.assign({part: RunningMoments(*each) for part, each in normalizer.items()})
+            normalizer = decode(values["normalizer"], arrays)
+            self._setup._normalizer.assign({part: RunningMoments(*each) for part, each in normalizer.items()})
         if not weights_only:
             self._setup.rng.bit_generator.state = values["rng"]
 
     def histograms(self) -> dict[str, Arrays]:
-        weights = {
-            f"{path.removeprefix('self.')}/{index}": variable.numpy()
-            for path, attribute in self._state.current().items()
-            if attribute.kind == "network"
-            for index, variable in enumerate(variables_of(attribute))
-        }
+        with tf.device(self._device):
+            weights = {
+                f"{path.removeprefix('self.')}/{index}": variable.numpy()
+                for path, attribute in self._state.current().items()
+                if attribute.kind == "network"
+                for index, variable in enumerate(variables_of(attribute))
+            }
         return {"weights": weights}
 
     def _construct(self, arguments: Mapping[str, Any]) -> tuple[Algorithm, Setup]:

@@ -120,11 +120,12 @@ PRESETS: dict[str, dict[str, Any]] = {
             "initialLogStd": -1,
         },
         "ppo": {
+            # With the defaults in place of these five, one seed learned to walk later and ended a little lower.
             "rolloutSteps": 256,
             "minibatchSize": 512,
             "learningRate": 3e-4,
             "gaeLambda": 0.9,
-            "overlap": False,  # it was tuned without it
+            "overlap": False,
             "discount": 0.98,
             "entropyWeight": 0.005,
             "noiseDecay": 1.5,
